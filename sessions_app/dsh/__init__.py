@@ -1,0 +1,1 @@
+"""All knowledge of DeepSeek Harness. Nothing here imports Django, so worker processes start quickly."""

@@ -1,0 +1,79 @@
+"""Named refusals. Each `code` is the one that the API reports."""
+
+from collections.abc import Callable
+
+
+def gettext_noop(template: str) -> str:
+    """Mark a sentence for the catalogue; it is translated where it is shown."""
+    return template
+
+
+class Refusal(Exception):
+    """A request that cannot be met, as a sentence with `%(name)s` slots."""
+
+    code = "bad-request"
+
+    def __init__(self, template: str, **values: object) -> None:
+        super().__init__(template)
+        self.template = template
+        self.values = values
+
+    def sentence(self, translate: Callable[[str], str] = str) -> str:
+        return translate(self.template) % self.values
+
+    def __str__(self) -> str:
+        return self.sentence()
+
+
+class InvalidSessionId(Refusal):
+    code = "invalid-session-id"
+
+
+class NotFound(Refusal):
+    code = "not-found"
+
+
+class ConfirmMismatch(Refusal):
+    code = "confirm-mismatch"
+
+
+class SessionRunning(Refusal):
+    code = "session-running"
+
+
+class ProtectedPath(Refusal):
+    code = "protected-path"
+
+
+class NotDeletable(Refusal):
+    code = "not-deletable"
+
+
+class PathOccupied(Refusal):
+    code = "path-occupied"
+
+
+class FileSystemRefusal(Refusal):
+    code = "permission-denied"
+
+
+class Unreadable(Refusal):
+    code = "upstream-error"
+
+
+class TooLarge(Refusal):
+    code = "too-large"
+
+
+class DshUnavailable(Refusal):
+    code = "dsh-unavailable"
+
+
+class Unsupported(Refusal):
+    code = "unsupported"
+
+
+class Forbidden(Refusal):
+    """The caller's role is too low."""
+
+    code = "forbidden"
