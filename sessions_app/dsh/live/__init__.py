@@ -1,0 +1,1 @@
+"""A DSH that may be running: its state, the bridge plugin, and what can be asked of it."""

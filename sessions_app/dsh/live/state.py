@@ -1,0 +1,105 @@
+"""Which of its three states DSH is in: running with the bridge, running without it, or stopped."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import msgspec
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.client import Pairing, read_pairings
+from sessions_app.dsh.live.processes import find_processes, open_session_ids, relatives
+
+CACHE_SECONDS = 2.0
+# A page would rather say "running" than wait; an action gives a busy DSH longer.
+PAGE_TIMEOUT = 0.4
+FRESH_TIMEOUT = 3.0
+
+
+class Agent(msgspec.Struct, frozen=True):
+    """A session that DSH has open. `parent` is set for subagents only."""
+
+    id: str
+    running: bool
+    parent: str | None = None
+
+
+class Bridge(msgspec.Struct, frozen=True):
+    """One DSH process, as its bridge describes it."""
+
+    pairing: Pairing
+    module: str
+    capabilities: frozenset[str]
+    agents: tuple[Agent, ...]
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class DshState:
+    bridges: tuple[Bridge, ...] = ()
+    unbridged_pids: frozenset[int] = frozenset()
+    unbridged_open_ids: frozenset[str] = frozenset()
+
+    @property
+    def mode(self) -> Literal["bridged", "running", "stopped"]:
+        if self.bridges:
+            return "bridged"
+        return "running" if self.unbridged_pids else "stopped"
+
+    @property
+    def open_ids(self) -> frozenset[str]:
+        return self.unbridged_open_ids.union(agent.id for bridge in self.bridges for agent in bridge.agents)
+
+    @property
+    def running_ids(self) -> frozenset[str]:
+        return frozenset(agent.id for bridge in self.bridges for agent in bridge.agents if agent.running)
+
+    @property
+    def url(self) -> str | None:
+        return next((bridge.url for bridge in self.bridges if bridge.url), None)
+
+    def activity(self, session_id: str) -> Literal["running", "open", "closed"]:
+        if session_id in self.running_ids:
+            return "running"
+        return "open" if session_id in self.open_ids else "closed"
+
+
+_cache: dict[Home, tuple[float, DshState]] = {}
+
+
+def dsh_state(home: Home, fresh: bool = False) -> DshState:
+    """Never touches a writer lock, since a probe can make DSH fail to open that session."""
+    expires, state = _cache.get(home, (0.0, DshState()))
+    if fresh or time.monotonic() >= expires:
+        state = _look(home, FRESH_TIMEOUT if fresh else PAGE_TIMEOUT)
+        _cache[home] = (time.monotonic() + CACHE_SECONDS, state)
+    return state
+
+
+def expire_state(home: Home) -> None:
+    """After an action, so that the next page shows its result."""
+    _cache.pop(home, None)
+
+
+def _look(home: Home, timeout: float) -> DshState:
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(partial(_ask, timeout=timeout), read_pairings(home))
+        processes = find_processes(home)
+        bridges = tuple(bridge for bridge in answers if bridge)
+    bridged = {pid for bridge in bridges for pid in relatives(bridge.pairing.pid)}
+    others = [process for process in processes if process.pid not in bridged]
+    return DshState(
+        bridges=bridges,
+        unbridged_pids=frozenset(process.pid for process in others),
+        unbridged_open_ids=frozenset(name for process in others for name in open_session_ids(process, home)),
+    )
+
+
+def _ask(pairing: Pairing, timeout: float) -> Bridge | None:
+    try:
+        return msgspec.convert({**pairing.call("state", timeout), "pairing": pairing}, Bridge)
+    except (Refusal, TypeError, msgspec.ValidationError):
+        return None

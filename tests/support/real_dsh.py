@@ -1,0 +1,112 @@
+"""Run the real DSH on a scratch home, and drive it through its own web API."""
+
+import json
+import os
+import re
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+from uuid import uuid4
+
+from sessions_app.dsh.home import escape
+
+REPAIR = Path(__file__).with_name("repair_dsh_wheel.cjs")
+
+
+def eventually(check, seconds=30):
+    """Wait for `check` to give something true, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
+
+
+class RealDsh:
+    def __init__(self, program, home, scratch, model):
+        self.program, self.home, self.scratch, self.model = program, home, scratch, model
+        self.project = scratch / "项目 one"
+        self.project.mkdir(parents=True, exist_ok=True)
+        self.process = None
+
+    def start(self):
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.scratch),
+            "TMPDIR": str(self.scratch),
+            "DSH_HOME": str(self.home.root),
+            "DSH_TELEMETRY_DISABLED": "1",
+            "DEEPSEEK_BASE_URL": self.model.url,
+            "DEEPSEEK_API_KEY": "mock",
+            "NODE_OPTIONS": f"--require {json.dumps(str(REPAIR))}",
+        }
+        command = [self.program, "--profile", "web", "--no-open", "--host", "127.0.0.1", "--port", "0"]
+        self.output = self.scratch / f"dsh-{uuid4().hex}.txt"
+        with self.output.open("wb") as output:
+            self.process = subprocess.Popen(
+                command, env=environment, cwd=self.project, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        self.login_url = eventually(self._announced_url, 60)
+        self.url = self.login_url.partition("/?")[0]
+        self.browser = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        )
+        self.browser.open(self.login_url).close()
+        return self
+
+    def _announced_url(self):
+        text = self.output.read_text(encoding="utf-8")
+        assert self.process.poll() is None, f"DSH did not start:\n{text}"
+        return (match := re.search(r"dsh web: (http\S+)\s", text)) and match[1]
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            try:
+                self.process.wait(10)
+            finally:
+                self.process.kill()
+            self.process = None
+
+    def call(self, method, **request):
+        arguments = {"_request" if method == "session/list" else "request": request}
+        body = {"type": "client-request", "rpcId": "1", "method": method, "payload": {"args": arguments}}
+        message = urllib.request.Request(
+            f"{self.url}/api/{method}", json.dumps(body).encode(), {"Content-Type": "application/json"}
+        )
+        with self.browser.open(message, timeout=30) as response:
+            result = json.load(response)["result"]
+        assert result["ok"], result["error"]
+        return result["value"]
+
+    def listed(self):
+        return {item["sessionId"]: item for item in self.call("session/list")["items"]}
+
+    def workspace(self):
+        """The project's workspace as DSH has it in memory; made on first use."""
+        return self.call("workspace/create", path=str(self.project))["workspace"]
+
+    def archived(self):
+        """DSH has no call that only lists these, but answers a change that does nothing with the list."""
+        return self.call("workspace/unarchiveSession", sessionId="nobody")["archivedSessionIds"]
+
+    def pinned(self):
+        return self.call("workspace/unpinSession", sessionId="nobody")["pinnedSessionIds"]
+
+    def new_session(self, text="hello", wait=True):
+        session_id = self.call("session/create", workspaceId=self.workspace()["workspaceId"])["sessionId"]
+        self.prompt(session_id, text, wait)
+        return session_id
+
+    def prompt(self, session_id, text, wait=True):
+        asked = len(self.model.requests)
+        content = [{"type": "text", "text": text}]
+        self.call("session/prompt", sessionId=session_id, requestId=str(uuid4()), mode="queue", content=content)
+        eventually(lambda: any(name == session_id for name, _ in self.model.requests[asked:]))
+        if wait:
+            eventually(lambda: not self.listed()[session_id]["running"])
+
+    def directory(self, session_id):
+        [directory] = self.home.sessions.glob(f"*/{escape(session_id)}")
+        return directory
