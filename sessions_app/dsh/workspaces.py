@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import msgspec
@@ -16,15 +15,19 @@ EDITABLE_VERSION = 2
 
 
 class Placement(TypedDict):
-    """Where a session stands in the sidebar. `position` counts from the top of its workspace."""
+    """Where a session stands in the sidebar.
+
+    `position` counts from the top of its workspace, and `rank` from the top of the pins or the archive.
+    """
 
     workspaceId: str | None
     position: int
     pinned: bool
     archived: bool
+    rank: int
 
 
-NOWHERE = Placement(workspaceId=None, position=0, pinned=False, archived=False)
+NOWHERE = Placement(workspaceId=None, position=0, pinned=False, archived=False, rank=0)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Registry:
     workspaces: tuple[WorkspaceRecord, ...] = ()
     archived: frozenset[str] = frozenset()
     pinned: frozenset[str] = frozenset()
+    ranks: dict[str, int] = field(default_factory=dict)
 
     def placements(self, session_ids: Sequence[str]) -> dict[str, Placement]:
         slots: dict[str, tuple[str | None, int]] = {
@@ -55,6 +59,7 @@ class Registry:
                 position=position,
                 pinned=session_id in self.pinned,
                 archived=session_id in self.archived,
+                rank=self.ranks.get(session_id, 0),
             )
         return found
 
@@ -67,8 +72,8 @@ class _Workspace(msgspec.Struct, rename="camel"):
 
 class _Lists(msgspec.Struct, rename="camel"):
     workspace_ids: tuple[str, ...] = ()
-    archived_session_ids: frozenset[str] = frozenset()
-    pinned_session_ids: frozenset[str] = frozenset()
+    archived_session_ids: tuple[str, ...] = ()
+    pinned_session_ids: tuple[str, ...] = ()
 
 
 class _Tables(msgspec.Struct):
@@ -85,44 +90,37 @@ def read_registry(home: Home) -> Registry:
 
 
 def arrange(workspace: WorkspaceRecord, placements: Mapping[str, Placement]) -> list[str]:
-    """The workspace's session ids once the placements hold. A session that is already in it keeps its slot."""
-    ids = [
-        session_id
-        for session_id in workspace.session_ids
-        if session_id not in placements or placements[session_id]["workspaceId"] == workspace.id
-    ]
-    present = set(ids)
-    arriving = [
-        (placement["position"], session_id)
-        for session_id, placement in placements.items()
-        if placement["workspaceId"] == workspace.id and session_id not in present
-    ]
-    for position, session_id in sorted(arriving):
-        ids.insert(position, session_id)
-    return ids
+    """The workspace's session ids once the placements hold."""
+    slots = {name: at["position"] if at["workspaceId"] == workspace.id else None for name, at in placements.items()}
+    return _slot_in(workspace.session_ids, slots)
+
+
+def _slot_in(ids: Sequence[str], slots: Mapping[str, int | None]) -> list[str]:
+    """Drop the ids whose slot is None and insert the others. One that is already listed stays where it is."""
+    kept = [name for name in ids if slots.get(name, 0) is not None]
+    present = set(kept)
+    for slot, name in sorted((slot, name) for name, slot in slots.items() if slot is not None and name not in present):
+        kept.insert(min(slot, len(kept)), name)
+    return kept
 
 
 def write_placements(home: Home, placements: Mapping[str, Placement]) -> None:
     """Edit the file in one atomic write. A running DSH would overwrite it, so the caller makes sure there is none."""
     document, registry = _load(home)
-    archived = {session_id: placement["archived"] for session_id, placement in placements.items()}
-    pinned = {session_id: placement["pinned"] for session_id, placement in placements.items()}
-    changed_lists = {
-        key: wanted
-        for key, current, wanted in (
-            ("archivedSessionIds", registry.archived, archived),
-            ("pinnedSessionIds", registry.pinned, pinned),
-        )
-        if any((session_id in current) != member for session_id, member in wanted.items())
-    }
-    changed_workspaces = {
-        workspace.id: ids
+    lists = document.get("global") or {}
+    edits = [
+        (document["tables"]["workspaces"][workspace.id], "sessionIds", arrange(workspace, placements))
         for workspace in registry.workspaces
-        if (ids := arrange(workspace, placements)) != list(workspace.session_ids)
-    }
-    if not changed_lists and not changed_workspaces:
+    ]
+    for key, slots in (
+        ("archivedSessionIds", {name: at["rank"] if at["archived"] else None for name, at in placements.items()}),
+        ("pinnedSessionIds", {name: at["rank"] if at["pinned"] else None for name, at in placements.items()}),
+    ):
+        edits.append((lists, key, _slot_in(lists.get(key, []), slots)))
+    edits = [(owner, key, ids) for owner, key, ids in edits if ids != owner.get(key, [])]
+    if not edits:
         return
-    if document.get("unit") != {"name": "workspace", "version": EDITABLE_VERSION} or not document.get("global"):
+    if not lists or not isinstance(unit := document.get("unit"), dict) or unit.get("version") != EDITABLE_VERSION:
         raise Unsupported(
             gettext_noop(
                 "%(path)s is missing or has a layout that dshadmin does not know. "
@@ -130,12 +128,8 @@ def write_placements(home: Home, placements: Mapping[str, Placement]) -> None:
             ),
             path=home.workspace_file,
         )
-    for key, wanted in changed_lists.items():
-        kept = [session_id for session_id in document["global"].get(key, []) if wanted.get(session_id, True)]
-        document["global"][key] = list(dict.fromkeys(kept + [name for name, member in wanted.items() if member]))
-    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    for workspace_id, ids in changed_workspaces.items():
-        document["tables"]["workspaces"][workspace_id].update(sessionIds=ids, updatedAt=now)
+    for owner, key, ids in edits:
+        owner[key] = ids
     text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
     # JavaScript strings may hold lone surrogates, which go back out as the escapes they came in as.
     replace_file(home.workspace_file, text.encode("utf-8", "backslashreplace"))
@@ -157,4 +151,6 @@ def _load(home: Home) -> tuple[dict[str, Any], Registry]:
         for workspace_id in dict.fromkeys([*lists.workspace_ids, *table])
         if (row := table.get(workspace_id))
     )
-    return document, Registry(workspaces, lists.archived_session_ids, lists.pinned_session_ids)
+    archived, pinned = lists.archived_session_ids, lists.pinned_session_ids
+    ranks = {session_id: rank for ids in (archived, pinned) for rank, session_id in enumerate(ids)}
+    return document, Registry(workspaces, frozenset(archived), frozenset(pinned), ranks)

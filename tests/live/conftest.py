@@ -30,3 +30,9 @@ def dsh(dsh_program, model, tmp_path):
     runtime = RealDsh(dsh_program, Home.at(tmp_path / "dsh-home"), tmp_path / "user", model)
     yield runtime
     runtime.stop()
+
+
+@pytest.fixture
+def bridged(dsh):
+    """The real DSH, running with the bridge."""
+    return dsh.start_bridged()

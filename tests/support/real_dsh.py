@@ -10,6 +10,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from sessions_app.dsh.home import escape
+from sessions_app.dsh.live.install import install
+from sessions_app.dsh.live.state import dsh_state
 
 REPAIR = Path(__file__).with_name("repair_dsh_wheel.cjs")
 
@@ -30,8 +32,8 @@ class RealDsh:
         self.project.mkdir(parents=True, exist_ok=True)
         self.process = None
 
-    def start(self):
-        environment = {
+    def environment(self):
+        return {
             "PATH": os.environ["PATH"],
             "HOME": str(self.scratch),
             "TMPDIR": str(self.scratch),
@@ -41,11 +43,18 @@ class RealDsh:
             "DEEPSEEK_API_KEY": "mock",
             "NODE_OPTIONS": f"--require {json.dumps(str(REPAIR))}",
         }
+
+    def start(self):
         command = [self.program, "--profile", "web", "--no-open", "--host", "127.0.0.1", "--port", "0"]
         self.output = self.scratch / f"dsh-{uuid4().hex}.txt"
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(
-                command, env=environment, cwd=self.project, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                command,
+                env=self.environment(),
+                cwd=self.project,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
             )
         self.login_url = eventually(self._announced_url, 60)
         self.url = self.login_url.partition("/?")[0]
@@ -53,6 +62,18 @@ class RealDsh:
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
         )
         self.browser.open(self.login_url).close()
+        return self
+
+    def start_bridged(self):
+        self.home.root.mkdir(exist_ok=True)
+        install(self.home)
+        self.start()
+        eventually(
+            lambda: any(
+                bridge.pairing.pid == self.process.pid
+                for bridge in dsh_state(self.home, fresh=True).offering("registry")
+            )
+        )
         return self
 
     def _announced_url(self):

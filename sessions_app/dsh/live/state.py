@@ -1,14 +1,15 @@
 """Which of its three states DSH is in: running with the bridge, running without it, or stopped."""
 
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 
-from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.errors import DshUnavailable, Refusal, gettext_noop
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.client import Pairing, read_pairings
 from sessions_app.dsh.live.processes import find_processes, open_session_ids, relatives
@@ -24,7 +25,12 @@ class Agent(msgspec.Struct, frozen=True):
 
     id: str
     running: bool
+    jobs: int = 0
     parent: str | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self.running or self.jobs > 0
 
 
 class Bridge(msgspec.Struct, frozen=True):
@@ -35,6 +41,18 @@ class Bridge(msgspec.Struct, frozen=True):
     capabilities: frozenset[str]
     agents: tuple[Agent, ...]
     url: str | None = None
+
+    def holds(self, session_id: str) -> bool:
+        return any(agent.id == session_id for agent in self.agents)
+
+    def family(self, session_ids: Iterable[str]) -> list[Agent]:
+        """The open sessions among these, and their open subagents at any depth. Parents come first."""
+        found: dict[str, Agent] = {}
+        wanted = set(session_ids)
+        while fresh := [a for a in self.agents if a.id not in found and (a.id in wanted or a.parent in wanted)]:
+            found |= {agent.id: agent for agent in fresh}
+            wanted |= found.keys()
+        return list(found.values())
 
 
 @dataclass(frozen=True)
@@ -49,17 +67,26 @@ class DshState:
             return "bridged"
         return "running" if self.unbridged_pids else "stopped"
 
-    @property
+    @cached_property
     def open_ids(self) -> frozenset[str]:
         return self.unbridged_open_ids.union(agent.id for bridge in self.bridges for agent in bridge.agents)
 
-    @property
+    @cached_property
     def running_ids(self) -> frozenset[str]:
-        return frozenset(agent.id for bridge in self.bridges for agent in bridge.agents if agent.running)
+        """Sessions with a turn or a background job under way, their own or a subagent's."""
+        return frozenset(
+            agent.id
+            for bridge in self.bridges
+            for agent in bridge.agents
+            if any(member.busy for member in bridge.family([agent.id]))
+        )
 
     @property
     def url(self) -> str | None:
         return next((bridge.url for bridge in self.bridges if bridge.url), None)
+
+    def offering(self, method: str) -> list[Bridge]:
+        return [bridge for bridge in self.bridges if method in bridge.capabilities]
 
     def activity(self, session_id: str) -> Literal["running", "open", "closed"]:
         if session_id in self.running_ids:
@@ -84,22 +111,32 @@ def expire_state(home: Home) -> None:
     _cache.pop(home, None)
 
 
+def needs_bridge() -> DshUnavailable:
+    return DshUnavailable(
+        gettext_noop("DSH is running without the bridge. Install the bridge in Settings, or quit DSH, and try again.")
+    )
+
+
 def _look(home: Home, timeout: float) -> DshState:
     with ThreadPoolExecutor() as pool:
-        answers = pool.map(partial(_ask, timeout=timeout), read_pairings(home))
+        asked = {pairing.pid: pool.submit(_ask, pairing, timeout) for pairing in read_pairings(home)}
         processes = find_processes(home)
-        bridges = tuple(bridge for bridge in answers if bridge)
+    bridges, hung = [], set()
+    for pid, answer in asked.items():
+        try:
+            bridges.append(answer.result())
+        except (Refusal, TypeError, msgspec.ValidationError) as error:
+            # Any other failure means a stale file, whose pid or port now belongs to another program.
+            if isinstance(error.__cause__, TimeoutError):
+                hung.add(pid)
     bridged = {pid for bridge in bridges for pid in relatives(bridge.pairing.pid)}
     others = [process for process in processes if process.pid not in bridged]
     return DshState(
-        bridges=bridges,
-        unbridged_pids=frozenset(process.pid for process in others),
+        bridges=tuple(bridges),
+        unbridged_pids=frozenset(hung.union(process.pid for process in others)),
         unbridged_open_ids=frozenset(name for process in others for name in open_session_ids(process, home)),
     )
 
 
-def _ask(pairing: Pairing, timeout: float) -> Bridge | None:
-    try:
-        return msgspec.convert({**pairing.call("state", timeout), "pairing": pairing}, Bridge)
-    except (Refusal, TypeError, msgspec.ValidationError):
-        return None
+def _ask(pairing: Pairing, timeout: float) -> Bridge:
+    return msgspec.convert({**pairing.call("state", timeout), "pairing": pairing}, Bridge)

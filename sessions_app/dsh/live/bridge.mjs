@@ -1,0 +1,179 @@
+// The dshadmin bridge: a DSH plugin that relays calls from dshadmin, which makes every decision.
+// It listens on loopback, and leaves its port and secret in run/<pid>.json, which only the owner can read.
+import { randomBytes, randomUUID, timingSafeEqual } from "node:crypto";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { basename, dirname, join } from "node:path";
+import { json } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+
+export const name = "dshadmin-bridge";
+
+const modulePath = fileURLToPath(import.meta.url);
+const runFolder = join(dirname(modulePath), "run");
+
+// DSH's page reopens the session named under this key, and has no address for a session.
+const openSessionFromLink = `{
+  const sessionId = new URLSearchParams(location.hash.slice(1)).get("session");
+  if (sessionId) {
+    localStorage.setItem("dsh.sessions.current", JSON.stringify({ sessionId }));
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+}`;
+
+export function apply(root) {
+  // An exported inject list would make profiles without these services warn at every start.
+  root.inject(["agents"], (ctx) => {
+    ctx.effect(() => listen(ctx));
+    ctx.on("webserver/index-inject", (rows) => {
+      rows.push({ kind: "script", placement: "head", text: openSessionFromLink });
+    });
+  });
+}
+
+// The calls that this DSH can serve at this moment. One whose service is missing is left out.
+function methodsOf(ctx) {
+  const registry = ctx.get("workspaceRegistry");
+  const controller = ctx.get("sessionController");
+  const jobs = ctx.get("jobs");
+  const jobsOf = (id) =>
+    (jobs?.list?.(id) ?? []).filter((job) => job.owner === id && ["running", "stopping"].includes(job.status));
+
+  const methods = {
+    state: () => ({
+      module: basename(modulePath),
+      capabilities: Object.keys(methods).filter((method) => methods[method]),
+      url: ctx.get("webApp")?.getAdvertisedUrl?.(),
+      agents: ctx.agents.list().map(({ id, status, session: { header } }) => ({
+        id,
+        running: status === "running",
+        jobs: jobsOf(id).length,
+        parent: header.origin === "subagent" ? header.parentSession : undefined,
+      })),
+    }),
+    async cancel({ sessionIds }) {
+      const agents = ctx.agents.list().filter((agent) => sessionIds.includes(agent.id));
+      for (const agent of agents) {
+        for (const job of jobsOf(agent.id)) jobs.kill(job.id, agent.id, "stopped from dshadmin");
+        agent.cancel({ kind: "user" });
+      }
+      await Promise.all(agents.map((agent) => agent.whenIdle()));
+    },
+    release: ctx.fiber?._disposables && (({ sessionId }) => release(ctx, sessionId)),
+
+    registry:
+      registry?.list &&
+      (() => ({
+        workspaces: registry.list().map(({ id, path, title, sessionIds }) => ({ id, path, title, session_ids: sessionIds })),
+        archived: registry.archivedSessionIds ?? [],
+        pinned: registry.pinnedSessionIds ?? [],
+      })),
+    archive: registry?.archiveSession && (({ sessionId }) => registry.archiveSession(sessionId)),
+    unarchive: registry?.unarchiveSession && (({ sessionId }) => registry.unarchiveSession(sessionId)),
+    pin: registry?.pinSession && (({ sessionId }) => registry.pinSession(sessionId)),
+    unpin: registry?.unpinSession && (({ sessionId }) => registry.unpinSession(sessionId)),
+    attach:
+      registry?.get &&
+      (async ({ workspaceId, sessionId, before }) => {
+        await registry.get(workspaceId).attachSession(sessionId);
+        await registry.get(workspaceId).insertSessionBefore?.(sessionId, before ?? undefined);
+      }),
+    detach: registry?.get && (({ workspaceId, sessionId }) => registry.get(workspaceId).detachSession(sessionId)),
+
+    hide: controller && (({ sessionIds }) => sessionIds.forEach((id) => ctx.emit("api-session/removed", id))),
+    show:
+      controller?.list &&
+      (async ({ sessionIds }) => {
+        const wanted = new Set(sessionIds);
+        const { items } = await controller.list({}, new AbortController().signal);
+        for (const item of items) if (wanted.has(item.sessionId)) ctx.emit("api-session/added", item);
+      }),
+    deliver:
+      controller?.resolveAgent &&
+      (async ({ sessionId, mode, text }) => {
+        const { agent, error } = await controller.resolveAgent(sessionId);
+        if (error) throw error;
+        const send = { inject: agent.inject, steer: agent.steer, followup: agent.followup }[mode];
+        if (!send) throw new Unsupported();
+        send.call(agent, { id: randomUUID(), role: "user", content: [{ type: "text", text }], source: { kind: "dshadmin" } });
+      }),
+
+    // Only Electron's main process can relaunch the app.
+    relaunch:
+      process.type === "browser" &&
+      (async () => {
+        const { app } = await import("electron");
+        app.relaunch();
+        setTimeout(() => app.quit(), 200);
+      }),
+  };
+  return methods;
+}
+
+class Unsupported extends Error {}
+
+// DSH has no public way to close a session, so this runs the disposer of the effect that keeps it open.
+async function release(ctx, sessionId) {
+  const label = `agentLoop.lifecycle(${sessionId})`;
+  const dispose = [...ctx.registry.values()]
+    .flatMap((plugin) => [...plugin.fibers])
+    .flatMap((fiber) => [...fiber._disposables])
+    .find((disposer) => disposer[Symbol.for("cordis.effect")]?.label === label);
+  if (dispose) await dispose();
+  else if (ctx.agents.list().some((agent) => agent.id === sessionId)) throw new Unsupported();
+}
+
+async function answer(ctx, request, secret) {
+  const given = Buffer.from(request.headers.authorization ?? "");
+  const expected = Buffer.from(`Bearer ${secret}`);
+  // Only browsers send Origin, and no web page has any business here.
+  if ("origin" in request.headers || given.length !== expected.length || !timingSafeEqual(given, expected)) {
+    return [403, { outcome: "refused", value: "not paired" }];
+  }
+  try {
+    const method = new Map(Object.entries(methodsOf(ctx))).get(request.url.slice(1));
+    if (!method) throw new Unsupported();
+    return [200, { outcome: "done", value: await method(await json(request)) }];
+  } catch (error) {
+    return [400, { outcome: error instanceof Unsupported ? "unsupported" : "refused", value: String(error?.message) }];
+  }
+}
+
+function listen(ctx) {
+  const secret = randomBytes(32).toString("hex");
+  const pairingFile = join(runFolder, `${process.pid}.json`);
+  const unpair = () => rmSync(pairingFile, { force: true });
+  const warn = (error) => ctx.logger.warn(`${name}: ${error}`);
+  const server = createServer(async (request, response) => {
+    const [status, reply] = await answer(ctx, request, secret);
+    response.writeHead(status, { "Content-Type": "application/json" }).end(JSON.stringify(reply));
+  });
+  // The bridge must neither crash DSH nor keep a one-shot run alive.
+  server.on("error", warn).unref();
+  server.listen(0, "127.0.0.1", () => {
+    try {
+      mkdirSync(runFolder, { recursive: true, mode: 0o700 });
+      removeStalePairings();
+      const pairing = { pid: process.pid, port: server.address().port, secret };
+      writeFileSync(pairingFile, JSON.stringify(pairing), { mode: 0o600 });
+    } catch (error) {
+      warn(error);
+    }
+  });
+  process.on("exit", unpair);
+  return () => {
+    process.off("exit", unpair);
+    unpair();
+    server.close();
+  };
+}
+
+function removeStalePairings() {
+  for (const file of readdirSync(runFolder)) {
+    try {
+      process.kill(Number.parseInt(file), 0);
+    } catch (error) {
+      if (error.code === "ESRCH") rmSync(join(runFolder, file), { force: true });
+    }
+  }
+}

@@ -1,0 +1,77 @@
+"""What only a running DSH can do: stop a session, hand it text, relaunch."""
+
+import time
+from collections.abc import Collection
+from typing import Literal
+from urllib.parse import quote
+
+from sessions_app.dsh.errors import DshUnavailable, Refusal, Unsupported, gettext_noop
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.client import unsupported
+from sessions_app.dsh.live.state import DshState, dsh_state, expire_state, needs_bridge
+from sessions_app.dsh.workspaces import read_registry
+
+Mode = Literal["inject", "steer", "followup"]
+
+STOP_SECONDS = 15.0
+SETTLE_SECONDS = 0.2
+
+
+def stop_tree(home: Home, session_ids: Collection[str]) -> list[str]:
+    """Cancel the turns and jobs of these sessions and their subagents; reminders stay. Returns who was at work."""
+    state = dsh_state(home, fresh=True)
+    if state.mode == "running" or not state.unbridged_open_ids.isdisjoint(session_ids):
+        raise needs_bridge()
+    stopped: dict[str, None] = {}
+    deadline = time.monotonic() + STOP_SECONDS
+    # A subagent or job that ends wakes its parent, so look again until all is quiet.
+    while busy := [
+        (bridge, ids)
+        for bridge in state.bridges
+        if (ids := [agent.id for agent in bridge.family([*session_ids, *stopped]) if agent.busy])
+    ]:
+        if time.monotonic() > deadline:
+            raise DshUnavailable(gettext_noop("DSH was asked to stop the session, but it is still at work."))
+        for bridge, ids in busy:
+            bridge.pairing.call("cancel", sessionIds=ids)
+            stopped |= dict.fromkeys(ids)
+        time.sleep(SETTLE_SECONDS)
+        state = dsh_state(home, fresh=True)
+    return list(stopped)
+
+
+def deliver(home: Home, session_id: str, text: str, mode: Mode) -> Mode:
+    """Returns the mode used: a session that is not open can only be woken by a follow-up."""
+    state = dsh_state(home, fresh=True)
+    if state.mode == "stopped":
+        raise DshUnavailable(gettext_noop("DSH is not running. Start it and try again."))
+    if state.mode == "running" or session_id in state.unbridged_open_ids:
+        raise needs_bridge()
+    if session_id in read_registry(home).archived:
+        raise Refusal(
+            gettext_noop("Session %(id)s is archived and would ignore the text. Unarchive it."), id=session_id
+        )
+    holders = [bridge for bridge in state.bridges if bridge.holds(session_id)]
+    bridges = holders or state.offering("deliver")
+    if not bridges:
+        raise unsupported("deliver")
+    used = mode if holders else "followup"
+    bridges[0].pairing.call("deliver", sessionId=session_id, mode=used, text=text)
+    expire_state(home)
+    return used
+
+
+def relaunch(home: Home) -> None:
+    bridges = dsh_state(home, fresh=True).offering("relaunch")
+    if not bridges:
+        raise Unsupported(gettext_noop("This DSH cannot be restarted from here. Quit it and start it again yourself."))
+    bridges[0].pairing.call("relaunch")
+    expire_state(home)
+
+
+def session_url(state: DshState, session_id: str) -> str | None:
+    """The address that opens a session in DSH's page, on the process that has it open if there is one."""
+    url = next((bridge.url for bridge in state.bridges if bridge.url and bridge.holds(session_id)), state.url)
+    if not url or not url.startswith(("http://", "https://")):
+        return None
+    return f"{url.rstrip('/')}/#session={quote(session_id, safe='')}"

@@ -1,0 +1,82 @@
+"""Change where sessions stand in DSH's sidebar, by whichever route its state allows."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock
+
+from sessions_app.dsh.errors import DshUnavailable, Refusal, gettext_noop
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.client import unsupported
+from sessions_app.dsh.live.state import DshState, needs_bridge
+from sessions_app.dsh.workspaces import Placement, Registry, WorkspaceRecord, arrange, write_placements
+
+
+def place(home: Home, state: DshState, placements: Mapping[str, Placement]) -> None:
+    """Make the placements hold. A step that DSH refuses is raised once all the others are done."""
+    if state.mode == "running":
+        raise needs_bridge()
+    if state.mode == "stopped":
+        with _edit_lock(home):
+            write_placements(home, placements)
+        return
+    if not state.offering("registry"):
+        raise unsupported("registry")
+    refusals = []
+    # Each DSH process keeps its own copy of the registry and writes all of it back, so each one is told.
+    for bridge in state.offering("registry"):
+        registry = msgspec.convert(bridge.pairing.call("registry"), Registry)
+        for method, arguments in _steps(registry, placements):
+            try:
+                bridge.pairing.call(method, **arguments)
+            except DshUnavailable:
+                raise
+            except Refusal as refusal:
+                refusals.append(refusal)
+    if refusals:
+        raise refusals[0]
+
+
+def own_workspace(registry: Registry, cwd: str) -> WorkspaceRecord:
+    """The one workspace that DSH lets a session join: the one at its real starting directory."""
+    if not os.path.isdir(cwd):
+        raise Refusal(
+            gettext_noop("The session's directory, %(cwd)s, is gone, so DSH will not put it in a workspace."),
+            cwd=cwd or "?",
+        )
+    real = Path(os.path.realpath(cwd))
+    for workspace in registry.workspaces:
+        if Path(workspace.path) == real:
+            return workspace
+    raise Refusal(
+        gettext_noop("A session can only join the workspace at its own directory. Add %(cwd)s in DSH first."), cwd=cwd
+    )
+
+
+def _steps(registry: Registry, placements: Mapping[str, Placement]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for workspace in registry.workspaces:
+        wanted, present = arrange(workspace, placements), set(workspace.session_ids)
+        for session_id in present.difference(wanted):
+            yield "detach", {"workspaceId": workspace.id, "sessionId": session_id}
+        # From the bottom up, so that the row to stand before is always there already.
+        following = None
+        for session_id in reversed(wanted):
+            if session_id not in present:
+                yield "attach", {"workspaceId": workspace.id, "sessionId": session_id, "before": following}
+            following = session_id
+    for session_id, placement in sorted(placements.items(), key=lambda item: -item[1]["rank"]):
+        if placement["archived"] != (session_id in registry.archived):
+            yield "archive" if placement["archived"] else "unarchive", {"sessionId": session_id}
+        if placement["pinned"] != (session_id in registry.pinned):
+            yield "pin" if placement["pinned"] else "unpin", {"sessionId": session_id}
+
+
+def _edit_lock(home: Home) -> FileLock:
+    """Orders our own edits. It lives outside the home, which gains no file from being edited."""
+    digest = hashlib.sha256(os.fsencode(os.path.realpath(home.root))).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f"dshadmin-workspaces-{digest}.lock"))
