@@ -1,0 +1,52 @@
+"""The bridge under plain Node, in a host unlike the real DSH that the live tests use."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sessions_app.dsh.errors import Unsupported
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.client import bridge_folder
+from sessions_app.dsh.live.control import deliver, relaunch, stop_tree
+from sessions_app.dsh.live.handover import Tree, obstacles
+from sessions_app.dsh.live.install import install
+from sessions_app.dsh.live.state import dsh_state
+from tests.support.real_dsh import eventually
+
+pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+
+ELECTRON = "exports.app = { relaunch: () => console.log('relaunch'), quit: () => process.exit() };"
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home.at(tmp_path)
+
+
+@pytest.fixture
+def host(home):
+    install(home)
+    (home.root / "node_modules" / "electron").mkdir(parents=True)
+    (home.root / "node_modules" / "electron" / "index.js").write_text(ELECTRON)
+    [module] = bridge_folder(home).glob("*.mjs")
+    command = ["node", os.fspath(Path(__file__).with_name("desktop_host.mjs")), module.as_uri()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        eventually(lambda: dsh_state(home, fresh=True).bridges)
+        yield process
+
+
+def test_electron_is_asked_to_relaunch(home, host):
+    relaunch(home)
+    assert host.wait(30) == 0
+    assert host.stdout.read().strip() == b"relaunch"
+
+
+def test_only_the_actions_whose_service_is_missing_are_unsupported(home, host):
+    assert stop_tree(home, ["a"]) == []
+    with pytest.raises(Unsupported):
+        deliver(home, "a", "text", "inject")
+    refused = obstacles(home, [Tree("a", {"a": None}), Tree("closed", {"closed": None})])
+    assert {name: type(refusal) for name, refusal in refused.items()} == {"a": Unsupported}
