@@ -1,0 +1,186 @@
+"""Find each session's current log, and read it a stretch at a time."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from . import events
+from .errors import Unreadable, gettext_noop
+from .fold import Fold
+from .frames import START, Damage, Mark, read_lines
+from .problems import Fault, Problem
+from .records import Harvest, Summary
+
+LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,8}))?\.jsonl(\.zstd)?")
+STRETCH_BYTES = 8 * 2**20
+_SAMPLE_BYTES = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class LogFile:
+    directory: str
+    name: str
+    version: int
+    size: int
+    modified_ns: int
+    inode: int
+    superseded_size: int
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.directory, self.name)
+
+    @property
+    def compressed(self) -> bool:
+        return self.name.endswith(".zstd")
+
+    @property
+    def stamp(self) -> str:
+        """Equal stamps mean that the log need not be opened."""
+        return f"{self.name}:{self.inode}:{self.size}:{self.modified_ns}:{self.superseded_size}"
+
+
+class Cursor(msgspec.Struct):
+    """Where reading stopped, and how to tell that the file is still the one that was read."""
+
+    name: str
+    inode: int
+    size: int = 0
+    sample: int = 0
+    mark: Mark = START
+    summary: Summary = msgspec.field(default_factory=Summary)
+    finished: bool = False
+
+
+@dataclass
+class Stretch:
+    cursor: Cursor
+    harvest: Harvest
+    restarted: bool  # the log was read from its start, so what was known of it is void
+    problems: list[Problem]
+
+
+@dataclass
+class Scan:
+    logs: list[LogFile]
+    # Folders that could not be listed, with the cause. What they held is unknown, not gone.
+    unreadable: dict[str, str]
+
+
+def scan_sessions(root: Path) -> Scan:
+    try:
+        workspaces = _subfolders(str(root))
+    except FileNotFoundError:
+        message = gettext_noop(
+            "There is no DSH sessions folder at %(path)s. Start a session in DSH, or set DSH_HOME to its home."
+        )
+        raise Unreadable(message, path=root) from None
+    except OSError as error:
+        message = gettext_noop("The sessions folder %(path)s cannot be read: %(cause)s.")
+        raise Unreadable(message, path=root, cause=error.strerror) from None
+    scan = Scan([], {})
+
+    def visit(folder: str, is_workspace: bool) -> None:
+        try:
+            if is_workspace:
+                for directory in _subfolders(folder):
+                    visit(directory, is_workspace=False)
+            elif log := current_log(folder):
+                scan.logs.append(log)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            scan.unreadable[folder] = str(error.strerror)
+
+    for workspace in workspaces:
+        visit(workspace, is_workspace=True)
+    return scan
+
+
+def _subfolders(folder: str) -> list[str]:
+    with os.scandir(folder) as entries:
+        return [entry.path for entry in entries if entry.is_dir()]
+
+
+def current_log(directory: str) -> LogFile | None:
+    """The highest generation in a session's folder. Older ones are copies of its beginning."""
+    found = sorted((int(match[1] or 0), name) for name in os.listdir(directory) if (match := LOG_NAME.fullmatch(name)))
+    if not found:
+        return None
+    version, name = found.pop()
+    status = os.stat(f"{directory}{os.sep}{name}")
+    superseded = sum(os.stat(os.path.join(directory, older)).st_size for _, older in found) if found else 0
+    return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, status.st_ino, superseded)
+
+
+def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:
+    """Read on from `cursor` if the log has only grown since, else from the start. Raises OSError."""
+    with open(log.path, "rb") as file:
+        restarted = cursor is None or not _continues(file, log, cursor)
+        if restarted or cursor is None:
+            cursor = Cursor(log.name, log.inode)
+        fold, unfinished = Fold(cursor.summary), []
+        # Resuming inside a frame decodes its beginning again; longer stretches keep the total work linear.
+        budget = max(STRETCH_BYTES, cursor.mark.skip // 4)
+        cursor.finished = True
+        for piece in read_lines(file, log.compressed, cursor.mark):
+            if not isinstance(piece, Damage):
+                fold.feed(piece.lines)
+                cursor.mark = piece.end
+                budget -= piece.size
+                if budget <= 0:
+                    cursor.finished = False
+                    break
+            elif piece.fault == Fault.TORN_TAIL:
+                # DSH may be in the middle of this write, so the next read decides afresh.
+                unfinished = [Problem(piece.fault, piece.offset)]
+            else:
+                fold.note_damage(piece.fault, piece.offset)
+        cursor.size = file.tell()
+        cursor.sample = _sample(file, cursor.size)
+    problems = _header_problems(log, cursor.summary) + cursor.summary.problems + unfinished
+    return Stretch(cursor, fold.harvest, restarted, problems)
+
+
+def _continues(file: BinaryIO, log: LogFile, cursor: Cursor) -> bool:
+    grown = log.size > cursor.size or not cursor.finished
+    return grown and (log.name, log.inode) == (cursor.name, cursor.inode) and _sample(file, cursor.size) == cursor.sample
+
+
+def _sample(file: BinaryIO, size: int) -> int:
+    """A checksum of both ends of the file's first `size` bytes."""
+    length = min(size, _SAMPLE_BYTES)
+    file.seek(0)
+    head = file.read(length)
+    file.seek(size - length)
+    return zlib.crc32(head + file.read(length))
+
+
+def _header_problems(log: LogFile, summary: Summary) -> list[Problem]:
+    if not summary.header:
+        if not log.size:
+            return [Problem(Fault.EMPTY)]
+        return [Problem(Fault.NO_HEADER)] if summary.line or not summary.problems else []
+    version = summary.header.version
+    if max(version, log.version) > events.LATEST_FORMAT:
+        return [Problem(Fault.FUTURE_VERSION, detail=str(max(version, log.version)))]
+    return [Problem(Fault.WRONG_VERSION, detail=str(version))] if version != log.version else []
+
+
+def raw_events(path: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
+    """Every readable line of a log, header included, with its decoded object. Raises OSError."""
+    with open(path, "rb") as file:
+        for piece in read_lines(file, path.endswith(".zstd")):
+            for line in () if isinstance(piece, Damage) else piece.lines:
+                try:
+                    event = events.parse(line)
+                except ValueError:
+                    continue
+                if isinstance(event, dict):
+                    yield line.strip(), event

@@ -1,0 +1,70 @@
+"""DSH's projection cache: a fallback for titles, and the only trace of some delegated sessions."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from . import events
+from .home import Home, unescape
+
+
+@dataclass(frozen=True)
+class ProjectionRecord:
+    session_id: str
+    title: str
+    cwd: str
+    created_at: int
+    children: dict[str, str]  # labels by id
+    responses: list[str]
+
+
+def scan_projections(home: Home) -> dict[str, str]:
+    """The stamp of each cache file. The cache is disposable, so what cannot be read counts as absent."""
+    try:
+        paths = [f"{home.projections}{os.sep}{name}" for name in os.listdir(home.projections) if name.endswith(".json")]
+    except OSError:
+        paths = []
+    stamps = {}
+    for path in [*paths, str(home.shared_projection_file)]:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        stamps[path] = f"{status.st_size}:{status.st_mtime_ns}"
+    return stamps
+
+
+def read_projections(path: str, home: Home) -> Iterator[ProjectionRecord]:
+    try:
+        with open(path, "rb") as file:
+            document = events.parse(file.read().removeprefix(codecs.BOM_UTF8))
+    except (OSError, ValueError):
+        document = None
+    if path == str(home.shared_projection_file):
+        for session_id, record in _dig(document, dict, "tables", "sessions").items():
+            yield _record(session_id, record)
+    else:
+        yield _record(unescape(os.path.basename(path).removesuffix(".json")), _dig(document, dict, "record"))
+
+
+def _record(session_id: str, record: Any) -> ProjectionRecord:
+    rows = _dig(record, dict, "rows")
+    catalog = _dig(rows, list, "subagentCatalog", "val", "head", "values")
+    turns = _dig(rows, list, "turnOutline", "val", "turns")
+    created_at = _dig(record, int, "identity", "createdAt")
+    return ProjectionRecord(
+        session_id=session_id,
+        title=_dig(rows, str, "title", "val"),
+        cwd=_dig(record, str, "identity", "cwd"),
+        created_at=created_at if 0 <= created_at <= events.LATEST_MILLIS else 0,
+        children={child: _dig(item, str, "label") for item in catalog if (child := _dig(item, str, "childId"))},
+        responses=[response for turn in turns if (response := _dig(turn, str, "response"))],
+    )
+
+
+def _dig(value: Any, expected: type, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, expected) else expected()

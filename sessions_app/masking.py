@@ -1,0 +1,143 @@
+"""Find credentials in text and mask them, leaving ordinary code, hashes and ids alone.
+
+All the patterns form one RE2 expression, which scans in linear time and several times faster than `re`:
+every byte that a sync stores passes through it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+
+class Masked(NamedTuple):
+    text: str
+    kinds: Counter[str]
+
+
+_PLACEHOLDER = re.compile(
+    r"[$%{<\[(*.…/~\\]|(?:true|false|null|none|undefined|string|changeme|x+|\W+)$|(?:your|example|dummy)[-_]",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r".*[(\[{]|[a-z_]+\d*(?:[._][a-z_]+\d*)+$", re.IGNORECASE)
+_VARIABLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+$")
+_PASSWORD_NAME = re.compile(r"pass|pwd|密码|口令", re.IGNORECASE)
+
+
+def _always(lead: str, value: str) -> bool:
+    return True
+
+
+def _looks_random(lead: str, value: str) -> bool:
+    """Words joined by dashes are a name. A key has digits, mixed case or one long run."""
+    body = value[3:]
+    return bool(re.search(r"\d|[A-Za-z]{20}", body)) or body not in (body.lower(), body.upper())
+
+
+def _has_digit(lead: str, value: str) -> bool:
+    return bool(re.search(r"\d", value))
+
+
+def _is_literal(lead: str, value: str) -> bool:
+    return not _PLACEHOLDER.match(value)
+
+
+def _is_env_value(lead: str, value: str) -> bool:
+    is_setting = value.isdigit() and not _PASSWORD_NAME.search(lead)
+    return _is_literal(lead, value) and not is_setting and not re.match(r"[\w.]+[(\[]", value)
+
+
+def _is_quoted_secret(lead: str, value: str) -> bool:
+    if _PLACEHOLDER.match(value) or _VARIABLE_NAME.match(value):
+        return False
+    if _PASSWORD_NAME.search(lead):
+        return not _PASSWORD_NAME.fullmatch(value.removesuffix("word").removesuffix("wd"))
+    return len(value) >= 8 and not _CODE.match(value) and _looks_random(lead, value)
+
+
+def _is_bare_secret(lead: str, value: str) -> bool:
+    # Without quotes it may as well be a variable, so it has to look like a secret.
+    return _is_literal(lead, value) and not _CODE.match(value) and _has_digit(lead, value) and not value.isdigit()
+
+
+class Pattern(NamedTuple):
+    kind: str
+    lead: str  # must come before the secret, and stays readable
+    secret: str
+    accept: Callable[[str, str], bool] = _always
+    trail: str = ""
+
+
+_START = r"(?:\b|\\[nrt])"
+_GAP = r"""(?:\\[nr]|[ \t\r\n"',:>+0-9])*"""
+_KEY_LINE = r"(?:[A-Za-z0-9+/=]{16,}|Proc-Type:[ 0-9,A-Z]*|DEK-Info:[ 0-9,A-Z-]*)"
+_KEY_LABEL = r"[A-Z ]*PRIVATE KEY(?: BLOCK)?-----"
+_NAMES = r"password|passwd|passphrase|secret|token|(?:api|access|secret|private|account|encryption|signing)[_-]?key"
+_NAME = rf"""(?:(?i:{_NAMES})|密码|口令|密钥)\\?["']?"""
+_ENV_NAME = r"(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|SECRET_KEY_BASE|_(?:PASS|PWD|KEY))="
+_VALUE = r"""[^\s"'`\\\x1e\x{80}-\x{10ffff}]"""
+_TOKEN_PREFIX = r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|npm_|pypi-AgE|dshadmin_)"
+
+PATTERNS = (
+    Pattern(
+        "private-key",
+        "",
+        rf"-----BEGIN {_KEY_LABEL}(?:{_GAP}{_KEY_LINE})+(?:{_GAP}[A-Za-z0-9+/=]*{_GAP}-----END {_KEY_LABEL})?",
+    ),
+    Pattern("api-key", _START, r"sk-[\w-]{16,}", _looks_random),
+    Pattern("api-key", _START, r"[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{30,}|(?:LTAI|AKID)[A-Za-z0-9]{12,}"),
+    Pattern("api-key", _START, r"A[KS]IA[0-9A-Z]{16}\b"),
+    Pattern("token", _START, r"(?:gh[pousr]_|hf_|npm_)[A-Za-z0-9]{20,}|(?:github_pat_|glpat-|pypi-AgE)[\w-]{20,}"),
+    Pattern("token", _START, r"xox[abeprs]-[\w-]{10,}|dshadmin_[0-9a-f]{40}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"),
+    # DSH makes titles and outlines by cutting a prompt short, which can leave the start of a key.
+    Pattern("api-key", _START, rf"(?:sk-|{_TOKEN_PREFIX})[A-Za-z0-9]{{3,}}", _has_digit, r"(?:…|\z)"),
+    Pattern("token", r"""(?i:authorization)\\?["']?: *\\?["']?(?i:bearer|basic|token) +""", r"[\w.~+/=-]{8,}"),
+    Pattern("token", r"\bBearer +", r"[\w.~+/=-]{16,}", _has_digit),
+    Pattern("url-password", r"""://[^\s/:@"'\x1e]*:""", r"""[^\s/"'\x1e]+""", _is_literal, r"@[\w\[]"),
+    Pattern("password", rf'{_ENV_NAME}"', r'[^"\n\x1e]{4,}', _is_literal, '"'),
+    Pattern("password", rf"{_ENV_NAME}'", r"[^'\n\x1e]{4,}", _is_literal, "'"),
+    Pattern("password", _ENV_NAME, rf"{_VALUE}{{4,}}", _is_env_value),
+    Pattern("password", rf"""{_NAME} *(?::|=>?|：) *\\?["']""", rf"{_VALUE}{{6,}}", _is_quoted_secret, r"""\\?["']"""),
+    Pattern(
+        "password",
+        rf"(?:{_NAME} *(?:[:=：]|是|为) *|--(?:password|token|api-key) +)",
+        r"[\w!#$%*+./=@^~(\[{-]{6,}",
+        _is_bare_secret,
+    ),
+)
+KINDS = tuple(dict.fromkeys(pattern.kind for pattern in PATTERNS))
+
+
+@cache
+def _expression() -> Any:
+    return re2.compile("|".join(f"{p.lead}({p.secret}){p.trail}" for p in PATTERNS).encode())
+
+
+def find_and_mask(text: str) -> Masked | None:
+    """The text with `[masked <kind>]` for each credential, or None when it holds none."""
+    data = text.encode("utf-8", "replace")
+    match = _expression().search(data)
+    if match is None:
+        return None
+    kinds: Counter[str] = Counter()
+    pieces, kept = [], 0
+    while match:
+        pattern = PATTERNS[match.lastindex - 1]
+        start, end = match.span(match.lastindex)
+        if pattern.accept(data[match.start() : start].decode(), data[start:end].decode()):
+            pieces += [data[kept:start], f"[masked {pattern.kind}]".encode()]
+            kinds[pattern.kind] += 1
+            kept = resume = end
+        else:
+            # A rejected value may still hold a key, as in `token=lookup(sk-…)`. Long ones are left, to stay linear.
+            resume = max(start, match.start() + 1) if end - start < 500 else end
+        match = _expression().search(data, resume)
+    return Masked(b"".join([*pieces, data[kept:]]).decode(), kinds) if kinds else None
+
+
+def mask(text: str) -> str:
+    masked = find_and_mask(text)
+    return masked.text if masked else text

@@ -1,0 +1,1 @@
+"""Full-text search over the mirror, and what is built from its hits."""
