@@ -60,17 +60,6 @@ class Attachment(Shape):
     name: str | None = None
     media_type: str | None = None
 
-    def stored_at(self, block_type: str) -> str:
-        """Its path below the attachment folder, or nothing if the log's words would lead elsewhere."""
-        digest, name = self.attachment_id.removeprefix("sha256:"), self.name or ""
-        if not re.fullmatch(r"[0-9a-f]{64}", digest):
-            return ""
-        if block_type == "image":
-            return f"objects/{digest[:2]}/{digest}"
-        if name.strip(". ") and not re.search(r"[/\\:\0]", name):
-            return f"files/{digest[:2]}/{digest}/{name}"
-        return f"file-objects/{digest[:2]}/{digest}"
-
 
 class Block(Shape):
     type: str = ""
@@ -346,6 +335,8 @@ def text_of(content: list[Block] | str) -> str:
     return "\n".join([block.text for block in content if block.text])
 
 
-def is_stream_row(event: dict[str, Any]) -> bool:
-    """Whether a raw event only repeats part of a reply as it was streamed."""
-    return str(event.get("type")).endswith(("/chunk", "-chunks"))
+def without_streaming(event: dict[str, Any]) -> bool:
+    """Take from a raw event the copy of a reply as it was streamed. Returns whether anything else is left."""
+    if isinstance(event.get("data"), dict) and str(event.get("type")).startswith("assistant/"):
+        event["data"].pop("stream", None)
+    return not str(event.get("type")).endswith(("/chunk", "-chunks"))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import events, tools
+from .attachments import attachments_in, uploads_named_in
 from .events import BadEvent, BadLine, Block, Event, Header, text_of
 from .problems import Fault, record
 from .records import Counts, Entry, Harvest, Kind, Source, Summary, Touch
@@ -119,14 +120,19 @@ class Fold:
             if boilerplate:
                 self._add(Kind.CONTEXT, None, text_of(boilerplate), "delegation")
         else:
-            attachments = _attachments(content)
-            position = self._add(
-                Kind.PROMPT, Source.USER, text_of(content), detail={"attachments": attachments} if attachments else None
-            )
-            self.summary.counts.prompts += 1
-            self.summary.counts.uploads += len(attachments)
-            for attachment in attachments:
-                self._touch(attachment["path"], "uploaded", position)
+            self._prompt(content)
+
+    def _prompt(self, content: list[Block]) -> None:
+        text, attachments = text_of(content), attachments_in(content)
+        position = self._add(Kind.PROMPT, Source.USER, text)
+        if attachments:
+            names = "\n".join(attachment["name"] for attachment in attachments)
+            position = self._add(Kind.UPLOAD, Source.FILE, names, detail={"attachments": attachments})
+        uploads = [attachment["path"] for attachment in attachments] + uploads_named_in(text, self.header.cwd or "")
+        self.summary.counts.prompts += 1
+        self.summary.counts.uploads += len(uploads)
+        for path in uploads:
+            self._touch(path, "uploaded", position)
 
     def steering(self, steering: events.Steering) -> None:
         self.user_message(steering.message or steering)
@@ -174,7 +180,7 @@ class Fold:
     def _finish_call(self, call: PendingCall | None, result: events.ToolResult) -> None:
         text = text_of(result.content)
         detail: dict[str, Any] = {"call": call.position} if call else {}
-        if attachments := _attachments(result.content):
+        if attachments := attachments_in(result.content):
             detail["attachments"] = attachments
         if call and call.name in tools.SHELLS and (ending := tools.shell_failure(text)):
             detail["exit"] = ending
@@ -272,13 +278,3 @@ def _uses(call: PendingCall) -> list[tuple[str, str, str]]:
 
 def _describe(failure: events.Failure) -> str:
     return f"{failure.message} ({failure.code})" if failure.code else failure.message
-
-
-def _attachments(content: list[Block]) -> list[dict[str, str]]:
-    """Each attachment with its place under the home's attachment folder."""
-    found = []
-    for block in content:
-        if block.attachment and (path := block.attachment.stored_at(block.type)):
-            name, media_type = block.attachment.name or "", block.attachment.media_type or ""
-            found.append({"type": block.type, "name": name, "mediaType": media_type, "path": path})
-    return found

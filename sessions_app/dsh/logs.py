@@ -1,5 +1,6 @@
 """Find each session's current log, and read it a stretch at a time."""
 
+import copy
 import os
 import re
 import zlib
@@ -18,7 +19,7 @@ from .problems import Fault, Problem
 from .records import Harvest, Summary
 
 LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,8}))?\.jsonl(\.zstd)?")
-STRETCH_BYTES = 8 * 2**20
+STRETCH_BYTES = 24 * 2**20
 _SAMPLE_BYTES = 4096
 
 
@@ -51,6 +52,7 @@ class Cursor(msgspec.Struct):
 
     name: str
     inode: int
+    listed_size: int = 0  # when its stamp was taken; it may have grown during the read
     size: int = 0
     sample: int = 0
     mark: Mark = START
@@ -64,6 +66,8 @@ class Stretch:
     harvest: Harvest
     restarted: bool  # the log was read from its start, so what was known of it is void
     problems: list[Problem]
+    size: int = 0  # of the text decoded
+    failed: bool = False
 
 
 @dataclass
@@ -120,21 +124,30 @@ def current_log(directory: str) -> LogFile | None:
 
 
 def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:
-    """Read on from `cursor` if the log has only grown since, else from the start. Raises OSError."""
+    """Read on from `cursor` if the log has only grown since, else from the start."""
+    try:
+        return _read_stretch(log, cursor)
+    except OSError as error:
+        # What was read before stays: the cause may be a virus scanner holding the file for a moment.
+        kept = cursor or Cursor(log.name, log.inode)
+        problems = [*kept.summary.problems, Problem(Fault.UNREADABLE, detail=str(error.strerror))]
+        return Stretch(kept, Harvest(), cursor is None, problems, failed=True)
+
+
+def _read_stretch(log: LogFile, saved: Cursor | None) -> Stretch:
     with open(log.path, "rb") as file:
-        restarted = cursor is None or not _continues(file, log, cursor)
-        if restarted or cursor is None:
-            cursor = Cursor(log.name, log.inode)
+        resumed = copy.deepcopy(saved) if saved and _continues(file, log, saved) else None
+        cursor = resumed or Cursor(log.name, log.inode)
         fold, unfinished = Fold(cursor.summary), []
         # Resuming inside a frame decodes its beginning again; longer stretches keep the total work linear.
         budget = max(STRETCH_BYTES, cursor.mark.skip // 4)
-        cursor.finished = True
+        cursor.finished, size = True, 0
         for piece in read_lines(file, log.compressed, cursor.mark):
             if not isinstance(piece, Damage):
                 fold.feed(piece.lines)
                 cursor.mark = piece.end
-                budget -= piece.size
-                if budget <= 0:
+                size += piece.size
+                if size >= budget:
                     cursor.finished = False
                     break
             elif piece.fault == Fault.TORN_TAIL:
@@ -142,15 +155,17 @@ def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:
                 unfinished = [Problem(piece.fault, piece.offset)]
             else:
                 fold.note_damage(piece.fault, piece.offset)
-        cursor.size = file.tell()
+        cursor.listed_size, cursor.size = log.size, file.tell()
         cursor.sample = _sample(file, cursor.size)
     problems = _header_problems(log, cursor.summary) + cursor.summary.problems + unfinished
-    return Stretch(cursor, fold.harvest, restarted, problems)
+    return Stretch(cursor, fold.harvest, resumed is None, problems, size)
 
 
 def _continues(file: BinaryIO, log: LogFile, cursor: Cursor) -> bool:
-    grown = log.size > cursor.size or not cursor.finished
-    return grown and (log.name, log.inode) == (cursor.name, cursor.inode) and _sample(file, cursor.size) == cursor.sample
+    grown = log.size > cursor.listed_size or not cursor.finished
+    return (
+        grown and (log.name, log.inode) == (cursor.name, cursor.inode) and _sample(file, cursor.size) == cursor.sample
+    )
 
 
 def _sample(file: BinaryIO, size: int) -> int:

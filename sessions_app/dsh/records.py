@@ -14,6 +14,7 @@ from .tools import PendingCall
 
 class Kind(StrEnum):
     PROMPT = "prompt"
+    UPLOAD = "upload"  # the attachments of the prompt before it
     DELEGATION = "delegation"  # the task that a parent gave its subagent
     CONTEXT = "context"  # injected by DSH or a plugin
     REPLY = "reply"

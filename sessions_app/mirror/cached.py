@@ -1,0 +1,74 @@
+"""Mirror the projection cache, and fill in what only it knows."""
+
+from django.db import transaction
+
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.projections import read_projections, scan_projections
+from sessions_app.masking import mask
+from sessions_app.models import Projection, Session
+from sessions_app.times import from_millis
+
+from . import store
+from .rows import title_columns
+
+_FILES_PER_TRANSACTION = 500
+
+
+def sync_projections(home: Home) -> None:
+    stamps = scan_projections(home)
+    known = dict(Projection.objects.values_list("file", "stamp"))
+    stale = [file for file in stamps.keys() | known.keys() if stamps.get(file) != known.get(file)]
+    for start in range(0, len(stale), _FILES_PER_TRANSACTION):
+        files = stale[start : start + _FILES_PER_TRANSACTION]
+        rows = [
+            Projection(file=file, stamp=stamps[file], **vars(record) | {"children": record.children or None})
+            for file in files
+            if file in stamps
+            for record in read_projections(file, home)
+        ]
+        with transaction.atomic():
+            Projection.objects.filter(file__in=files).delete()
+            Projection.objects.bulk_create(rows)
+    _sync_delegated()
+    _fill_titles()
+
+
+def _sync_delegated() -> None:
+    """Keep a row for each subagent that has a record of its own and is in its parent's, but has no log."""
+    catalogs = Projection.objects.filter(children__isnull=False).order_by("-created_at")
+    # A fork's record can repeat its source's children, so the oldest claim is written last.
+    claims = {
+        child: (parent, label)
+        for parent, children in catalogs.values_list("session_id", "children")
+        for child, label in (children or {}).items()
+        if child != parent
+    }
+    logged = Session.with_trashed.filter(directory__isnull=False).values("session_id")
+    wanted = {row.session_id: row for row in Projection.objects.exclude(session_id__in=logged)} if claims else {}
+    existing = dict(Session.objects.filter(directory=None).values_list("session_id", "pk"))
+    store.forget(pk for session_id, pk in existing.items() if session_id not in wanted or session_id not in claims)
+    for session_id in (wanted.keys() & claims.keys()) - existing.keys():
+        record, (parent, label) = wanted[session_id], claims[session_id]
+        Session.objects.create(
+            session_id=session_id,
+            kind=Session.SUBAGENT,
+            parent_session=parent,
+            label=mask(label),
+            cwd=record.cwd,
+            cwd_key=path_key(record.cwd),
+            created_at=from_millis(record.created_at),
+            updated_at=from_millis(record.created_at),
+        )
+
+
+def _fill_titles() -> None:
+    untitled = Session.objects.filter(title_origin__in=["", Session.CACHED_TITLE])
+    records = Projection.objects.filter(session_id__in=untitled.values("session_id")).exclude(title="")
+    # Later releases leave the old shared file in place; a session's own file sorts after it and wins.
+    titles = dict(records.order_by("file").values_list("session_id", "title"))
+    for pk, session_id, masked, unmasked in untitled.values_list("pk", "session_id", "title", "unmasked_title"):
+        title = titles.get(session_id, "")
+        if title != (unmasked or masked):
+            origin = Session.CACHED_TITLE if title else ""
+            Session.objects.filter(pk=pk).update(**title_columns(title), title_origin=origin)

@@ -1,0 +1,154 @@
+"""Turn stretches of logs into finished database rows. Runs in worker processes, so it imports no Django."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from sessions_app.dsh.events import Header
+from sessions_app.dsh.home import unescape
+from sessions_app.dsh.logs import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
+from sessions_app.dsh.paths import is_absolute, path_key
+from sessions_app.dsh.problems import Fault, Problem
+from sessions_app.masking import find_and_mask, mask
+from sessions_app.message_ids import index_key, message_key
+from sessions_app.search.tokens import index_text
+from sessions_app.times import from_millis
+
+# Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
+READER_VERSION = 1
+
+Row = tuple[Any, ...]
+_encode = msgspec.json.Encoder().encode
+
+
+class Progress(msgspec.Struct):
+    """What is stored with a session so that a later read can go on."""
+
+    cursor: Cursor
+    credentials: dict[str, int] = {}
+
+
+@dataclass
+class Job:
+    pk: int
+    log: LogFile
+    attachments: str
+    progress: bytes | None = None
+    # Set for a log in the trash, whose folder is no longer named for its session.
+    trashed_id: str = ""
+
+
+@dataclass
+class Batch:
+    job: Job
+    restarted: bool
+    disowned: bool
+    finished: bool
+    seeded: bool
+    session: dict[str, Any]
+    messages: list[Row] = field(default_factory=list)
+    index: list[tuple[int, str]] = field(default_factory=list)
+    touches: list[Row] = field(default_factory=list)
+    usage: list[Row] = field(default_factory=list)
+    tool_uses: list[Row] = field(default_factory=list)
+
+
+def read_jobs(jobs: list[Job]) -> tuple[list[Batch], list[Job]]:
+    """Read about one stretch's worth of text. Returns its rows, and the jobs that are still to do."""
+    batches, size = [], 0
+    for done, job in enumerate(jobs, 1):
+        saved = msgspec.msgpack.decode(job.progress, type=Progress) if job.progress else None
+        stretch = read_stretch(job.log, saved.cursor if saved else None)
+        batch = _batch(job, stretch, Counter(saved.credentials if saved and not stretch.restarted else {}))
+        batches.append(batch)
+        size += stretch.size
+        if not batch.finished:
+            following = Job(job.pk, job.log, job.attachments, batch.session["cursor"], job.trashed_id)
+            return batches, [following, *jobs[done:]]
+        if size > 2 * STRETCH_BYTES:
+            return batches, jobs[done:]
+    return batches, []
+
+
+def _batch(job: Job, stretch: Stretch, credentials: Counter[str]) -> Batch:
+    harvest, header = stretch.harvest, stretch.cursor.summary.header
+    finished = stretch.cursor.finished or stretch.failed
+    batch = Batch(job, stretch.restarted, harvest.disowned, finished, bool(header and header.starts_inherited), {})
+    base = message_key(job.pk, 0)
+    for entry in harvest.entries:
+        # SQLite's text functions stop at a NUL.
+        text, unmasked = entry.text.replace("\0", "\ufffd"), ""
+        if masked := find_and_mask(text):
+            text, unmasked = masked.text, text
+            credentials += masked.kinds
+        key, source = base | entry.position, None if entry.source is None else int(entry.source)
+        detail = _encode(entry.detail).decode() if entry.detail else None
+        facts = (entry.turn, int(entry.opens_turn), entry.time, str(entry.kind), source, entry.name, int(entry.failed))
+        batch.messages.append((key, *facts, detail, text, unmasked))
+        if source is not None:
+            batch.index.append((index_key(key, source), index_text(text)))
+    for (recorded, role), touch in harvest.touches.items():
+        path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))
+        batch.touches.append((job.pk, path, path_key(path), role, touch.position, touch.first_time, touch.last_time))
+    batch.usage = [(job.pk, *bucket, *figures) for bucket, figures in harvest.usage.items()]
+    batch.tool_uses = [
+        (job.pk, *use, harvest.calls[use], harvest.failures[use]) for use in harvest.calls + harvest.failures
+    ]
+    batch.session = _session_columns(job, stretch, credentials)
+    return batch
+
+
+def title_columns(title: str) -> dict[str, str]:
+    masked = mask(title)
+    return {"title": masked, "unmasked_title": title if masked != title else ""}
+
+
+def _session_columns(job: Job, stretch: Stretch, credentials: Counter[str]) -> dict[str, Any]:
+    log, summary = job.log, stretch.cursor.summary
+    folder_id = job.trashed_id or unescape(os.path.basename(log.directory))
+    header = summary.header or Header(id=folder_id, version=log.version)
+    problems = stretch.problems + ([Problem(Fault.WRONG_ID, detail=folder_id)] if header.id != folder_id else [])
+    created = header.created_at or summary.first_time or max(0, log.modified_ns // 10**6)
+    counts = msgspec.structs.asdict(summary.counts)
+    tokens, compaction_tokens = counts.pop("tokens"), counts.pop("compaction_tokens")
+    return {
+        "id": job.pk,
+        "session_id": header.id,
+        "directory": log.directory,
+        "trashed": bool(job.trashed_id),
+        "log_path": log.path,
+        "log_size": log.size,
+        "superseded_size": log.superseded_size,
+        "format_version": header.version,
+        "kind": "subagent" if header.origin == "subagent" else "fork" if header.parent_session else "root",
+        "parent_session": header.parent_session or "",
+        "cwd": header.cwd or "",
+        "cwd_key": path_key(header.cwd or ""),
+        **title_columns(summary.title),
+        "title_origin": "" if not summary.title else "own" if summary.title_is_own else "inherited",
+        "label": mask(summary.label),
+        "agent_preset": header.agent_preset or "",
+        "model": summary.model,
+        "created_at": _datetime_column(created),
+        "updated_at": _datetime_column(max(created, summary.last_time)),
+        **counts,
+        **dict(zip(("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"), tokens, strict=True)),
+        "total_tokens": sum(tokens),
+        "compaction_tokens": _encode(compaction_tokens).decode() if any(compaction_tokens) else None,
+        "message_count": summary.position,
+        "inherited_count": summary.inherited,
+        "first_message_time": summary.first_time,
+        "turn_open": summary.turn_open,
+        "blank": not (summary.turn or summary.position or problems),
+        "problems": _encode(problems).decode() if problems else None,
+        "credentials": _encode(dict(credentials)).decode() if credentials else None,
+        "stamp": log.stamp if stretch.cursor.finished and not stretch.failed else "",
+        "cursor": msgspec.msgpack.encode(Progress(stretch.cursor, dict(credentials))),
+    }
+
+
+def _datetime_column(millis: float) -> str:
+    return str(from_millis(millis).replace(tzinfo=None))

@@ -1,0 +1,8 @@
+"""How higher apps take part in a sync. Both are sent under the mirror lock."""
+
+from django.dispatch import Signal
+
+# Before the disk is scanned.
+sync_starting = Signal()
+# After the sessions are mirrored. Receivers get `full`, and may append refusals to `warnings`.
+sessions_synced = Signal()

@@ -1,0 +1,97 @@
+"""Write and remove mirror rows. A session's rows and its reading position always change in one transaction."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from django.db import transaction
+
+from sessions_app.message_ids import LAST_POSITION, message_key
+from sessions_app.models import MirrorState
+from sessions_app.search import index
+from sessions_app.search.coverage import Exclusions
+from sessions_app.sql import execute, execute_many
+
+from .rows import Batch
+
+_ADD_MESSAGE = """
+    INSERT INTO sessions_app_message (id, turn, opens_turn, time, kind, source, name, failed, detail, text, unmasked)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_ADD_TOUCH = """
+    INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time)
+    VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (session_id, path_key, role) DO UPDATE SET last_time = max(last_time, excluded.last_time)"""
+_ADD_USAGE = """
+    INSERT INTO sessions_app_usage (session_id, slot, model, compaction, input, cache_read, cache_write, output)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (session_id, slot, model, compaction) DO UPDATE SET
+        input = input + excluded.input, cache_read = cache_read + excluded.cache_read,
+        cache_write = cache_write + excluded.cache_write, output = output + excluded.output"""
+_ADD_TOOL_USE = """
+    INSERT INTO sessions_app_tooluse (session_id, kind, name, detail, calls, failures) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (session_id, kind, name, detail) DO UPDATE SET
+        calls = calls + excluded.calls, failures = failures + excluded.failures"""
+
+
+def next_session_pk() -> int:
+    row = execute("SELECT seq FROM sqlite_sequence WHERE name = 'sessions_app_session'").fetchone()
+    return int(row[0]) + 1 if row else 1
+
+
+@transaction.atomic
+def write(batches: list[Batch], exclusions: Exclusions) -> None:
+    indexed = []
+    for batch in batches:
+        if _save_session(batch, exclusions):
+            indexed.append(batch.index)
+    execute_many(_ADD_MESSAGE, chain.from_iterable(batch.messages for batch in batches))
+    execute_many(_ADD_TOUCH, chain.from_iterable(batch.touches for batch in batches))
+    execute_many(_ADD_USAGE, chain.from_iterable(batch.usage for batch in batches))
+    execute_many(_ADD_TOOL_USE, chain.from_iterable(batch.tool_uses for batch in batches))
+    index.add(chain.from_iterable(indexed))
+
+
+def _save_session(batch: Batch, exclusions: Exclusions) -> bool:
+    """Returns whether the batch's messages belong in the index now."""
+    pk, columns = batch.job.pk, batch.session
+    known = execute("SELECT indexed_from FROM sessions_app_session WHERE id = ?", [pk]).fetchone()
+    indexed_from = known[0] if known else None
+    if known and batch.restarted:
+        _clear(pk)
+    elif known and batch.disowned:
+        _clear_tallies(pk)
+    if batch.restarted:
+        # How much of a fork to index is only known once it and its relatives have been read.
+        waits = batch.seeded or batch.job.trashed_id
+        covered = exclusions.allow(columns["cwd"], [columns["session_id"], columns["parent_session"]])
+        indexed_from = 0 if covered and not waits else None
+    columns = columns | {"indexed_from": indexed_from}
+    if known:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        execute(f"UPDATE sessions_app_session SET {assignments} WHERE id = ?", [*columns.values(), pk])
+    else:
+        # A first guess at the links, so that the list is usable while a long sync runs.
+        columns |= {"root_pk": pk, "is_primary": columns["kind"] != "subagent"}
+        slots = ", ".join("?" * len(columns))
+        execute(f"INSERT INTO sessions_app_session ({', '.join(columns)}) VALUES ({slots})", list(columns.values()))
+    return indexed_from is not None
+
+
+def forget(pks: Iterable[int]) -> None:
+    """Remove sessions. The sync then scrubs what is left of their text from the database files."""
+    for pk in pks:
+        with transaction.atomic():
+            _clear(pk)
+            execute("DELETE FROM sessions_app_session WHERE id = ?", [pk])
+            MirrorState.record(scrub_due=True)
+
+
+def _clear(pk: int) -> None:
+    index.set_coverage(pk, None, "")
+    span = [message_key(pk, 0), message_key(pk, LAST_POSITION)]
+    execute("DELETE FROM sessions_app_message WHERE id BETWEEN ? AND ?", span)
+    _clear_tallies(pk)
+
+
+def _clear_tallies(pk: int) -> None:
+    for table in ("sessionfile", "usage", "tooluse"):
+        execute(f"DELETE FROM sessions_app_{table} WHERE session_id = ?", [pk])

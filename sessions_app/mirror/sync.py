@@ -1,0 +1,175 @@
+"""Bring the mirror up to date with the disk."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.logs import Scan, current_log, scan_sessions
+from sessions_app.dsh.monitor import read_monitor_index
+from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.workspaces import read_registry
+from sessions_app.models import MirrorState, Projection, Session
+from sessions_app.search import coverage, index
+from sessions_app.sql import execute
+
+from . import store
+from .cached import sync_projections
+from .links import link_sessions
+from .lock import mirror_lock
+from .rows import READER_VERSION, Job
+from .signals import sessions_synced, sync_starting
+from .workers import read_all
+
+OnProgress = Callable[[int, int], None]
+Result = TypeVar("Result")
+
+
+@dataclass
+class SyncReport:
+    sessions: int = 0
+    read: int = 0
+    removed: int = 0
+    damaged: int = 0
+    warnings: list[Refusal] = field(default_factory=list)
+
+
+def sync(full: bool = False, on_progress: OnProgress | None = None) -> SyncReport:
+    """`full` reads every log again, however it looks."""
+    home: Home = settings.DSH_HOME
+    report = SyncReport()
+
+    def progress(done: int, due: int) -> None:
+        MirrorState.record(logs_done=done, logs_due=due)
+        if on_progress:
+            on_progress(done, due)
+
+    with mirror_lock():
+        try:
+            sync_starting.send(None)
+            scan = scan_sessions(home.sessions)
+        except Refusal as refusal:
+            _finish([refusal])
+            raise
+        if full or MirrorState.load().reader_version != READER_VERSION:
+            _distrust_mirror()
+        _sync_logs(home, scan, report, progress)
+        sync_projections(home)
+        report.warnings += relink()
+        coverage.reconcile(progress)
+        sessions_synced.send(None, full=full, warnings=report.warnings)
+        scrub()
+        _finish(report.warnings, synced_at=timezone.now())
+        report.sessions = Session.objects.count()
+        report.damaged = Session.objects.filter(problems__isnull=False).count()
+    return report
+
+
+def _finish(warnings: list[Refusal], **state: object) -> None:
+    stored = [[warning.template, {key: str(value) for key, value in warning.values.items()}] for warning in warnings]
+    MirrorState.record(logs_done=0, logs_due=0, warnings=stored, **state)
+
+
+@transaction.atomic
+def _distrust_mirror() -> None:
+    """Have every log read again. Pages keep showing a session until its turn comes."""
+    index.clear()
+    Projection.objects.all().delete()
+    Session.with_trashed.update(stamp="", cursor=None)
+    store.forget(list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)))
+    MirrorState.record(reader_version=READER_VERSION)
+
+
+def _sync_logs(home: Home, scan: Scan, report: SyncReport, progress: OnProgress) -> None:
+    query = "SELECT directory, id, stamp, log_size, trashed FROM sessions_app_session WHERE directory IS NOT NULL"
+    known = {row[0]: row[1:] for row in execute(query)}
+    jobs, unread_bytes, next_pk = [], 0, store.next_session_pk()
+    for log in sorted(scan.logs, key=lambda log: -log.modified_ns):
+        pk, stamp, size, _ = known.pop(log.directory, (None, "", 0, False))
+        if stamp == log.stamp:
+            continue
+        job = Job(pk or next_pk, log, str(home.attachments))
+        if pk:
+            (job.progress,) = execute("SELECT cursor FROM sessions_app_session WHERE id = ?", [pk]).fetchone()
+        else:
+            next_pk += 1
+        jobs.append(job)
+        unread_bytes += log.size - size if stamp and log.size > size else log.size
+    gone = [
+        pk
+        for directory, (pk, _, _, trashed) in known.items()
+        if not (os.path.lexists(directory) if trashed else any(is_within(directory, x) for x in scan.unreadable))
+    ]
+    store.forget(gone)
+    report.read, report.removed = len(jobs), len(gone)
+    for folder, cause in scan.unreadable.items():
+        report.warnings.append(
+            Unreadable(gettext_noop("%(path)s cannot be read: %(cause)s."), path=folder, cause=cause)
+        )
+    _read(jobs, unread_bytes, progress)
+
+
+def _read(jobs: list[Job], unread_bytes: int, progress: OnProgress) -> None:
+    exclusions, done = coverage.Exclusions.load(), 0
+    if len(jobs) > 1:
+        progress(0, len(jobs))
+    for batches in read_all(jobs, unread_bytes):
+        store.write(batches, exclusions)
+        done += sum(batch.finished for batch in batches)
+        if done < len(jobs):
+            progress(done, len(jobs))
+
+
+def relink() -> list[Refusal]:
+    """Refresh trees, workspaces, archive state and stars alone. Returns what could not be read."""
+    home: Home = settings.DSH_HOME
+    warnings: list[Refusal] = []
+
+    def attempt(read: Callable[[Home], Result]) -> Result | None:
+        try:
+            return read(home)
+        except Refusal as refusal:
+            warnings.append(refusal)
+            return None
+
+    with mirror_lock():
+        monitor = attempt(read_monitor_index)
+        link_sessions(attempt(read_registry), monitor.pinned_session_ids if monitor else [])
+    return warnings
+
+
+def scrub() -> None:
+    """Leave no trace of forgotten text. `secure_delete` has blanked the rows; the index and the WAL remain."""
+    if MirrorState.load().scrub_due:
+        index.drop_deleted_words()
+        busy, _, _ = execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        MirrorState.record(scrub_due=bool(busy))
+
+
+def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
+    """Note that session folders moved into or out of the trash, so that no log has to be read again."""
+    with mirror_lock(), transaction.atomic():
+        for source, destination in moves:
+            store.forget(list(Session.with_trashed.filter(directory=destination).values_list("pk", flat=True)))
+            execute(
+                "UPDATE sessions_app_session SET directory = ?1, trashed = ?2,"
+                " log_path = ?1 || substr(log_path, length(directory) + 1) WHERE directory = ?3",
+                [destination, trashed, source],
+            )
+
+
+def read_trashed(directory: str, session_id: str) -> Session | None:
+    """The session in a folder of the trash, read now if the mirror lacks it. None if the folder has no log."""
+    with mirror_lock():
+        rows = Session.with_trashed.filter(directory=directory)
+        if not rows.exclude(stamp="").exists() and os.path.isdir(directory) and (log := current_log(directory)):
+            pk = rows.values_list("pk", flat=True).first() or store.next_session_pk()
+            _read([Job(pk, log, str(settings.DSH_HOME.attachments), trashed_id=session_id)], log.size, lambda *_: None)
+            relink()
+        return rows.first()

@@ -1,0 +1,71 @@
+"""Keep syncing as the disk changes."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import watchfiles
+from django.conf import settings
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.home import Home
+
+from .sync import SyncReport, sync
+
+logger = logging.getLogger(__name__)
+
+# Network drives and full inotify tables drop events, so the disk is looked over this often in any case.
+RESCAN_SECONDS = 90
+_RETRY_SECONDS = 2
+
+
+def follow(stop: threading.Event, on_sync: Callable[[SyncReport], None], on_error: Callable[[Exception], None]) -> None:
+    """Sync now and after every change, until `stop` is set. No failure ends it, and each is reported once."""
+    last_error = ""
+    for _ in _changes(settings.DSH_HOME, stop):
+        started = time.monotonic()
+        try:
+            on_sync(sync())
+            last_error = ""
+        except Exception as error:
+            if str(error) != last_error:
+                on_error(error)
+            last_error = str(error)
+            if not isinstance(error, Refusal):
+                stop.wait(_RETRY_SECONDS)
+        # A session that streams must not keep a core busy with rescans.
+        stop.wait(min(time.monotonic() - started, 0.3))
+
+
+def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
+    wanted = [home.sessions, home.workspace_file.parent, home.projections]
+    while not stop.is_set():
+        folders = [folder for folder in wanted if folder.is_dir()]
+        if home.sessions not in folders:
+            yield
+            stop.wait(_RETRY_SECONDS)
+            continue
+        try:
+            # The first tick comes once the watch is in place, so that no change falls between it and the first sync.
+            due = 0.0
+            for changes in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                debounce=200,
+                step=50,
+                stop_event=stop,
+                rust_timeout=100,
+                yield_on_timeout=True,
+                raise_interrupt=False,
+                ignore_permission_denied=True,
+            ):
+                if changes or time.monotonic() >= due:
+                    due = time.monotonic() + RESCAN_SECONDS
+                    yield
+                    if folders != [folder for folder in wanted if folder.is_dir()]:
+                        break
+        except (OSError, RuntimeError) as error:
+            logger.warning("The disk cannot be watched (%s), so it is rescanned every %s s.", error, RESCAN_SECONDS)
+            yield
+            stop.wait(RESCAN_SECONDS)

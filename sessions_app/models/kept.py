@@ -1,0 +1,63 @@
+"""What people add. It is keyed by DSH's session id, so it outlives a rebuild, a trash and a restore."""
+
+from django.db import models
+
+
+class Favourite(models.Model):
+    """A choice made here. It overrides a pin in DSH or in the dsh-session-monitor plugin, either way."""
+
+    session_id = models.TextField(unique=True)
+    pinned = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
+class Tag(models.Model):
+    session_id = models.TextField()
+    name = models.TextField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session_id", "name"], name="one_tag_per_session")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Note(models.Model):
+    session_id = models.TextField(unique=True)
+    text = models.TextField()
+    author = models.TextField()
+    updated_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
+class HiddenPath(models.Model):
+    """A missing file that is left out of a session's list. `hidden=False` overrides the plugin's own list."""
+
+    session_id = models.TextField()
+    path = models.TextField()
+    hidden = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session_id", "path"], name="one_choice_per_path")]
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Exclusion(models.Model):
+    """A session tree, or every session under a folder, that is kept out of the search index."""
+
+    SESSION, WORKSPACE = "session", "workspace"
+
+    kind = models.TextField()
+    value = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "value"], name="one_exclusion_per_value")]
+
+    def __str__(self) -> str:
+        return self.value

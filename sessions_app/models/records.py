@@ -1,0 +1,179 @@
+"""The mirror's other tables. A sync can rebuild all of them from the disk."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from sessions_app.dsh.records import Kind
+from sessions_app.message_ids import LAST_POSITION, message_key
+from sessions_app.times import from_millis
+
+from .session import Session
+
+_ROLES = {
+    Kind.PROMPT: "user",
+    Kind.UPLOAD: "user",
+    Kind.COMMAND: "user",
+    Kind.REPLY: "assistant",
+    Kind.REASONING: "assistant",
+    Kind.TOOL_CALL: "assistant",
+    Kind.TOOL_RESULT: "tool",
+}
+
+
+class MessageManager(models.Manager["Message"]):
+    def of(self, session: Session, first: int = 1, last: int = LAST_POSITION) -> models.QuerySet["Message"]:
+        """A session's messages between two positions, in order."""
+        low, high = (message_key(session.pk, max(0, min(position, LAST_POSITION))) for position in (first, last))
+        return self.filter(id__range=(low, high)).order_by("id")
+
+
+class Message(models.Model):
+    """One transcript entry. `text` is stored masked, so that whatever shows or indexes it is safe by default."""
+
+    # See message_ids. Only a column of type "integer" is SQLite's own 64-bit row key.
+    id = models.IntegerField(primary_key=True)
+    turn = models.IntegerField()
+    opens_turn = models.BooleanField()
+    time = models.BigIntegerField()
+    kind = models.TextField()
+    source = models.SmallIntegerField(null=True)
+    name = models.TextField()
+    failed = models.BooleanField()
+    detail = models.JSONField(null=True)
+    # The long columns come last, so that SQLite reads the others without following overflow pages.
+    text = models.TextField()
+    unmasked = models.TextField()  # empty unless something was masked
+
+    objects: ClassVar[MessageManager] = MessageManager()
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(opens_turn=True), name="turn_outline")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.position}"
+
+    @property
+    def position(self) -> int:
+        return self.id & LAST_POSITION
+
+    @property
+    def role(self) -> str:
+        return _ROLES.get(Kind(self.kind), "system")
+
+    @property
+    def at(self) -> datetime:
+        return from_millis(self.time)
+
+
+class SessionFile(models.Model):
+    """A file that one of the session's own successful tool calls or prompts touched, once for each role."""
+
+    session = models.ForeignKey(Session, models.DO_NOTHING, related_name="touches", db_index=False)
+    path = models.TextField()
+    path_key = models.TextField(db_index=True)
+    role = models.TextField()  # created, modified, read or uploaded
+    position = models.IntegerField()
+    first_time = models.BigIntegerField()
+    last_time = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        verbose_name = _("file")
+        verbose_name_plural = _("files")
+        constraints = [models.UniqueConstraint(fields=["session", "path_key", "role"], name="one_touch_per_role")]
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Usage(models.Model):
+    """Tokens by quarter hour and model."""
+
+    session = models.ForeignKey(Session, models.DO_NOTHING, related_name="usage", db_index=False)
+    slot = models.BigIntegerField()  # its start, in epoch seconds
+    model = models.TextField()
+    compaction = models.BooleanField()
+    input = models.BigIntegerField()
+    cache_read = models.BigIntegerField()
+    cache_write = models.BigIntegerField()
+    output = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["session", "slot", "model", "compaction"], name="one_usage_per_slot")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.slot}"
+
+
+class ToolUse(models.Model):
+    """Calls of one tool, skill or MCP tool, including those made inside `run_code`."""
+
+    session = models.ForeignKey(Session, models.DO_NOTHING, related_name="tool_uses", db_index=False)
+    kind = models.TextField()  # tool, skill or mcp
+    name = models.TextField()  # for mcp, the server
+    detail = models.TextField()  # for mcp, the tool
+    calls = models.IntegerField()
+    failures = models.IntegerField()  # errors and non-zero exits
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "kind", "name", "detail"], name="one_tally_per_tool")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Workspace(models.Model):
+    workspace_id = models.TextField(primary_key=True)
+    path = models.TextField()
+    title = models.TextField()
+    position = models.IntegerField()
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.title or self.path
+
+
+class Projection(models.Model):
+    """The parts of one projection cache record that the mirror uses."""
+
+    file = models.TextField(db_index=True)
+    stamp = models.TextField()
+    session_id = models.TextField(db_index=True)
+    title = models.TextField()
+    cwd = models.TextField()
+    created_at = models.BigIntegerField()
+    children = models.JSONField(null=True)  # labels by id; None if it has none
+    responses = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
+class MirrorState(models.Model):
+    """The single row that describes the mirror as a whole."""
+
+    reader_version = models.IntegerField(default=0)
+    synced_at = models.DateTimeField(null=True)
+    logs_done = models.IntegerField(default=0)
+    logs_due = models.IntegerField(default=0)  # 0 unless a sync is reading logs
+    warnings = models.JSONField(default=list)  # the template and values of each refusal that the last sync met
+    index_enabled = models.BooleanField(default=True)
+    scrub_due = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"synced at {self.synced_at}"
+
+    @classmethod
+    def load(cls) -> "MirrorState":
+        return cls.objects.first() or cls()
+
+    @classmethod
+    def record(cls, **values: object) -> None:
+        if not cls.objects.update(**values):
+            cls.objects.update_or_create(pk=1, defaults=values)

@@ -1,0 +1,139 @@
+from collections import defaultdict
+from typing import ClassVar
+
+import msgspec
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from sessions_app.dsh.home import escape
+from sessions_app.dsh.paths import base_name
+from sessions_app.dsh.problems import Problem
+
+
+class SessionManager(models.Manager["Session"]):
+    def get_queryset(self) -> models.QuerySet["Session"]:
+        return super().get_queryset().defer("cursor")
+
+
+class PresentSessionManager(SessionManager):
+    def get_queryset(self) -> models.QuerySet["Session"]:
+        return super().get_queryset().filter(trashed=False)
+
+
+class Session(models.Model):
+    """One session folder. A trashed session keeps its row, so that it can be read and is restored at no cost."""
+
+    ROOT, FORK, SUBAGENT = "root", "fork", "subagent"
+    OWN_TITLE, INHERITED_TITLE, CACHED_TITLE = "own", "inherited", "cached"
+
+    # Not unique: a session can be in the trash and back in the home, and a broken home can hold one id twice.
+    session_id = models.TextField(db_index=True)
+    # None for a delegated session that only the projection cache knows.
+    directory = models.TextField(null=True, unique=True)  # noqa: DJ001
+    trashed = models.BooleanField(db_default=False)
+
+    # From the log. Counts and tokens are the session's own: no inherited events and no subagents.
+    log_path = models.TextField(db_default="")
+    log_size = models.BigIntegerField(db_default=0)
+    superseded_size = models.BigIntegerField(db_default=0)
+    format_version = models.IntegerField(null=True)
+    kind = models.TextField()
+    parent_session = models.TextField(db_default="", db_index=True)
+    cwd = models.TextField(db_default="")
+    cwd_key = models.TextField(db_default="")
+    title = models.TextField(db_default="")
+    unmasked_title = models.TextField(db_default="")
+    title_origin = models.TextField(db_default="")
+    label = models.TextField(db_default="")
+    agent_preset = models.TextField(db_default="")
+    model = models.TextField(db_default="")
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField(db_index=True)
+    turns = models.IntegerField(db_default=0)
+    steps = models.IntegerField(db_default=0)
+    prompts = models.IntegerField(db_default=0)
+    replies = models.IntegerField(db_default=0)
+    tool_calls = models.IntegerField(db_default=0)
+    tool_errors = models.IntegerField(db_default=0)
+    uploads = models.IntegerField(db_default=0)
+    compactions = models.IntegerField(db_default=0)
+    input_tokens = models.BigIntegerField(db_default=0)
+    cache_read_tokens = models.BigIntegerField(db_default=0)
+    cache_write_tokens = models.BigIntegerField(db_default=0)
+    output_tokens = models.BigIntegerField(db_default=0)
+    total_tokens = models.BigIntegerField(db_default=0)
+    compaction_tokens = models.JSONField(null=True)  # the same four figures, in that order
+    message_count = models.IntegerField(db_default=0)
+    inherited_count = models.IntegerField(db_default=0)
+    first_message_time = models.BigIntegerField(db_default=0)
+    turn_open = models.BooleanField(db_default=False)
+    # Nothing was ever said in it, not even by a session that it was forked from.
+    blank = models.BooleanField(db_default=False)
+    problems = models.JSONField(null=True)  # None for a sound log
+    credentials = models.JSONField(null=True)  # how many were masked, by kind; None if none
+
+    # From the other sessions, workspace.json and favourites.
+    is_primary = models.BooleanField(db_default=False)
+    root_pk = models.BigIntegerField(db_default=0, db_index=True)
+    child_count = models.IntegerField(db_default=0)
+    workspace_id = models.TextField(db_default="")
+    archived = models.BooleanField(db_default=False)
+    pinned = models.BooleanField(db_default=False)
+
+    # What the search index holds of it. A contentless index can only delete text that it is shown again.
+    indexed_from = models.IntegerField(null=True)
+    indexed_title = models.TextField(db_default="")
+
+    stamp = models.TextField(db_default="")
+    cursor = models.BinaryField(null=True)
+
+    objects: ClassVar[PresentSessionManager] = PresentSessionManager()
+    with_trashed: ClassVar[SessionManager] = SessionManager()
+
+    class Meta:
+        verbose_name = _("session")
+        verbose_name_plural = _("sessions")
+
+    def __str__(self) -> str:
+        return self.label or self.title or gettext("Untitled session")
+
+    def get_absolute_url(self) -> str:
+        return reverse("session", args=[self.url_key])
+
+    @property
+    def url_key(self) -> str:
+        """Escaping leaves no colon in an id, so the two forms cannot collide."""
+        return f"trashed:{self.pk}" if self.trashed else escape(self.session_id)
+
+    @property
+    def workspace_name(self) -> str:
+        return base_name(self.cwd)
+
+    @property
+    def problem_list(self) -> list[Problem]:
+        return msgspec.convert(self.problems, list[Problem]) if self.problems else []
+
+    @property
+    def problem_sentences(self) -> list[str]:
+        return [problem.sentence(gettext) for problem in self.problem_list]
+
+    def subagents(self) -> list[tuple[int, "Session"]]:
+        """Its subagents at any depth, each with that depth and after its own parent."""
+        if not self.child_count:
+            return []
+        children = defaultdict(list)
+        relatives = Session.with_trashed.filter(root_pk=self.root_pk, trashed=self.trashed, is_primary=False)
+        for relative in relatives.order_by("-created_at"):
+            children[relative.parent_session].append(relative)
+        found = []
+        stack = [(1, child) for child in children.pop(self.session_id, [])]
+        while stack:
+            depth, session = stack.pop()
+            found.append((depth, session))
+            stack += [(depth + 1, child) for child in children.pop(session.session_id, [])]
+        return found
+
+    def tree(self) -> list["Session"]:
+        return [self, *(session for _depth, session in self.subagents())]

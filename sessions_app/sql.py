@@ -1,0 +1,21 @@
+"""Direct access to SQLite, for the paths where building model instances would cost more than the work."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection
+
+
+def database() -> sqlite3.Connection:
+    connection.ensure_connection()
+    raw: sqlite3.Connection = connection.connection
+    return raw
+
+
+def execute(statement: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
+    return database().execute(statement, parameters)
+
+
+def execute_many(statement: str, rows: Iterable[Sequence[Any]]) -> None:
+    database().executemany(statement, rows)

@@ -1,0 +1,19 @@
+"""DSH counts milliseconds since the epoch; the API speaks ISO 8601 in UTC."""
+
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def from_millis(millis: float) -> datetime:
+    # Unlike fromtimestamp, this has the same range on every system.
+    return _EPOCH + millis * _MILLISECOND
+
+
+def to_millis(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
