@@ -1,0 +1,82 @@
+"""Who is acting, and whether their role allows it."""
+
+import getpass
+from dataclasses import dataclass
+from enum import IntEnum
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.http import HttpRequest
+from django.utils.translation import gettext, gettext_noop
+
+from .dsh.errors import ConfirmMismatch, Forbidden
+
+
+class Role(IntEnum):
+    VIEWER = 1
+    OPERATOR = 2
+    ADMIN = 3
+
+    @property
+    def group_name(self) -> str:
+        return self.name.lower()
+
+    @property
+    def label(self) -> str:
+        return {Role.VIEWER: gettext("viewer"), Role.OPERATOR: gettext("operator"), Role.ADMIN: gettext("admin")}[self]
+
+
+ROLES_BY_NAME = {role.group_name: role for role in Role}
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    role: Role
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role >= Role.OPERATOR
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role >= Role.ADMIN
+
+
+def local_actor() -> Actor:
+    """Whoever runs a command already owns the files."""
+    try:
+        return Actor(f"{getpass.getuser()} (command line)", Role.ADMIN)
+    except (OSError, KeyError):
+        return Actor("command line", Role.ADMIN)
+
+
+def role_of(user: User | AnonymousUser) -> Role | None:
+    if not user.is_active:
+        return None
+    if user.is_superuser:
+        return Role.ADMIN
+    return max((ROLES_BY_NAME[group.name] for group in user.groups.all() if group.name in ROLES_BY_NAME), default=None)
+
+
+def identify(request: HttpRequest, user: User | AnonymousUser) -> Actor | None:
+    """Make `user` the request's actor, if they have a role."""
+    role = role_of(user)
+    request.actor = actor = Actor(user.get_username(), role) if role else None  # type: ignore[attr-defined]
+    return actor
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        raise Forbidden(gettext_noop("This account has no role. Ask an admin for an invitation."))
+    return actor
+
+
+def require(actor: Actor, role: Role) -> None:
+    if actor.role < role:
+        raise Forbidden(gettext_noop("This needs the %(role)s role."), role=role.label)
+
+
+def require_confirmation(given: str | None, expected: str) -> None:
+    if given != expected:
+        raise ConfirmMismatch(gettext_noop("Nothing was done. To confirm, send exactly: %(text)s"), text=expected)

@@ -1,0 +1,30 @@
+"""The heading of a Markdown or HTML export."""
+
+from django.utils.translation import gettext
+
+from sessions_app.masking import find_and_mask
+from sessions_app.models import Session
+from sessions_app.templatetags.display import thousands, when
+
+
+def title_of(session: Session, raw: bool) -> str:
+    return (raw and session.unmasked_title) or str(session)
+
+
+def masked_count(session: Session) -> int:
+    in_title = find_and_mask(session.unmasked_title)
+    return sum((session.credentials or {}).values()) + (in_title.kinds.total() if in_title else 0)
+
+
+def facts(session: Session, raw: bool) -> list[tuple[str, str]]:
+    rows = [
+        (gettext("Session"), session.session_id),
+        (gettext("Workspace"), session.cwd),
+        (gettext("Created"), when(session.created_at)),
+        (gettext("Last activity"), when(session.updated_at)),
+        (gettext("Model"), session.model),
+        (gettext("Tokens"), thousands(session.total_tokens)),
+        (gettext("Credentials masked"), gettext("none: this is a raw export") if raw else str(masked_count(session))),
+        *((gettext("Problem"), sentence) for sentence in session.problem_sentences),
+    ]
+    return [(label, value) for label, value in rows if value]

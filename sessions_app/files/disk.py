@@ -1,0 +1,66 @@
+"""Look recorded paths up on the disk, without following links or leaving this machine."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from sessions_app.dsh.paths import flavour, is_local, is_windows, is_within, path_key
+
+from .entries import FileEntry
+
+
+class WorkspaceFolder:
+    """A session's starting directory. DSH records some paths through its links and others with them resolved."""
+
+    def __init__(self, cwd: str) -> None:
+        self.cwd = cwd
+        self.real = os.path.realpath(cwd) if is_local(cwd) else cwd
+
+    def relative(self, path: str) -> tuple[str, ...] | None:
+        """The parts of `path` below the workspace, or None if it is outside."""
+        for root in (self.cwd, self.real):
+            if is_within(path, root):
+                depth = path_key(path).rstrip("/").count("/") - path_key(root).rstrip("/").count("/")
+                parts = (path.replace("\\", "/") if is_windows(path) else path).rstrip("/").split("/")
+                return tuple(parts[len(parts) - depth :])
+        return None
+
+    def spellings(self, entry: FileEntry) -> set[str]:
+        """The keys that other sessions may have recorded for the same file."""
+        joined = [self.join(entry.relative, root) for root in (self.cwd, self.real)] if entry.relative else []
+        return {path_key(path) for path in [entry.path, *joined]}
+
+    def join(self, relative: tuple[str, ...], root: str = "") -> str:
+        joined: str = flavour(self.cwd).join(root or self.cwd, *relative)
+        return joined
+
+    def is_left_through_link(self, path: str) -> bool:
+        return not is_within(os.path.realpath(os.path.dirname(path)), self.real)
+
+
+def look_up(entry: FileEntry) -> FileEntry:
+    """Fill in what the disk says."""
+    # Merely asking about \\host\share sends the user's Windows credentials to that host.
+    is_remote = entry.relative is None and path_key(entry.path).startswith("//")
+    if is_local(entry.path) and not is_remote:
+        try:
+            status = os.lstat(entry.path)
+        except (OSError, ValueError):
+            return entry
+        entry.exists, entry.kind, entry.modified = True, _kind(status), status.st_mtime_ns / 1e6
+        entry.size = None if entry.kind == "directory" else status.st_size
+    return entry
+
+
+def _kind(status: os.stat_result) -> str:
+    # A Windows junction calls itself a directory.
+    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
+        return "link"
+    return "directory" if stat.S_ISDIR(status.st_mode) else "file" if stat.S_ISREG(status.st_mode) else "special"
+
+
+def names_in(folder: str) -> Iterator[str]:
+    """Raises OSError."""
+    with os.scandir(folder) as items:
+        for item in items:
+            yield item.name

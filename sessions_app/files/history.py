@@ -1,0 +1,80 @@
+"""For any path: which sessions created, changed or read it."""
+
+import os
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_noop
+from typing_extensions import TypedDict
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.home import expand
+from sessions_app.dsh.paths import folder_prefix, is_absolute, is_local, path_key
+from sessions_app.models import Session, SessionFile
+from sessions_app.payloads import SessionPayload, message_id, session_payloads
+from sessions_app.times import from_millis, iso
+
+from .entries import ROLES
+
+
+class Toucher(SessionPayload):
+    roles: list[str]
+    paths: list[str]
+    touchedAt: str
+    messageId: str
+
+
+class FileHistory(TypedDict):
+    path: str
+    sessions: list[Toucher]
+
+
+def typed_path(text: str) -> str:
+    """A path as people paste it: perhaps in quotes, as Explorer copies it, or starting with `~`."""
+    path = text.strip().strip("\"'")
+    return str(expand(path)) if path.startswith(("~/", "~\\")) else path
+
+
+def under(column: str, path: str) -> Q:
+    """Rows whose key is `path` or lies below it. A range, unlike LIKE, respects case and uses the index."""
+    condition = Q()
+    is_checkable = is_local(path) and not path_key(path).startswith("//")
+    for spelling in {path, os.path.realpath(path) if is_checkable else path}:
+        prefix = folder_prefix(spelling)
+        condition |= Q(**{column: path_key(spelling)}) | Q(
+            **{f"{column}__gte": prefix, f"{column}__lt": prefix[:-1] + "0"}
+        )
+    return condition
+
+
+def touches_matching(text: str) -> QuerySet[SessionFile]:
+    """An absolute path finds that file or folder; anything else is a part of a name."""
+    path = typed_path(text)
+    touches = SessionFile.objects.exclude(session__in=Session.with_trashed.filter(trashed=True))
+    if is_absolute(path):
+        return touches.filter(under("path_key", path))
+    return touches.filter(path_key__icontains=path.replace("\\", "/").removeprefix("./")) if path else touches
+
+
+def file_history(text: str) -> FileHistory:
+    path = typed_path(text)
+    if not is_absolute(path) or "\0" in path:
+        raise Refusal(gettext_noop("Give an absolute path, not %(path)s."), path=repr(text))
+    by_session: dict[int, list[SessionFile]] = {}
+    for touch in touches_matching(path).order_by("-last_time"):
+        by_session.setdefault(touch.session_id, []).append(touch)
+    sessions = Session.objects.in_bulk(by_session)
+    present = [pk for pk in by_session if pk in sessions]
+    found: list[Toucher] = []
+    for pk, payload in zip(present, session_payloads([sessions[pk] for pk in present]), strict=True):
+        touches = by_session[pk]
+        roles = {touch.role for touch in touches}
+        found.append(
+            {
+                **payload,
+                "roles": [role for role in ROLES if role in roles],
+                "paths": list(dict.fromkeys(touch.path for touch in touches)),
+                "touchedAt": iso(from_millis(touches[0].last_time)),
+                "messageId": message_id(payload["sessionId"], touches[0].position),
+            }
+        )
+    return {"path": path, "sessions": found}

@@ -1,0 +1,94 @@
+"""Decide which files are deletable: provably made by the session, and built on by nobody since."""
+
+import os
+from collections import defaultdict
+from itertools import islice
+
+from django.conf import settings
+
+from sessions_app.dsh.paths import is_local, is_within
+from sessions_app.models import Session, SessionFile
+
+from .disk import WorkspaceFolder
+from .entries import FileEntry, Reason
+from .git import Repositories
+
+# A write is logged just after it happens, and some file systems round times to two seconds.
+_LOGGED_LATE_MS = 5000
+_ROUNDED_UP_MS = 2000
+# The clock that stamps files ticks a little behind the one that stamps events.
+_CLOCK_TICK_MS = 20
+_KEYS_PER_QUERY = 5000
+
+
+class Judge:
+    def __init__(self, tree: list[Session], workspace: WorkspaceFolder) -> None:
+        self.members = [session.pk for session in tree]
+        self.workspace = workspace
+        self.repositories = Repositories()
+        home = settings.DSH_HOME
+        folders = (home.root, home.sessions, home.trash, settings.DATA_DIR)
+        self.protected = {spelling for folder in folders for spelling in (str(folder), os.path.realpath(folder))}
+
+    def judge(self, entries: list[FileEntry]) -> None:
+        """Fill in `probable`, `others` and `reasons`. Folders are settled afterwards, from what they hold."""
+        touches = self._touches_by_others(entries)
+        for entry in entries:
+            others = [touch for key in self.workspace.spellings(entry) for touch in touches.get(key, ())]
+            entry.others = list({touch.session_id: touch.session for touch in others}.values())
+            entry.probable = _is_probable(entry)
+            entry.reasons = self.place_reasons(entry) or self._ownership_reasons(entry, others)
+
+    def place_reasons(self, entry: FileEntry) -> list[Reason]:
+        if "uploaded" in entry.roles and is_within(entry.path, str(settings.DSH_HOME.attachments)):
+            return [Reason.SHARED]
+        if not entry.exists:
+            return [Reason.MISSING if is_local(entry.path) else Reason.FOREIGN]
+        if entry.relative is None:
+            return [Reason.OUTSIDE]
+        if self.workspace.is_left_through_link(entry.path):
+            return [Reason.THROUGH_LINK]
+        is_git = ".git" in (part.lower().rstrip(". ") for part in entry.relative)
+        return [Reason.PROTECTED] if is_git or any(is_within(entry.path, f) for f in self.protected) else []
+
+    def _ownership_reasons(self, entry: FileEntry, others: list[SessionFile]) -> list[Reason]:
+        made = [claim.until for claim in entry.claims if claim.role in ("created", "uploaded")]
+        if not made:
+            is_folder = entry.kind == "directory"
+            return [Reason.MIXED_FOLDER if is_folder else Reason.PROBABLE if entry.probable else Reason.NOT_CREATED]
+        if entry.kind != "file":
+            return [Reason.REPLACED]
+        reasons = []
+        writes = [claim.until for claim in entry.claims if claim.role in ("created", "modified")]
+        # An upload is written at some time before the prompt that hands it over.
+        too_old = writes and entry.modified < max(writes) - _LOGGED_LATE_MS
+        if too_old or entry.modified > max(writes + made) + _ROUNDED_UP_MS:
+            reasons.append(Reason.CHANGED)
+        if any(t.role == "uploaded" or (t.role != "read" and t.last_time >= max(made)) for t in others):
+            reasons.append(Reason.OTHER_SESSION)
+        if (tracked := self.repositories.tracks(entry.path)) is not False:
+            reasons.append(Reason.TRACKED if tracked else Reason.GIT_UNKNOWN)
+        return reasons
+
+    def _touches_by_others(self, entries: list[FileEntry]) -> dict[str, list[SessionFile]]:
+        """Sessions in the trash count too: trashing one does not undo its changes."""
+        touches = defaultdict(list)
+        keys = iter({key for entry in entries for key in self.workspace.spellings(entry)})
+        while portion := list(islice(keys, _KEYS_PER_QUERY)):
+            for touch in SessionFile.objects.filter(path_key__in=portion).exclude(session__in=self.members):
+                touches[touch.path_key].append(touch)
+        every = [touch for found in touches.values() for touch in found]
+        sessions = Session.with_trashed.in_bulk({touch.session_id for touch in every})
+        for touch in every:
+            touch.session = sessions[touch.session_id]
+        return touches
+
+
+def _is_probable(entry: FileEntry) -> bool:
+    """Whether the file was last written during a turn that named it, by something other than a file tool."""
+    if not entry.exists or {"created", "modified", "uploaded"} & set(entry.roles):
+        return False
+    return any(
+        claim.role == "mentioned" and claim.since - _CLOCK_TICK_MS <= entry.modified <= claim.until + _CLOCK_TICK_MS
+        for claim in entry.claims
+    )

@@ -1,0 +1,70 @@
+"""The transcript as the API gives it."""
+
+from django.conf import settings
+from typing_extensions import TypedDict
+
+from sessions_app.access import Actor, Role, require
+from sessions_app.models import Message, Session
+from sessions_app.payloads import message_id
+from sessions_app.times import iso
+
+from .items import readable
+from .pages import require_readable, whole
+
+MOST_MESSAGES = 5000
+MOST_CHARACTERS = 32 * 2**20
+
+
+class HistoryMessage(TypedDict):
+    id: str
+    role: str
+    kind: str
+    time: str
+    text: str
+    turn: int
+    name: str | None
+    failed: bool
+    inherited: bool
+    callId: str | None
+
+
+class History(TypedDict):
+    messages: list[HistoryMessage]
+    total: int
+    nextOffset: int | None
+
+
+def history(actor: Actor, session: Session, offset: int, limit: int | None, raw: bool) -> History:
+    """Messages are never cut, so a page can end early; `nextOffset` says where to go on."""
+    if raw:
+        require(actor, Role.OPERATOR)
+    require_readable(session)
+    count = min(settings.MESSAGES_PER_PAGE if limit is None else limit, MOST_MESSAGES)
+    messages: list[HistoryMessage] = []
+    size = 0
+    for message in Message.objects.of(session, offset + 1, offset + count).iterator(chunk_size=50):
+        item = whole(session, message, raw)
+        call = item.detail.get("call")
+        messages.append(
+            {
+                "id": message_id(session.session_id, item.position),
+                "role": message.role,
+                "kind": item.kind,
+                "time": iso(message.at),
+                "text": readable(item.text),
+                "turn": message.turn,
+                "name": message.name or None,
+                "failed": message.failed,
+                "inherited": item.inherited,
+                "callId": message_id(session.session_id, call) if call else None,
+            }
+        )
+        size += len(item.text)
+        if size > MOST_CHARACTERS:
+            break
+    end = offset + len(messages)
+    return {
+        "messages": messages,
+        "total": session.message_count,
+        "nextOffset": end if end < session.message_count else None,
+    }
