@@ -1,0 +1,1 @@
+"""Invented DSH homes, for `serve --demo`, tests and benchmarks."""

@@ -1,0 +1,73 @@
+"""The home that `serve --demo` shows: a few months of work in three projects, with real files."""
+
+import json
+import random
+import time
+import uuid
+from pathlib import Path
+
+from sessions_app.dsh.home import Home
+from sessions_app.times import from_millis, iso
+
+from . import stories
+from .log import Log
+
+_DAY = 86_400_000
+
+
+def write_demo_home(home: Home) -> None:
+    rng = random.Random(7)
+    now = int(time.time() * 1000)
+    projects = {name: home.root.parent / "projects" / name for name in stories.STARTING_FILES}
+    for name, files in stories.STARTING_FILES.items():
+        old = Log("", projects[name], now - 200 * _DAY)
+        for file, content in files.items():
+            old.put(file, content)
+
+    def start(project: str, days_ago: float) -> Log:
+        log = Log(f"session-{uuid.UUID(int=rng.getrandbits(128))}", projects[project], now - int(days_ago * _DAY))
+        log.pace, log.model = rng.randint(1500, 6000), rng.choice(["deepseek-flash", "deepseek-flash", "deepseek-pro"])
+        log.usage = {
+            "inputTokens": rng.randint(400, 5000),
+            "outputTokens": rng.randint(120, 900),
+            "cacheReadTokens": 1024 * rng.randint(4, 30),
+        }
+        return log
+
+    logs = [
+        stories.question(start(project, rng.uniform(3, 110)), *question) for project, *question in stories.QUESTIONS
+    ]
+    archived = [log.id for log in logs[::7]]
+    logs += [start("tide-tables", 41), start("weather-bot", 17)]
+    logs += stories.audit(start("tide-tables", 2.2))
+    logs += stories.reading_notes(start("读书会", 1.3))
+    logs += stories.flaky_upload(start("weather-bot", 0.9))
+    logs += stories.daylight_saving(start("tide-tables", 0.2))
+    for log in logs:
+        log.save(home)
+    torn = stories.question(start("weather-bot", 9), *stories.QUESTIONS[-1][1:]).title("Power cut while answering")
+    path = torn.save(home)
+    path.write_bytes(path.read_bytes()[:-12].replace(torn.frames[2], bytes(len(torn.frames[2]))))
+    roots = [log for log in logs if log.id.startswith("session-")]
+    _write_registry(home, projects, roots, archived, now)
+
+
+def _write_registry(home: Home, projects: dict[str, Path], logs: list[Log], archived: list[str], now: int) -> None:
+    workspaces = {
+        str(uuid.uuid5(uuid.NAMESPACE_URL, name)): {
+            "path": str(path),
+            "title": name,
+            "sessionIds": [log.id for log in reversed(logs) if log.cwd == str(path)],
+            "createdAt": iso(from_millis(now - 120 * _DAY)),
+            "updatedAt": iso(from_millis(now)),
+        }
+        for name, path in projects.items()
+    }
+    lists = {"workspaceIds": list(workspaces), "archivedSessionIds": archived, "pinnedSessionIds": [logs[-2].id]}
+    registry = {
+        "unit": {"name": "workspace", "version": 2},
+        "global": {"initialized": True, **lists},
+        "tables": {"workspaces": workspaces},
+    }
+    home.workspace_file.parent.mkdir(parents=True, exist_ok=True)
+    home.workspace_file.write_text(json.dumps(registry, ensure_ascii=False, indent=2), "utf-8")

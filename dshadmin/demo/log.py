@@ -1,0 +1,176 @@
+"""Write format-4 session logs in the shape that DSH gives them."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from sessions_app.dsh.home import Home, escape, slug
+
+_COMPRESSOR = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
+Json = dict[str, Any]
+
+
+def line(row: Json) -> bytes:
+    """One JSON line as JavaScript writes it: raw UTF-8, with lone surrogates escaped."""
+    return json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace") + b"\n"
+
+
+def frame(data: bytes) -> bytes:
+    return _COMPRESSOR.compress(data)
+
+
+def blocks(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
+
+
+class Log:
+    """A session under construction. `frames` holds its compressed batches, and `lines` the same events plain."""
+
+    def __init__(self, session_id: str, cwd: str | Path, created: int = 1_790_000_000_000, **header: object) -> None:
+        self.id, self.cwd, self.time = session_id, str(cwd), created
+        self.seq = self.turn = self.step = 0
+        self.pace = 700
+        self.model = "deepseek-flash"
+        self.usage = {"inputTokens": 900, "outputTokens": 150, "cacheReadTokens": 4096}
+        first = {"type": "session", "version": 4, "id": session_id, "createdAt": created, "cwd": self.cwd}
+        self.lines = [line(first | {"isSeeded": False, "delegationDepth": 0} | header)]
+        self.frames = [frame(self.lines[0])]
+        self.pending: list[bytes] = []
+
+    def add(self, kind: str, data: Json, **extra: object) -> int:
+        self.time += self.pace
+        self.pending.append(line({"type": kind, "seq": self.seq, "time": self.time, "data": data} | extra))
+        self.seq += 1
+        return self.seq - 1
+
+    def flush(self) -> None:
+        if self.pending:
+            self.frames.append(frame(b"".join(self.pending)))
+            self.lines += self.pending
+            self.pending = []
+
+    def prompt(self, text: str, *attachments: Json) -> "Log":
+        self.turn, self.step = self.turn + 1, 0
+        content = [*blocks(text), *attachments]
+        message = {"content": content, "source": {"kind": "user"}, "role": "user", "id": f"u{self.seq}"}
+        self.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [message]})
+        self.add("turn/start", {"turn": self.turn})
+        self._next_step()
+        self.add("user/message", message, surfaceOp="append")
+        return self
+
+    def inject(self, kind: str, text: str) -> "Log":
+        self.add("user/message", {"content": blocks(text), "source": {"kind": kind}}, surfaceOp="append")
+        return self
+
+    def title(self, text: str) -> "Log":
+        self.add("session/title", {"title": text, "messageSeqs": [], "source": {"kind": "user"}})
+        return self
+
+    def call(
+        self, name: str, arguments: Json, result: str, meta: Json | None = None, thought: str = "", failed: bool = False
+    ) -> "Log":
+        call_id, encoded = f"call_{self.seq:024x}", json.dumps(arguments, ensure_ascii=False)
+        content = [{"type": "reasoning", "text": thought}] if thought else []
+        self._assistant([*content, {"type": "tool-call", "id": call_id, "name": name, "arguments": encoded}])
+        seq = self.add("tool/call", self._at() | {"callId": call_id, "name": name, "arguments": encoded})
+        self.flush()
+        message: Json = {"role": "tool", "source": {"kind": "tool", "callId": call_id}, "toolCallId": call_id}
+        message |= {"content": blocks(result), "isError": failed, "id": f"r{self.seq}"}
+        data = self._at() | {"message": message, "meta": meta or {}}
+        self.add("tool/result", data, sourceEventSeqs=[seq], surfaceOp="append")
+        self.add("step/end", self._at())
+        self._next_step()
+        return self
+
+    def reply(self, text: str) -> "Log":
+        self._assistant(blocks(text))
+        self.add("step/end", self._at())
+        self.add("turn/end", {"turn": self.turn, "reason": {"kind": "completed"}})
+        self.flush()
+        return self
+
+    def shell(self, command: str, output: str = "(no output)", exit_code: int = 0, thought: str = "") -> "Log":
+        ending = f"\n[exit code: {exit_code}]" if exit_code else ""
+        return self.call("bash", {"command": command}, output + ending, {"cwd": self.cwd}, thought)
+
+    def read(self, name: str, thought: str = "") -> "Log":
+        """This and the next two act on the real file, as DSH's tools would."""
+        path = Path(self.cwd, name)
+        body = "\n".join(f"{number}: {row}" for number, row in enumerate(path.read_text("utf-8").splitlines(), 1))
+        return self.call("read", {"file_path": name}, _file_result(path, body), {"path": str(path)}, thought)
+
+    def write(self, name: str, content: str, thought: str = "") -> "Log":
+        path = Path(self.cwd, name)
+        operation, verb = ("update", "Updated") if path.exists() else ("create", "Created")
+        meta = {"operation": operation, "path": str(path), "diffs": []}
+        self.call("write", {"file_path": name, "content": content}, _file_result(path, f"{verb} file"), meta, thought)
+        return self.put(name, content)
+
+    def edit(self, name: str, old: str, new: str, thought: str = "") -> "Log":
+        path = Path(self.cwd, name)
+        arguments = {"file_path": name, "old_string": old, "new_string": new}
+        self.call("edit", arguments, f"The file {path} has been updated successfully.", {"path": str(path)}, thought)
+        return self.put(name, path.read_text("utf-8").replace(old, new))
+
+    def put(self, name: str, content: str) -> "Log":
+        """Write a file at the time of the last tool result, leaving no record, as a shell command does."""
+        path = Path(self.cwd, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content, "utf-8")
+        moment = (self.time - 2 * self.pace) / 1000
+        os.utime(path, (moment, moment))
+        return self
+
+    def subagent(self, session_id: str, label: str) -> "Log":
+        """Start a child, and return its log."""
+        self.call("subagent", {"description": label, "prompt": label}, f"started subagent {session_id}")
+        self.add("subagent/catalog", {"childId": session_id, "label": label})
+        child = Log(session_id, self.cwd, self.time, parentSession=self.id, origin="subagent", delegationDepth=1)
+        child.add("subagent/descriptor", {"label": label, "mode": "continuable"})
+        return child
+
+    def fork(self, session_id: str) -> "Log":
+        self.flush()
+        fork = Log(session_id, self.cwd, self.time + self.pace, parentSession=self.id, isSeeded=True)
+        fork.pending, fork.seq, fork.turn = self.lines[1:], self.seq, self.turn
+        fork.add("session/end-seed", {"inherited": True})
+        return fork
+
+    def save(self, home: Home, name: str = "session.v4.jsonl.zstd") -> Path:
+        self.flush()
+        path = home.sessions / slug(self.cwd) / escape(self.id) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"".join(self.frames if name.endswith(".zstd") else self.lines))
+        return path
+
+    def _at(self) -> Json:
+        return {"turn": self.turn, "step": self.step}
+
+    def _next_step(self) -> None:
+        self.step += 1
+        self.add("step/start", self._at())
+
+    def _assistant(self, content: list[Json]) -> None:
+        self.flush()
+        source = {"kind": "model", "provider": "deepseek-official", "model": self.model}
+        message = {"role": "assistant", "content": content, "source": source, "id": f"a{self.seq}"}
+        usage = self.usage | {"totalTokens": sum(self.usage.values())}
+        stream = [self._chunks(index, block) for index, block in enumerate(content)]
+        data = self._at() | {"message": message, "usage": usage, "stream": stream}
+        self.add("assistant/message", data, surfaceOp="append")
+
+    def _chunks(self, index: int, block: Json) -> Json:
+        text = block.get("text") or block.get("arguments", "")
+        pieces = [text[start : start + 8] for start in range(0, len(text), 8)]
+        row = {"type": f"{block['type']}-chunks", "time0": self.time, "index": index, "dt": [9] * (len(pieces) - 1)}
+        if block["type"] == "tool-call":
+            return row | {"id": block["id"], "name": block["name"], "args": pieces}
+        return row | {"texts": pieces}
+
+
+def _file_result(path: Path, body: str) -> str:
+    return f"<path>{path}</path>\n<type>file</type>\n<content>\n{body}\n</content>"

@@ -1,0 +1,37 @@
+import threading
+import traceback
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from dshadmin.failures import explain
+from sessions_app.mirror.sync import SyncReport
+from sessions_app.progress import describe, sync_in_terminal
+from sessions_app.terminal import Command as Base
+
+
+class Command(Base):
+    help = "Mirror the DSH home's sessions, files, trash and audit rows into the database."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--full", action="store_true", help="read every log again")
+        parser.add_argument("--watch", action="store_true", help="keep syncing as the disk changes")
+        parser.add_argument("--json", action="store_true", help="print the counts as JSON")
+
+    def handle(self, full: bool, watch: bool, json: bool, **options: Any) -> None:
+        def report(result: SyncReport) -> None:
+            if json:
+                self.write_json(vars(result) | {"warnings": list(map(str, result.warnings))}, indent=None)
+            else:
+                self.stdout.write(describe(result))
+            self.stdout.flush()
+
+        report(sync_in_terminal(full))
+        if watch:
+            from sessions_app.mirror.watch import follow
+
+            follow(
+                threading.Event(),
+                on_sync=lambda result: report(result) if result.read or result.removed else None,
+                on_error=lambda error: self.tell(explain(error) or traceback.format_exc()),
+            )

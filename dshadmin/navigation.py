@@ -1,0 +1,42 @@
+"""What every page shows around its content."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Max
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
+from django.utils.translation import gettext
+from django.views.decorators.http import require_GET
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.live.state import dsh_state
+from sessions_app.models import MirrorState, Session
+
+
+def page_context(request: HttpRequest) -> dict[str, Any]:
+    return {
+        "actor": getattr(request, "actor", None),
+        "demo": settings.DEMO,
+        "dsh": SimpleLazyObject(lambda: dsh_state(settings.DSH_HOME)),
+        "mirror": SimpleLazyObject(_mirror_status),
+    }
+
+
+def _mirror_status() -> dict[str, Any]:
+    state = MirrorState.load()
+    totals = Session.with_trashed.aggregate(count=Count("updated_at"), newest=Max("updated_at"))
+    return {
+        "done": state.logs_done,
+        "due": state.logs_due,
+        "synced_at": state.synced_at,
+        "warnings": [Refusal(template, **values).sentence(gettext) for template, values in state.warnings],
+        # Open lists compare this to know when to refresh themselves.
+        "revision": f"{totals['count']} {totals['newest']} {bool(state.logs_due)} {bool(state.synced_at)}",
+    }
+
+
+@require_GET
+def status(request: HttpRequest) -> HttpResponse:
+    return render(request, "status.html")

@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.contrib.admin import AdminSite
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from sessions_app.access import role_of
+
+
+class ProductSite(AdminSite):
+    site_header = site_title = "dshadmin"
+    site_url = None
+    enable_nav_sidebar = False
+    final_catch_all_view = False
+    login_template = "account/login.html"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return bool(getattr(request, "actor", None) or role_of(request.user))
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """Navigation is by task, so the list of apps and models is never shown."""
+        return []
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:  # type: ignore[override]
+        from .overview.views import overview
+
+        return overview(request)
+
+    def logout(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:  # type: ignore[override]
+        return super().logout(request, extra_context) if request.method == "POST" else redirect("admin:index")

@@ -1,0 +1,154 @@
+// Behaviour that every page shares, driven by data- attributes because the CSP allows no inline script.
+"use strict";
+{
+  const $ = (selector, root = document) => root.querySelector(selector);
+  const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const on = (type, selector, handle, capture = false) =>
+    document.addEventListener(type, (event) => {
+      const element = event.target.closest?.(selector);
+      if (element) handle(element, event);
+    }, capture);
+
+  let toastTimer;
+  function toast(text) {
+    $("#toast").textContent = text;
+    clearTimeout(toastTimer);
+    toastTimer = setTimeout(() => ($("#toast").textContent = ""), 2500);
+  }
+
+  // Dialogs: whatever is swapped into #dialog is shown.
+  on("htmx:afterSwap", "#dialog", (dialog) => dialog.open || dialog.showModal());
+  on("click", "[data-close]", () => $("#dialog").close());
+  on("close", "#dialog", (dialog) => $("[data-reload]", dialog) && location.reload(), true);
+  on("htmx:sendError", "body", (body, event) => event.target.dataset.tick || toast(body.dataset.offline));
+  on("htmx:responseError", "body", (body) => toast(body.dataset.failed));
+
+  on("click", "[data-copy], [data-copy-from]", async (button) => {
+    const source = button.dataset.copyFrom && $(button.dataset.copyFrom);
+    const text = source ? source.value ?? source.textContent : button.dataset.copy;
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(text);
+    } else {
+      // Browsers offer the clipboard object only on localhost and HTTPS.
+      document.addEventListener("copy", (event) => {
+        event.clipboardData.setData("text/plain", text);
+        event.preventDefault();
+      }, { once: true });
+      document.execCommand("copy");
+    }
+    if (!button.closest("dialog")) return toast(document.body.dataset.copied);
+    const label = button.textContent;
+    button.textContent = document.body.dataset.copied;
+    setTimeout(() => (button.textContent = label), 1500);
+  });
+
+  // Menus are <details>; a right click opens the row's own.
+  const closeMenus = (except) => $$("details.menu[open]").forEach((menu) => menu === except || (menu.open = false));
+  document.addEventListener("click", ({ target }) => {
+    closeMenus(target.closest(".menu-items :is(a, button)") ? null : target.closest("details.menu"));
+  });
+  on("toggle", "details.menu", (menu) => {
+    if (!menu.open) return;
+    closeMenus(menu);
+    if (menu.closest("tr, .file")) menu.classList.toggle("up", menu.getBoundingClientRect().top > innerHeight * 0.6);
+    menu.dispatchEvent(new Event("opened"));
+  }, true);
+  on("contextmenu", "tr, .file", (row, event) => {
+    const menu = $("details.menu", row);
+    if (!menu || event.target.closest("a") || !getSelection().isCollapsed) return;
+    event.preventDefault();
+    menu.open = true;
+    $("summary", menu).focus();
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") {
+      $("details.menu[open] > summary")?.focus();
+      closeMenus();
+    } else if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+      event.preventDefault();
+      $("[data-slash]")?.focus();
+    }
+  });
+
+  // Selection: a form[data-selection] shows its [data-bulk] bar while any named box is ticked.
+  const boxes = (root) => $$("input[type=checkbox][name]", root).filter((box) => !box.closest("[data-bulk]"));
+  function countSelection(form) {
+    const count = new Set(boxes(form).filter((box) => box.checked).map((box) => box.value)).size;
+    const everything = $("[data-total]", form);
+    if (everything && !count) everything.checked = false;
+    $$("[data-count]", form).forEach((label) => (label.textContent = everything?.checked ? everything.dataset.total : count));
+    $$("[data-bulk]", form).forEach((bar) => (bar.hidden = !count));
+  }
+  on("change", "form[data-selection]", (form, { target }) => {
+    const tick = (list) => list.forEach((box) => (box.checked = target.checked));
+    if (target.matches("[data-select-all]")) tick(boxes(target.closest("table, [data-select-scope], form")));
+    else if (target.matches("[data-total]")) tick(boxes(form));
+    else if (target.type === "checkbox") tick(boxes(form).filter((box) => box.name === target.name && box.value === target.value));
+    if (target.type === "checkbox" && !target.checked) $$("[data-total]", form).forEach((box) => (box.checked = false));
+    countSelection(form);
+  });
+  on("click", "[data-select-matching]", (button) => {
+    $$(button.dataset.selectMatching, button.form).forEach((box) => (box.checked = true));
+    countSelection(button.form);
+  });
+  addEventListener("pageshow", () => $$("form[data-selection]").forEach(countSelection));
+
+  on("click", "[data-fold]", (button) => {
+    const list = $(":scope > ul", button.closest("li"));
+    list.hidden = !list.hidden;
+    button.setAttribute("aria-expanded", !list.hidden);
+  });
+  on("click", "a[data-jump]", (link, event) => {
+    if (!document.getElementById(link.hash.slice(1))) return;
+    event.preventDefault();
+    location.hash = link.hash;
+  });
+
+  // Filters keep the address short enough to share.
+  on("htmx:configRequest", "form[data-skip-empty]", (_, { detail }) => {
+    for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
+  });
+
+  // Polling: [data-tick] gets a tick every so many seconds, while the tab is in view.
+  let seconds = 0;
+  setInterval(() => {
+    seconds += 1;
+    if (document.hidden) return;
+    $$("[data-tick]").forEach((element) => {
+      if (seconds % element.dataset.tick === 0 && !element.contains(document.activeElement)) htmx.trigger(element, "tick");
+    });
+  }, 1000);
+
+  // A list follows the mirror, unless somebody is working in it.
+  let revision = $("#status")?.dataset.revision;
+  on("htmx:afterSettle", "#status", (status) => {
+    const list = $("[data-follows-mirror]");
+    if (!list || status.dataset.revision === revision) return;
+    if ($("input:checked, .menu[open], .group, :focus", list) || $("#dialog").open) return;
+    revision = status.dataset.revision;
+    htmx.ajax("GET", location.href, { source: list, target: list, select: `#${list.id}`, swap: "outerHTML" });
+  });
+
+  // The words of the search that led here are marked in the message that it found.
+  const words = $("[data-highlight]")?.dataset.highlight.toLowerCase().match(/[^\s"*]+/g);
+  const found = words && location.hash && document.getElementById(location.hash.slice(1));
+  if (found && window.Highlight) {
+    const marks = new Highlight();
+    const walker = document.createTreeWalker(found, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+      const node = walker.currentNode;
+      const text = node.data.toLowerCase();
+      for (const word of text.length === node.length ? words : []) {
+        for (let at = text.indexOf(word); at >= 0 && marks.size < 500; at = text.indexOf(word, at + word.length)) {
+          const range = new Range();
+          range.setStart(node, at);
+          range.setEnd(node, at + word.length);
+          marks.add(range);
+        }
+      }
+    }
+    CSS.highlights.set("search", marks);
+    const [first] = marks;
+    if (first && found.matches("pre")) found.scrollTop = first.getBoundingClientRect().top - found.getBoundingClientRect().top - 80;
+  }
+}

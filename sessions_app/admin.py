@@ -1,0 +1,86 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext
+
+from .admin_base import ListAdmin
+from .dsh.paths import base_name, path_key
+from .files.entries import ROLES
+from .files.history import touches_matching
+from .filters import UNGROUPED, SessionFilter
+from .models import Session, SessionFile, Tag, Workspace
+from .payloads import tags_by_session
+
+
+def folder_choices() -> list[tuple[str, str]]:
+    """Every folder that sessions started in, under the name that DSH gives it, or its own."""
+    titles = {path_key(workspace.path): workspace.title for workspace in Workspace.objects.all()}
+    folders = dict(Session.objects.exclude(cwd="").values_list("cwd_key", "cwd").distinct())
+    names = {path: titles.get(key) or base_name(path) for key, path in folders.items()}
+    taken = list(names.values())
+    return sorted(
+        ((path, name if taken.count(name) == 1 else path) for path, name in names.items()), key=lambda c: c[1]
+    )
+
+
+@admin.register(Session)
+class SessionAdmin(ListAdmin):
+    change_list_template = "sessions/list.html"
+    list_display = ["title", "cwd", "created_at", "updated_at", "turns", "total_tokens", "log_size", "child_count"]
+    ordering = ["-updated_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
+        return SessionFilter(request.GET).sessions().order_by()
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        response: Any = super().changelist_view(request)
+        if not (context := getattr(response, "context_data", None)):
+            return response
+        tags = tags_by_session()
+        context["rows"] = [(session, tags.get(session.session_id)) for session in context["cl"].result_list]
+        if request.GET.get("part") == "group":
+            response.template_name = "sessions/group.html"
+            return response
+        form = SessionFilter(request.GET)
+        context |= {
+            "home": settings.DSH_HOME,
+            "periods": [
+                ("1", gettext("Last 24 hours")),
+                ("7", gettext("Last 7 days")),
+                ("30", gettext("Last 30 days")),
+                ("-30", gettext("Older than 30 days")),
+                ("-90", gettext("Older than 90 days")),
+            ],
+            "folders": folder_choices(),
+            "tag_names": Tag.objects.order_by("name").values_list("name", flat=True).distinct(),
+            "chips": [form[name] for name in form.LINK_ONLY if request.GET.get(name)],
+            "is_filtered": any(request.GET.get(name) for name in form.fields),
+            "groups": self._groups(request) if request.GET.get("view") == "groups" else None,
+        }
+        return response
+
+    def _groups(self, request: HttpRequest) -> list[dict[str, Any]]:
+        counts = dict(self.get_queryset(request).values_list("workspace_id").annotate(Count("pk")))
+        groups = [
+            {"id": space.pk, "title": str(space), "path": space.path, "count": counts.get(space.pk, 0)}
+            for space in Workspace.objects.all()
+        ]
+        return [*groups, {"id": UNGROUPED, "title": gettext("Ungrouped"), "count": counts.get("", 0)}]
+
+
+@admin.register(SessionFile)
+class FileAdmin(ListAdmin):
+    change_list_template = "files/list.html"
+    list_display = ["path", "role", "last_time"]
+    ordering = ["-last_time"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[SessionFile]:
+        touches = touches_matching(request.GET.get("q", "")).prefetch_related("session")
+        return touches.filter(role=role) if (role := request.GET.get("role")) else touches
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        roles = {role: gettext(ROLES[role]) for role in ("created", "modified", "read", "uploaded")}
+        return super().changelist_view(request, {"roles": roles.items()})

@@ -1,0 +1,64 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ORDER_VAR, ChangeList
+from django.db.models import TextField
+from django.http import HttpRequest
+from django.urls import URLPattern, path
+
+
+class ListAdmin(admin.ModelAdmin):
+    """A list that any role can read and nobody can edit. The mirror only changes through the disk.
+
+    `get_queryset` applies the filters, `list_display` names the sortable fields, and the template draws the rows.
+    """
+
+    actions: Any = None
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    list_display_links = None
+    list_per_page = 50
+    list_max_show_all = 0
+
+    def get_urls(self) -> list[URLPattern]:
+        name = f"{self.opts.app_label}_{self.opts.model_name}_changelist"
+        return [path("", self.admin_site.admin_view(self.changelist_view), name=name)]
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return PlainChangeList
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.admin_site.has_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class PlainChangeList(ChangeList):
+    """Leaves filtering to `get_queryset`, so that the list, its exports and the API share one set of filters."""
+
+    def get_filters(self, request: HttpRequest) -> Any:
+        return [], False, {}, False, False
+
+    @property
+    def sort_links(self) -> dict[str, dict[str, str]]:
+        """For each column, the link that sorts by it and how it is sorted now. Text starts A to Z, figures high."""
+        current = self.get_ordering_field_columns()
+        links = {}
+        for index, name in enumerate(self.list_display):
+            state = current.get(index, "")
+            is_text = isinstance(self.opts.get_field(str(name)), TextField)
+            descending = state == "asc" if state else not is_text
+            query = self.get_query_string({ORDER_VAR: f"{'-' * descending}{index}"})
+            links[str(name)] = {"url": query, "state": {"asc": "ascending", "desc": "descending"}.get(state, "none")}
+        return links
+
+    @property
+    def page(self) -> Any:
+        return self.paginator.get_page(self.page_num)

@@ -1,0 +1,39 @@
+"""What all API routes share: the path, the shape of failures, and camelCase bodies."""
+
+from typing import Any
+
+from django.http import JsonResponse
+from ninja import Router
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
+
+API_PATH = "/api/dsh-session-monitor/"
+
+
+class Failure(TypedDict):
+    error: str
+    code: str
+
+
+def failure(sentence: str, code: str, status: int = 400) -> JsonResponse:
+    return JsonResponse({"error": sentence, "code": code}, status=status, json_dumps_params={"ensure_ascii": False})
+
+
+class Fields(BaseModel):
+    """A request's body or query. Fields are snake_case here and camelCase on the wire."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class SessionRef(Fields):
+    session_id: str
+
+
+class ContractRouter(Router):
+    """Declares the failures that any route can give, so that the schema is complete."""
+
+    def add_api_operation(self, path: str, methods: list[str], view_func: Any, **options: Any) -> None:
+        failures = [400, 401, 403] + ([413, 415] if "POST" in methods else [])
+        options["response"] = {200: options["response"]} | dict.fromkeys(failures, Failure)
+        super().add_api_operation(path, methods, view_func, **options)

@@ -1,0 +1,3 @@
+from .base import ContractRouter
+
+router = ContractRouter(tags=["Search"])

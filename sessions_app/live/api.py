@@ -1,0 +1,3 @@
+from sessions_app.api.base import ContractRouter
+
+router = ContractRouter()

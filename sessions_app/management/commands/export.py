@@ -1,0 +1,46 @@
+import os
+import shutil
+import sys
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.utils.translation import gettext_noop
+
+from sessions_app.access import local_actor
+from sessions_app.dsh.errors import ProtectedPath
+from sessions_app.dsh.home import expand
+from sessions_app.dsh.paths import is_within
+from sessions_app.export.files import FORMATS, export_session, export_zip
+from sessions_app.lookup import find_session
+from sessions_app.progress import sync_in_terminal
+from sessions_app.terminal import Command as Base
+
+
+class Command(Base):
+    help = "Export a session, or several as a ZIP. Credentials are masked unless --raw is given."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("ids", nargs="+", metavar="ID", help="a session's id")
+        parser.add_argument("--format", type=str.lower, choices=FORMATS, help="default: md, or the file's extension")
+        parser.add_argument("--raw", action="store_true", help="leave credentials unmasked")
+        parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+
+    def handle(self, ids: list[str], format: str | None, raw: bool, output: str | None, **options: Any) -> None:
+        target = expand(output) if output else None
+        if target and is_within(os.path.realpath(target), os.path.realpath(settings.DSH_HOME.sessions)):
+            raise ProtectedPath(gettext_noop("An export inside the sessions folder could stop DSH from starting."))
+        extension = target.suffix[1:].lower() if target else ""
+        chosen = format or (extension if extension in FORMATS else "md")
+        sync_in_terminal()
+        sessions = [find_session(session_id) for session_id in dict.fromkeys(ids)]
+        if len(sessions) > 1 or extension == "zip":
+            export = export_zip(local_actor(), sessions, chosen, raw)
+        else:
+            export = export_session(local_actor(), sessions[0], chosen, raw)
+        with export.file as source:
+            if target is None:
+                shutil.copyfileobj(source, sys.stdout.buffer)
+                return
+            with open(target, "wb", opener=lambda path, flags: os.open(path, flags, 0o600 if raw else 0o666)) as file:
+                shutil.copyfileobj(source, file)

@@ -1,0 +1,80 @@
+import shutil
+
+import pytest
+from django.conf import settings as django_settings
+from django.db import connection, connections
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from dshadmin.database import prepare
+from dshadmin.datadir import DATABASE_NAME
+from sessions_app.access import Actor, Role
+from sessions_app.dsh.home import Home
+from tests.support.clients import Api, Commands, logged_in
+from tests.support.samples import stage_sample
+
+pytest_plugins = ["tests.support.browser"]
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def empty_database(django_db_blocker):
+    with django_db_blocker.unblock():
+        prepare()
+        connection.close()
+    return django_settings.DATA_DIR / DATABASE_NAME
+
+
+@pytest.fixture
+def home(tmp_path, settings, empty_database, django_db_blocker):
+    """An empty DSH home, with a data folder and a real SQLite file of its own."""
+    settings.DSH_HOME = Home.at(tmp_path.resolve() / ".dsh")
+    settings.DSH_HOME.sessions.mkdir(parents=True)
+    settings.DATA_DIR = tmp_path.resolve() / "data"
+    shutil.copytree(empty_database.parent, settings.DATA_DIR)
+    # Every thread's connection shares this dictionary.
+    connection.settings_dict["NAME"] = settings.DATA_DIR / DATABASE_NAME
+    with django_db_blocker.unblock():
+        yield settings.DSH_HOME
+        connections.close_all()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A workspace folder."""
+    folder = tmp_path.resolve() / "projects" / "app"
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def stage(home):
+    """Copy a home that the real DSH wrote into `home`, and return its expected sessions."""
+    return lambda name: stage_sample(name, home.root.parent)
+
+
+@pytest.fixture
+def admin():
+    return Actor("ada", Role.ADMIN)
+
+
+@pytest.fixture
+def api(home):
+    """The API as an admin. `api.as_role("viewer")` is the same with less."""
+    return Api("admin")
+
+
+@pytest.fixture
+def pages(home):
+    """A test client that is logged in as an admin."""
+    return logged_in("admin")
+
+
+@pytest.fixture
+def run(home):
+    """Run `manage.py` in a process of its own, on `home`."""
+    return Commands(home, django_settings.DATA_DIR)

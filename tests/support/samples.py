@@ -1,0 +1,72 @@
+"""Working copies of the homes that the real DSH wrote, which are kept beside the checkout."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+
+import zstandard
+
+from dshadmin.demo.log import frame
+from sessions_app.dsh.home import slug
+
+from .clients import ROOT
+from .needs import need
+
+SAMPLES = ROOT.parent / "shared" / "dsh-homes"
+SAMPLE_NAMES = ["upgraded", "v0-plain", "v0-web", "v3-web", "v4-everyday", "v4-interrupted", "v4-lineage"]
+_RECORDED = "/home/demo"
+_WRITE = re.compile(r"Created file|Updated file|has been (updated|edited)|created successfully")
+
+
+def digests(folder):
+    """Every file under a folder, by content."""
+    files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def stage_sample(name, dest):
+    """Copy a sample so that `dest/.dsh` is its home and every recorded path points into `dest`."""
+    sample = SAMPLES / name
+    need(sample.is_dir() and os.name == "posix", "the sample homes (../shared/dsh-homes, POSIX paths) are not here")
+    old_slug, new_slug = slug(_RECORDED)[:-1], slug(str(dest))[:-1]
+
+    def relocate(data):
+        data = data.replace(_RECORDED.encode(), json.dumps(str(dest), ensure_ascii=False)[1:-1].encode())
+        return data.replace(old_slug.encode(), new_slug.encode())
+
+    rows = []
+    for source in filter(Path.is_file, sample.rglob("*")):
+        top, *rest = source.relative_to(sample).parts
+        target = dest.joinpath(".dsh" if top == "home" else top, *(part.replace(old_slug, new_slug) for part in rest))
+        data = source.read_bytes()
+        if source.suffix == ".zstd":
+            parts = [relocate(part) for part in _frames(data)]
+            rows += b"".join(parts).decode().split("\n")
+            data = b"".join(map(frame, parts))
+        elif top != "projects" and source.suffix in {".json", ".jsonl"}:
+            data = relocate(data)
+            rows += data.decode().split("\n")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(data)
+    sessions = json.loads((dest / "expected.json").read_text("utf-8"))["sessions"]
+    _date_files(dest, [row for row in rows if row.startswith('{"type":"tool/')], sessions)
+    return sessions
+
+
+def _frames(data):
+    while data:
+        decoder = zstandard.ZstdDecompressor().decompressobj()
+        yield decoder.decompress(data)
+        data = decoder.unused_data
+
+
+def _date_files(dest, tool_rows, sessions):
+    """Give each file the time at which a session last wrote it."""
+    by_shell = {path for session in sessions for path in session["own"]["files"]["created_by_shell"]}
+    for path in filter(Path.is_file, (dest / "projects").rglob("*")):
+        writes = [row for row in tool_rows if str(path) in row and _WRITE.search(row)]
+        writes += [row for row in tool_rows if str(path) in by_shell and '"name":"bash"' in row and path.name in row]
+        moment = max((json.loads(row)["time"] / 1000 for row in writes), default=1_700_000_000)
+        os.utime(path, (moment, moment))
