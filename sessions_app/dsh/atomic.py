@@ -25,6 +25,8 @@ def replace_file(path: Path, content: bytes) -> None:
         finally:
             Path(name).unlink(missing_ok=True)
     except OSError as error:
-        raise FileSystemRefusal(
-            gettext_noop("Cannot write %(path)s: %(cause)s."), path=path, cause=error.strerror
-        ) from error
+        raise cannot_write(path, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> FileSystemRefusal:
+    return FileSystemRefusal(gettext_noop("Cannot write %(path)s: %(cause)s."), path=path, cause=error.strerror)

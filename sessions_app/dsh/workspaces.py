@@ -120,7 +120,9 @@ def write_placements(home: Home, placements: Mapping[str, Placement]) -> None:
     edits = [(owner, key, ids) for owner, key, ids in edits if ids != owner.get(key, [])]
     if not edits:
         return
-    if not lists or not isinstance(unit := document.get("unit"), dict) or unit.get("version") != EDITABLE_VERSION:
+    # DSH regroups every session when it finds a registry that is not initialized.
+    unit = document.get("unit")
+    if not lists.get("initialized") or not isinstance(unit, dict) or unit.get("version") != EDITABLE_VERSION:
         raise Unsupported(
             gettext_noop(
                 "%(path)s is missing or has a layout that dshadmin does not know. "

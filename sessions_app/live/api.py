@@ -1,3 +1,121 @@
-from sessions_app.api.base import ContractRouter
+"""Routes that act on DSH."""
 
-router = ContractRouter()
+from django.http import HttpRequest
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from sessions_app.access import actor_of
+from sessions_app.api.base import ContractRouter, SessionRef
+from sessions_app.dsh.live.control import Mode
+from sessions_app.lookup import find_session
+from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
+
+from . import actions, placing
+from .status import DshStatus, dsh_status
+
+router = ContractRouter(tags=["DSH"])
+
+
+@router.get("/dsh", response=DshStatus)
+def get_dsh(request: HttpRequest) -> DshStatus:
+    """Whether DSH runs, whether the bridge is connected, and which sessions are open."""
+    return dsh_status()
+
+
+class StopRequest(SessionRef):
+    confirm: str = Field("", description="`STOP SESSION <sessionId>`")
+
+
+class Stopped(TypedDict):
+    stopped: list[str]
+
+
+@router.post("/sessions/stop", response=Stopped)
+def stop_session(request: HttpRequest, body: StopRequest) -> Stopped:
+    """Stop the turns and background jobs of a session and its subagents. Its reminders stay."""
+    return {"stopped": actions.stop_session(actor_of(request), find_session(body.session_id), body.confirm)}
+
+
+class ArchiveRequest(SessionRef):
+    archived: bool
+
+
+class Archived(TypedDict):
+    sessionId: str
+    archived: bool
+
+
+@router.post("/sessions/archive", response=Archived)
+def archive_session(request: HttpRequest, body: ArchiveRequest) -> Archived:
+    """Archive a session in DSH, or bring it back to the sidebar."""
+    placing.set_archived(actor_of(request), [find_session(body.session_id)], body.archived)
+    return {"sessionId": body.session_id, "archived": body.archived}
+
+
+class AssignRequest(SessionRef):
+    workspace_id: str | None = Field(None, description="Default: the only one that DSH accepts")
+
+
+class Grouped(TypedDict):
+    sessionId: str
+    workspaceId: str | None
+
+
+@router.post("/sessions/assign-workspace", response=Grouped)
+def assign_workspace(request: HttpRequest, body: AssignRequest) -> Grouped:
+    """Put a session in the workspace at its own directory."""
+    [workspace_id] = placing.assign_workspace(actor_of(request), [find_session(body.session_id)], body.workspace_id)
+    return {"sessionId": body.session_id, "workspaceId": workspace_id}
+
+
+@router.post("/sessions/unassign-workspace", response=Grouped)
+def unassign_workspace(request: HttpRequest, body: SessionRef) -> Grouped:
+    """Take a session out of its workspace."""
+    placing.ungroup(actor_of(request), [find_session(body.session_id)])
+    return {"sessionId": body.session_id, "workspaceId": None}
+
+
+class ContextRequest(SessionRef):
+    text: str
+    mode: Mode = "inject"
+    max_chars: int = Field(DEFAULT_CHARS, ge=1, le=MOST_CHARS)
+    max_tokens: int = Field(DEFAULT_TOKENS, ge=1, le=MOST_TOKENS)
+
+
+class Delivered(TypedDict):
+    sessionId: str
+    mode: Mode
+    requestedMode: Mode
+
+
+@router.post("/context", response=Delivered)
+def send_context(request: HttpRequest, body: ContextRequest) -> Delivered:
+    """Send text to a session's agent. One that is not open gets it as a follow-up, which starts a turn."""
+    session = find_session(body.session_id)
+    used = actions.send_excerpt(actor_of(request), session, body.text, body.mode, body.max_chars, body.max_tokens)
+    return {"sessionId": body.session_id, "mode": used, "requestedMode": body.mode}
+
+
+class Restarting(TypedDict):
+    restarting: bool
+
+
+@router.post("/desktop/restart", response=Restarting)
+def restart_desktop(request: HttpRequest) -> Restarting:
+    """Relaunch a desktop app that runs DSH in Electron's main process. Any other host gives `unsupported`."""
+    actions.restart_dsh(actor_of(request))
+    return {"restarting": True}
+
+
+@router.post("/bridge/install", response=DshStatus)
+def install_bridge(request: HttpRequest) -> DshStatus:
+    """Install or upgrade the bridge plugin. A running DSH loads it without a restart."""
+    actions.set_bridge_installed(actor_of(request), True)
+    return dsh_status()
+
+
+@router.post("/bridge/uninstall", response=DshStatus)
+def uninstall_bridge(request: HttpRequest) -> DshStatus:
+    """Remove the bridge plugin."""
+    actions.set_bridge_installed(actor_of(request), False)
+    return dsh_status()

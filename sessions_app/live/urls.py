@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("session/<key>/stop/", views.stop, name="live-stop"),
+    path("session/<key>/place/", views.rearrange, name="live-place"),
+    path("sessions/place/", views.rearrange, name="live-place-many"),
+    path("sessions/stop/", views.stop, name="live-stop-many"),
+    path("search/send/choose/", views.choose_recipient, name="live-recipient"),
+    path("search/send/", views.send, name="live-send"),
+    path("settings/bridge/", views.bridge, name="live-bridge"),
+    path("settings/restart/", views.restart, name="live-restart"),
+]

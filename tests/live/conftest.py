@@ -1,19 +1,17 @@
-import os
+from importlib.util import find_spec
 
 import pytest
 
-from sessions_app.dsh.home import Home
 from tests.support.mock_model import MockModel
+from tests.support.needs import need
 from tests.support.real_dsh import RealDsh
 
 
 @pytest.fixture(scope="session")
 def dsh_program():
-    try:
-        from deepseek_harness_runtime import bundled_runtime_path
-    except ImportError:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("The real DSH is not installed: pip install deepseek-harness-runtime-bin==0.2.1rc2")
+    need(find_spec("deepseek_harness_runtime"), "The real DSH is not installed: pip install -e '.[dev]'")
+    from deepseek_harness_runtime import bundled_runtime_path
+
     return bundled_runtime_path()
 
 
@@ -25,9 +23,9 @@ def model():
 
 
 @pytest.fixture
-def dsh(dsh_program, model, tmp_path):
-    """The real DSH, not yet started."""
-    runtime = RealDsh(dsh_program, Home.at(tmp_path / "dsh-home"), tmp_path / "user", model)
+def dsh(dsh_program, model, home, tmp_path):
+    """The real DSH on `home`, not yet started."""
+    runtime = RealDsh(dsh_program, home, tmp_path.resolve() / "user", model)
     yield runtime
     runtime.stop()
 

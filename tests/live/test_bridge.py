@@ -22,7 +22,6 @@ USERS_PATCH = "# mine\r\n- id: bash-sandbox\r\n  config:\r\n    timeoutMs: !!js 
 
 
 def test_install_upgrade_and_uninstall_reach_a_running_dsh_and_it_boots_after_each(dsh, tmp_path, monkeypatch):
-    dsh.home.root.mkdir()
     patch_file(dsh.home).write_bytes(USERS_PATCH.encode())
     session_id = dsh.start().new_session()
 
@@ -117,7 +116,6 @@ def test_a_missing_capability_is_unsupported_for_that_action_only(bridged):
 
 
 def test_a_one_shot_run_still_exits_and_leaves_no_pairing(dsh):
-    dsh.home.root.mkdir()
     install(dsh.home)
     run = subprocess.run(
         [dsh.program, "--profile", "headless", "hello"],

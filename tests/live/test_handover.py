@@ -47,7 +47,6 @@ def test_a_failed_move_leaves_dsh_as_it_was(bridged):
 
 
 def test_a_background_job_must_be_stopped_first(dsh):
-    dsh.home.root.mkdir()
     plugin = {"id": "endless-job", "name": str(Path(__file__).with_name("endless_job.mjs"))}
     patch_file(dsh.home).write_text(json.dumps([{"insert": [plugin]}]))
     session_id = dsh.start_bridged().new_session()

@@ -65,7 +65,6 @@ class RealDsh:
         return self
 
     def start_bridged(self):
-        self.home.root.mkdir(exist_ok=True)
         install(self.home)
         self.start()
         eventually(

@@ -43,7 +43,7 @@ function methodsOf(ctx) {
     state: () => ({
       module: basename(modulePath),
       capabilities: Object.keys(methods).filter((method) => methods[method]),
-      url: ctx.get("webApp")?.getAdvertisedUrl?.(),
+      url: pageAddress(ctx),
       agents: ctx.agents.list().map(({ id, status, session: { header } }) => ({
         id,
         running: status === "running",
@@ -108,6 +108,15 @@ function methodsOf(ctx) {
       }),
   };
   return methods;
+}
+
+function pageAddress(ctx) {
+  try {
+    return ctx.get("webApp").getAdvertisedUrl().match(/^https?:.*/)[0];
+  } catch {
+    // This profile serves no web page, or is not listening yet.
+    return undefined;
+  }
 }
 
 class Unsupported extends Error {}

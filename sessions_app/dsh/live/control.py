@@ -72,6 +72,4 @@ def relaunch(home: Home) -> None:
 def session_url(state: DshState, session_id: str) -> str | None:
     """The address that opens a session in DSH's page, on the process that has it open if there is one."""
     url = next((bridge.url for bridge in state.bridges if bridge.url and bridge.holds(session_id)), state.url)
-    if not url or not url.startswith(("http://", "https://")):
-        return None
-    return f"{url.rstrip('/')}/#session={quote(session_id, safe='')}"
+    return f"{url.rstrip('/')}/#session={quote(session_id, safe='')}" if url else None

@@ -156,15 +156,19 @@ def _obstacles(home: Home, state: DshState, trees: Sequence[Tree]) -> dict[str, 
     return {tree.root_id: refusal for tree in trees if (refusal := _obstacle(state, reminders, tree))}
 
 
-def _obstacle(state: DshState, reminders: Mapping[str, list[str]], tree: Tree) -> Refusal | None:
+def unfinished_work(state: DshState, reminders: Mapping[str, list[str]], session_ids: Sequence[str]) -> Refusal | None:
+    """What bars archiving or trashing a tree, whose root comes first in `session_ids`."""
     # Reminders come first: stopping the session would not help while it has any.
-    if titles := [title for session_id in tree.directories for title in reminders.get(session_id, [])]:
-        return has_reminders(tree.root_id, titles)
+    if titles := [title for session_id in session_ids for title in reminders.get(session_id, [])]:
+        return has_reminders(session_ids[0], titles)
+    return None if state.running_ids.isdisjoint(session_ids) else MustStopFirst(session_ids[0])
+
+
+def _obstacle(state: DshState, reminders: Mapping[str, list[str]], tree: Tree) -> Refusal | None:
+    if refusal := unfinished_work(state, reminders, list(dict.fromkeys([tree.root_id, *tree.directories]))):
+        return refusal
     for bridge in state.bridges:
-        family = bridge.family(tree.directories)
-        if any(agent.busy for agent in family):
-            return MustStopFirst(tree.root_id)
-        if family and not {"archive", "release"} <= bridge.capabilities:
+        if bridge.family(tree.directories) and not {"archive", "release"} <= bridge.capabilities:
             return unsupported("release")
     if not state.unbridged_open_ids.isdisjoint(tree.directories):
         return open_in_dsh(tree.root_id)

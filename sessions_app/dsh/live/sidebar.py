@@ -1,8 +1,6 @@
 """Change where sessions stand in DSH's sidebar, by whichever route its state allows."""
 
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,8 @@ from typing import Any
 import msgspec
 from filelock import FileLock
 
+from sessions_app.dsh.atomic import cannot_write
+from sessions_app.dsh.audit import make_own_folder
 from sessions_app.dsh.errors import DshUnavailable, Refusal, gettext_noop
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.client import unsupported
@@ -22,8 +22,11 @@ def place(home: Home, state: DshState, placements: Mapping[str, Placement]) -> N
     if state.mode == "running":
         raise needs_bridge()
     if state.mode == "stopped":
-        with _edit_lock(home):
-            write_placements(home, placements)
+        try:
+            with FileLock(make_own_folder(home) / "workspaces.lock"):
+                write_placements(home, placements)
+        except OSError as error:
+            raise cannot_write(home.trash, error) from error
         return
     if not state.offering("registry"):
         raise unsupported("registry")
@@ -74,9 +77,3 @@ def _steps(registry: Registry, placements: Mapping[str, Placement]) -> Iterator[
             yield "archive" if placement["archived"] else "unarchive", {"sessionId": session_id}
         if placement["pinned"] != (session_id in registry.pinned):
             yield "pin" if placement["pinned"] else "unpin", {"sessionId": session_id}
-
-
-def _edit_lock(home: Home) -> FileLock:
-    """Orders our own edits. It lives outside the home, which gains no file from being edited."""
-    digest = hashlib.sha256(os.fsencode(os.path.realpath(home.root))).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir(), f"dshadmin-workspaces-{digest}.lock"))

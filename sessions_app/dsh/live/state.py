@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -40,7 +40,7 @@ class Bridge(msgspec.Struct, frozen=True):
     module: str
     capabilities: frozenset[str]
     agents: tuple[Agent, ...]
-    url: str | None = None
+    url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
 
     def holds(self, session_id: str) -> bool:
         return any(agent.id == session_id for agent in self.agents)

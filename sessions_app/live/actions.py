@@ -1,0 +1,74 @@
+"""Stop a session, send it text, restart DSH, and install or remove the bridge."""
+
+from django.conf import settings
+from django.utils.translation import gettext_noop
+
+from sessions_app.access import Actor, Role, require, require_confirmation
+from sessions_app.dsh.audit import append_audit
+from sessions_app.dsh.errors import Refusal, TooLarge
+from sessions_app.dsh.live import control, install
+from sessions_app.mirror.sync import sync
+from sessions_app.models import Session
+from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS, estimate_tokens
+
+
+def stop_confirmation(session: Session) -> str:
+    return f"STOP SESSION {session.session_id}"
+
+
+def stop_session(actor: Actor, session: Session, confirm: str | None) -> list[str]:
+    """Returns the ids in the session's tree that were at work."""
+    require(actor, Role.OPERATOR)
+    require_confirmation(confirm, stop_confirmation(session))
+    stopped = control.stop_tree(settings.DSH_HOME, [member.session_id for member in session.tree()])
+    append_audit(settings.DSH_HOME, "session-stop-requested", actor.name, sessionId=session.session_id, stopped=stopped)
+    sync()
+    return stopped
+
+
+def check_budget(text: str, max_chars: int = DEFAULT_CHARS, max_tokens: int = DEFAULT_TOKENS) -> None:
+    max_chars, max_tokens = min(max_chars, MOST_CHARS), min(max_tokens, MOST_TOKENS)
+    if not text.strip():
+        raise Refusal(gettext_noop("There is no text to send."))
+    if len(text) > max_chars or estimate_tokens(text) > max_tokens:
+        raise TooLarge(
+            gettext_noop(
+                "The text has %(chars)s characters, about %(tokens)s tokens. "
+                "The budget is %(max_chars)s characters and %(max_tokens)s tokens: shorten it, or raise the budget."
+            ),
+            chars=len(text),
+            tokens=estimate_tokens(text),
+            max_chars=max_chars,
+            max_tokens=max_tokens,
+        )
+
+
+def send_excerpt(
+    actor: Actor, session: Session, text: str, mode: control.Mode, max_chars: int, max_tokens: int
+) -> control.Mode:
+    """Returns the mode that was really used. It takes an admin, because the owner's agent acts on the text."""
+    require(actor, Role.ADMIN)
+    text = text.replace("\r\n", "\n")
+    check_budget(text, max_chars, max_tokens)
+    if session.kind == Session.SUBAGENT:
+        raise Refusal(gettext_noop("Session %(id)s is a subagent. Send the text to its parent."), id=session.session_id)
+    used = control.deliver(settings.DSH_HOME, session.session_id, text, mode)
+    facts = {"sessionId": session.session_id, "mode": used, "charCount": len(text)}
+    append_audit(settings.DSH_HOME, "session-context-sent", actor.name, **facts)
+    sync()
+    return used
+
+
+def restart_dsh(actor: Actor) -> None:
+    require(actor, Role.ADMIN)
+    control.relaunch(settings.DSH_HOME)
+    append_audit(settings.DSH_HOME, "desktop-restart-requested", actor.name)
+
+
+def set_bridge_installed(actor: Actor, installed: bool) -> bool:
+    """Returns whether anything had to change."""
+    require(actor, Role.ADMIN)
+    changed = (install.install if installed else install.uninstall)(settings.DSH_HOME)
+    if changed:
+        append_audit(settings.DSH_HOME, "bridge-installed" if installed else "bridge-uninstalled", actor.name)
+    return changed

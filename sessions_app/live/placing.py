@@ -1,0 +1,105 @@
+"""Archive sessions, and move them into or out of DSH's workspaces."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.utils.translation import gettext_noop
+
+from sessions_app.access import Actor, Role, require
+from sessions_app.dsh.audit import append_lines, audit_line
+from sessions_app.dsh.errors import NotFound, Refusal
+from sessions_app.dsh.live.handover import unfinished_work
+from sessions_app.dsh.live.sidebar import own_workspace, place
+from sessions_app.dsh.live.state import DshState, dsh_state
+from sessions_app.dsh.reminders import read_reminders
+from sessions_app.dsh.workspaces import Placement, Registry, WorkspaceRecord, read_registry
+from sessions_app.favourites import set_favourite
+from sessions_app.mirror.lock import mirror_lock
+from sessions_app.mirror.sync import sync
+from sessions_app.models import Session
+
+
+def set_archived(actor: Actor, sessions: Sequence[Session], archived: bool) -> None:
+    with _rearranging(actor, sessions) as (state, _, placements):
+        if archived:
+            reminders = read_reminders(settings.DSH_HOME)
+            for session in sessions:
+                if refusal := unfinished_work(state, reminders, [session.session_id]):
+                    raise refusal
+            # DSH drops the pin of an archived session, and a star that came from that pin would go with it.
+            set_favourite(actor, [s for s in sessions if s.pinned and placements[s.session_id]["pinned"]], True)
+        for placement in placements.values():
+            placement["archived"] = archived
+            placement["pinned"] &= not archived
+
+
+def assign_workspace(actor: Actor, sessions: Sequence[Session], workspace_id: str | None = None) -> list[str]:
+    """Put each session in the workspace at its own directory, which `workspace_id` must name if it is given."""
+    with _rearranging(actor, sessions) as (_, registry, placements):
+        if workspace_id is not None and all(workspace.id != workspace_id for workspace in registry.workspaces):
+            raise NotFound(gettext_noop("There is no workspace with the id %(id)s."), id=workspace_id)
+        own = {cwd: own_workspace(registry, cwd) for cwd in dict.fromkeys(session.cwd for session in sessions)}
+        for position, session in enumerate(sessions):
+            if workspace_id not in (None, own[session.cwd].id):
+                raise _other_workspace(own[session.cwd])
+            placements[session.session_id].update({"workspaceId": own[session.cwd].id, "position": position})
+    return [own[session.cwd].id for session in sessions]
+
+
+def ungroup(actor: Actor, sessions: Sequence[Session]) -> None:
+    with _rearranging(actor, sessions) as (_, _, placements):
+        for placement in placements.values():
+            placement["workspaceId"] = None
+
+
+@contextmanager
+def _rearranging(
+    actor: Actor, sessions: Sequence[Session]
+) -> Iterator[tuple[DshState, Registry, dict[str, Placement]]]:
+    """Yield the sessions' placements for the caller to change; then tell DSH, and record what it took."""
+    require(actor, Role.OPERATOR)
+    for session in sessions:
+        if session.trashed:
+            raise NotFound(gettext_noop("There is no session with the id %(id)s."), id=session.session_id)
+        if session.kind == Session.SUBAGENT:
+            message = gettext_noop("Session %(id)s is a subagent, and has no place of its own in DSH's sidebar.")
+            raise Refusal(message, id=session.session_id)
+    home = settings.DSH_HOME
+    with mirror_lock():
+        state, before = dsh_state(home, fresh=True), read_registry(home)
+        placements = before.placements([session.session_id for session in sessions])
+        yield state, before, placements
+        try:
+            place(home, state, placements)
+        finally:
+            append_lines(home, _changes(actor, sessions, before, read_registry(home)))
+            sync()
+
+
+def _changes(
+    actor: Actor, sessions: Sequence[Session], before: Registry, after: Registry
+) -> Iterator[dict[str, object]]:
+    ids = [session.session_id for session in sessions]
+    paths = {workspace.id: workspace.path for workspace in after.workspaces}
+    former, current = before.placements(ids), after.placements(ids)
+    for session in sessions:
+        old, new = former[session.session_id], current[session.session_id]
+        named = {"sessionId": session.session_id}
+        if old["archived"] != new["archived"]:
+            yield audit_line("session-archived" if new["archived"] else "session-unarchived", actor.name, **named)
+        if (workspace_id := new["workspaceId"]) == old["workspaceId"]:
+            continue
+        if workspace_id:
+            where = {"workspaceId": workspace_id, "workspacePath": paths[workspace_id], "cwd": session.cwd}
+            yield audit_line("session-workspace-assigned", actor.name, **named, **where)
+        else:
+            yield audit_line("session-workspace-unassigned", actor.name, **named)
+
+
+def _other_workspace(own: WorkspaceRecord) -> Refusal:
+    return Refusal(
+        gettext_noop("A session can only join the workspace at its own directory, which is “%(title)s” (%(id)s)."),
+        title=own.title,
+        id=own.id,
+    )

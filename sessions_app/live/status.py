@@ -1,0 +1,51 @@
+"""How the bridge stands, in the words and fields that the page, the API and the command share."""
+
+from typing import Literal
+
+from django.conf import settings
+from django.utils.translation import gettext
+from typing_extensions import TypedDict
+
+from sessions_app.dsh.live.install import BridgeStatus, bridge_status, patch_file
+
+
+class DshStatus(TypedDict):
+    mode: Literal["bridged", "running", "stopped"]
+    bridge: Literal["absent", "outdated", "current", "unreadable"]
+    summary: str
+    patchFile: str
+    url: str | None
+    capabilities: list[str]
+    openSessionIds: list[str]
+    runningSessionIds: list[str]
+
+
+def dsh_status() -> DshStatus:
+    status = bridge_status(settings.DSH_HOME)
+    state = status.state
+    return {
+        "mode": state.mode,
+        "bridge": status.installation,
+        "summary": _summary(status),
+        "patchFile": str(patch_file(settings.DSH_HOME)),
+        "url": state.url,
+        "capabilities": sorted({name for bridge in state.bridges for name in bridge.capabilities}),
+        "openSessionIds": sorted(state.open_ids),
+        "runningSessionIds": sorted(state.running_ids),
+    }
+
+
+def _summary(status: BridgeStatus) -> str:
+    if status.problem:
+        return status.problem.sentence(gettext)
+    if status.installation == "outdated":
+        return gettext("The bridge is from another version of dshadmin, or its file is missing. Install it again.")
+    if status.state.mode == "bridged":
+        return gettext("DSH is running, and the bridge is connected.")
+    if status.installation == "absent":
+        if status.state.mode == "running":
+            return gettext("DSH is running without the bridge, so the sessions that it has open cannot be changed.")
+        return gettext("The bridge is not installed, and DSH is stopped.")
+    if status.state.mode == "running":
+        return gettext("The bridge is installed, but the running DSH does not answer. If that lasts, restart DSH.")
+    return gettext("The bridge is installed, and connects when DSH starts.")
