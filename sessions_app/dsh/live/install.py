@@ -5,19 +5,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from sessions_app.dsh.atomic import replace_file
 from sessions_app.dsh.errors import NotFound, Unreadable, gettext_noop
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.client import bridge_folder
-from sessions_app.dsh.live.patch_file import listed_module, with_bridge, without_bridge
+from sessions_app.dsh.live.patch_file import left_alone, listed_module, with_bridge, without_bridge
 from sessions_app.dsh.live.state import DshState, dsh_state
 
 SOURCE = Path(__file__).with_name("bridge.mjs")
 RELOAD_SECONDS = 10.0
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ def patch_file(home: Home) -> Path:
 def bridge_status(home: Home) -> BridgeStatus:
     state = dsh_state(home)
     try:
-        listed = _examine(home, listed_module)
+        listed = listed_module(_read_patch(home))
     except Unreadable as problem:
         return BridgeStatus("unreadable", state, problem)
     if listed is None:
@@ -54,9 +52,9 @@ def install(home: Home) -> bool:
     if bridge_status(home).installation == "current":
         return False
     module = _module(home)
-    text = _examine(home, lambda text: with_bridge(text, _reference(home, module)))
     # DSH loads new code only after it has seen the old entry go.
     uninstall(home)
+    text = with_bridge(_read_patch(home), _reference(home, module))
     replace_file(module, SOURCE.read_bytes())
     replace_file(patch_file(home), text.encode())
     _wait(home, lambda state: state.mode != "running")
@@ -64,9 +62,9 @@ def install(home: Home) -> bool:
 
 
 def uninstall(home: Home) -> bool:
-    was_listed = _examine(home, listed_module) is not None
+    was_listed = listed_module(_read_patch(home)) is not None
     if was_listed:
-        replace_file(patch_file(home), _examine(home, without_bridge).encode())
+        replace_file(patch_file(home), without_bridge(_read_patch(home)).encode())
         _wait(home, lambda state: state.mode != "bridged")
     for module in bridge_folder(home).glob("bridge*.mjs"):
         module.unlink(missing_ok=True)
@@ -82,14 +80,14 @@ def _reference(home: Home, module: Path) -> str:
     return f"./{module.relative_to(home.root).as_posix()}"
 
 
-def _examine(home: Home, function: Callable[[str], T]) -> T:
-    path = patch_file(home)
+def _read_patch(home: Home) -> str:
+    """With its line endings and any byte order mark, which are written back as they were."""
     try:
-        return function(path.read_bytes().decode() if path.exists() else "")
-    except (OSError, ValueError) as error:
-        raise Unreadable(
-            gettext_noop("%(path)s was left alone: %(cause)s. Correct it and try again."), path=path, cause=error
-        ) from error
+        return patch_file(home).read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except (OSError, UnicodeDecodeError) as error:
+        raise left_alone(error) from error
 
 
 def _wait(home: Home, settled: Callable[[DshState], bool]) -> None:

@@ -1,13 +1,15 @@
 """Add the bridge to the text of `cordis.patch.yml`, or take it out, leaving every other character as it is.
 
 A file that is empty or not a list of mappings stops DSH from starting, so each edit is parsed again and compared.
-All functions raise `ValueError` with the cause.
 """
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import yaml
+
+from sessions_app.dsh.errors import Unreadable, gettext_noop
 
 PLUGIN_ID = "dshadmin-bridge"
 
@@ -55,16 +57,22 @@ def without_bridge(text: str) -> str:
     return _checked(text, edited, None)
 
 
+def left_alone(cause: object) -> Unreadable:
+    return Unreadable(
+        gettext_noop("cordis.patch.yml was left alone: %(cause)s. Correct it and try again."), cause=cause
+    )
+
+
 def _parse(text: str) -> yaml.SequenceNode | None:
     """Composing builds no objects, so `!!js` tags pass through unevaluated."""
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from error
+        raise left_alone(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from error
     if root is None or root.value == "":
         return None
     if not isinstance(root, yaml.SequenceNode) or not all(isinstance(item, yaml.MappingNode) for item in root.value):
-        raise ValueError("it is not a list of patch entries")
+        raise Unreadable(gettext_noop("cordis.patch.yml was left alone, because it is not a list of patch entries."))
     return root
 
 
@@ -111,12 +119,15 @@ def _add_lines(original: str, text: str, lines: list[str]) -> str:
 
 
 def _checked(original: str, edited: str, module: str | None) -> str:
-    try:
+    with suppress(Unreadable):
         if _parse(edited) and listed_module(edited) == module and _foreign(edited) == _foreign(original):
             return edited
-    except ValueError:
-        pass
-    raise ValueError("its layout does not allow an edit that keeps the other entries")
+    raise Unreadable(
+        gettext_noop(
+            "cordis.patch.yml was left alone, because an edit could change its other entries. "
+            "Write it as a plain list that ends with a line break, and try again."
+        )
+    )
 
 
 def _foreign(text: str) -> list[str]:

@@ -113,7 +113,9 @@ def expire_state(home: Home) -> None:
 
 def needs_bridge() -> DshUnavailable:
     return DshUnavailable(
-        gettext_noop("DSH is running without the bridge. Install the bridge in Settings, or quit DSH, and try again.")
+        gettext_noop(
+            "DSH is running, but no bridge answers. Install the bridge in Settings, or quit DSH, and try again."
+        )
     )
 
 

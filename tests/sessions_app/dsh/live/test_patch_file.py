@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from sessions_app.dsh.errors import Unreadable
 from sessions_app.dsh.live.patch_file import listed_module, with_bridge, without_bridge
 
 MODULE = "./dshadmin/bridge-1.mjs"
@@ -68,9 +69,9 @@ def test_a_plugin_listed_beside_ours_stays(text):
         ("- just text\n", "not a list"),
         ("[]\n- id: a\n", "line 2"),
         ("- id: a\n---\n- id: b\n", "single document"),
-        ("- text: |\n    no final newline", "keeps the other entries"),
+        ("- text: |\n    no final newline", "change its other entries"),
     ],
 )
 def test_a_file_that_cannot_be_edited_safely_is_refused_with_the_cause(text, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(Unreadable, match=cause):
         with_bridge(text, MODULE)

@@ -1,0 +1,50 @@
+"""dshadmin's pages in Chromium, beside the real DSH."""
+
+from playwright.sync_api import expect
+
+from tests.support.mock_model import FOREVER
+from tests.support.real_dsh import eventually
+
+SESSIONS = "/admin/sessions_app/session/"
+
+
+def choose(page, session_id, name):
+    row = page.get_by_role("row").filter(has=page.locator(f'[value="{session_id}"]'))
+    row.locator("summary").click()
+    row.get_by_role("button", name=name).click()
+
+
+def test_the_bridge_is_installed_in_settings_and_a_session_is_stopped_and_organised(dsh, visit):
+    session_id = dsh.start().new_session(FOREVER, wait=False)
+    page = visit("/admin/settings/")
+    expect(page.get_by_text("DSH running, no bridge")).to_be_visible()
+    page.get_by_role("button", name="Install the bridge").click()
+    expect(page.get_by_text("DSH connected")).to_be_visible(timeout=30_000)
+
+    page.goto(SESSIONS)
+    expect(page.locator("tbody .badge")).to_have_text("Running")
+    choose(page, session_id, "Stop…")
+    page.get_by_role("dialog").get_by_role("button", name="Stop").click()
+    expect(page.locator("tbody .badge")).to_have_text("Open in DSH")
+    eventually(lambda: not dsh.model.streaming)
+
+    choose(page, session_id, "Take out of its workspace")
+    expect(page.get_by_text("Ungrouped 1 session.")).to_be_visible()
+    assert dsh.workspace()["sessionIds"] == []
+    choose(page, session_id, f"Put in workspace “{dsh.project.name}”")
+    expect(page.get_by_text("Put 1 session in its workspace.")).to_be_visible()
+
+    page.locator(f'[name=session][value="{session_id}"]').check()
+    page.get_by_text("Organise").click()
+    page.get_by_role("button", name="Archive", exact=True).click()
+    expect(page.get_by_text("Archived 1 session.")).to_be_visible()
+    assert (dsh.workspace()["sessionIds"], dsh.archived()) == ([session_id], [session_id])
+
+
+def test_open_in_dsh_lands_on_the_session(bridged, visit):
+    wanted, _ = bridged.new_session("the wanted words"), bridged.new_session("other words")
+    page = visit(f"/admin/session/{wanted}/")
+    page.context.request.get(bridged.login_url)
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Open in DSH").click()
+    expect(opened.value.get_by_text("the wanted words")).to_be_visible(timeout=30_000)
