@@ -31,6 +31,7 @@ def _mirror_status() -> dict[str, Any]:
         "done": state.logs_done,
         "due": state.logs_due,
         "synced_at": state.synced_at,
+        "index_enabled": state.index_enabled,
         "warnings": [Refusal(template, **values).sentence(gettext) for template, values in state.warnings],
         # Open lists compare this to know when to refresh themselves.
         "revision": f"{totals['count']} {totals['newest']} {bool(state.logs_due)} {bool(state.synced_at)}",

@@ -7,23 +7,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext
 
 from .admin_base import ListAdmin
-from .dsh.paths import base_name, path_key
 from .files.entries import ROLES
 from .files.history import touches_matching
-from .filters import UNGROUPED, SessionFilter
-from .models import Session, SessionFile, Tag, Workspace
+from .filters import UNGROUPED, SessionFilter, folder_choices, tag_choices
+from .models import Session, SessionFile, Workspace
 from .payloads import tags_by_session
-
-
-def folder_choices() -> list[tuple[str, str]]:
-    """Every folder that sessions started in, under the name that DSH gives it, or its own."""
-    titles = {path_key(workspace.path): workspace.title for workspace in Workspace.objects.all()}
-    folders = dict(Session.objects.exclude(cwd="").values_list("cwd_key", "cwd").distinct())
-    names = {path: titles.get(key) or base_name(path) for key, path in folders.items()}
-    taken = list(names.values())
-    return sorted(
-        ((path, name if taken.count(name) == 1 else path) for path, name in names.items()), key=lambda c: c[1]
-    )
 
 
 @admin.register(Session)
@@ -55,7 +43,7 @@ class SessionAdmin(ListAdmin):
                 ("-90", gettext("Older than 90 days")),
             ],
             "folders": folder_choices(),
-            "tag_names": Tag.objects.order_by("name").values_list("name", flat=True).distinct(),
+            "tag_names": tag_choices(),
             "chips": [form[name] for name in form.LINK_ONLY if request.GET.get(name)],
             "is_filtered": any(request.GET.get(name) for name in form.fields),
             "groups": self._groups(request) if request.GET.get("view") == "groups" else None,

@@ -1,7 +1,9 @@
 """The one set of session filters, shared by the list, its exports and the API."""
 
 import re
+from collections import Counter
 from datetime import date, datetime, time, timedelta
+from operator import itemgetter
 from typing import Any
 
 from django import forms
@@ -13,7 +15,7 @@ from django.utils.translation import gettext_noop
 
 from .dsh.errors import Refusal
 from .dsh.events import LATEST_MILLIS
-from .dsh.paths import path_key
+from .dsh.paths import base_name, path_key
 from .models import Session, Tag, ToolUse, Usage, Workspace
 from .search.tokens import fold
 from .times import from_millis
@@ -46,6 +48,19 @@ def parse_moment(value: str | float, end_of_day: bool = False) -> datetime:
 def in_workspaces(values: list[str]) -> Q:
     """A workspace is named by its id in DSH or by its folder."""
     return Q(workspace_id__in=values) | Q(cwd_key__in=[path_key(value) for value in values if value])
+
+
+def folder_choices() -> list[tuple[str, str]]:
+    """Every folder that sessions started in, under the name that DSH gives it or its own, unless two share it."""
+    titles = {path_key(workspace.path): workspace.title for workspace in Workspace.objects.all()}
+    folders = dict(Session.objects.exclude(cwd="").values_list("cwd_key", "cwd").distinct())
+    names = {path: titles.get(key) or base_name(path) for key, path in folders.items()}
+    uses = Counter(names.values())
+    return sorted(((path, name if uses[name] == 1 else path) for path, name in names.items()), key=itemgetter(1))
+
+
+def tag_choices() -> list[str]:
+    return list(Tag.objects.order_by("name").values_list("name", flat=True).distinct())
 
 
 class _Flag(forms.NullBooleanField):

@@ -112,7 +112,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
     return [
         {
             "sessionId": s.session_id,
-            "title": s.title or s.label or None,
+            "title": s.api_title,
             "label": s.label or None,
             "cwd": s.cwd or None,
             "createdAt": iso(s.created_at),

@@ -20,4 +20,7 @@ urlpatterns = [
     path("session/<key>/files/reveal/", files.reveal, name="session-reveal"),
     path("session/<key>/timeline/", search.timeline, name="session-timeline"),
     path("search/", search.search_page, name="search"),
+    path("search/excerpt/", search.excerpt, name="excerpt"),
+    path("settings/index/", search.index_settings, name="index-settings"),
+    re_path(r"^settings/index/(?P<action>update|rebuild|delete|exclude|include)/$", search.change_index, name="index"),
 ]

@@ -82,7 +82,8 @@ def daylight_saving(log: Log) -> list[Log]:
     log.write("tests/test_clock.py", _CLOCK_TEST, "The offset is fixed. Prove the fault with a test first.")
     log.shell("pytest -q", "FAILED tests/test_clock.py - AssertionError: assert 12 == 13\n1 failed, 11 passed", 1)
     log.edit("tides/clock.py", "from datetime import timedelta", "from zoneinfo import ZoneInfo")
-    log.edit("tides/clock.py", " + timedelta(hours=harbour.utc_offset)", ".astimezone(ZoneInfo(harbour.zone))")
+    old, new = "moment + timedelta(hours=harbour.utc_offset)", "moment.astimezone(ZoneInfo(harbour.zone))"
+    log.edit("tides/clock.py", f"    return {old}", f"    return {new}")
     log.shell("pytest -q", "12 passed in 0.31s").reply(_CLOCK_ANSWER)
     fork = log.fork(f"session-{_new_id('fork')}")
     fork.prompt("What if we printed UTC instead?").title("Print UTC instead")

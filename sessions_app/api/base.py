@@ -1,14 +1,16 @@
 """What all API routes share: the path, the shape of failures, and camelCase bodies."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import JsonResponse
 from ninja import Router
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
 API_PATH = "/api/dsh-session-monitor/"
+
+Offset = Annotated[int, Field(ge=0, le=2**31)]
 
 
 class Failure(TypedDict):

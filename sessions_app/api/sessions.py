@@ -1,6 +1,6 @@
 """Routes that read sessions and their files."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query
@@ -26,11 +26,9 @@ from sessions_app.payloads import (
 )
 from sessions_app.transcript.history import History, history
 
-from .base import ContractRouter, Fields, SessionRef
+from .base import ContractRouter, Fields, Offset, SessionRef
 
 router = ContractRouter(tags=["Sessions"])
-
-Offset = Annotated[int, Field(ge=0, le=2**31)]
 
 
 class SessionQuery(Fields):

@@ -186,7 +186,9 @@ class Fold:
             detail["exit"] = ending
         failed = result.is_error or "exit" in detail
         source = Source.ERROR if failed else Source.TOOL
-        self._add(Kind.TOOL_RESULT, source, text, call.name if call else "", failed, detail)
+        name = call.name if call else ""
+        shown = tools.flatten_result(text) if name in tools.FILE_TOOLS else text
+        self._add(Kind.TOOL_RESULT, source, shown, name, failed, detail)
         if call and failed:
             self.harvest.failures.update(_uses(call))
         elif call and call.name in tools.FILE_TOOLS:

@@ -11,8 +11,6 @@ from .paths import resolve
 SHELLS = frozenset({"bash", "pwsh"})
 READERS = frozenset({"read", "read_image"})
 FILE_TOOLS = READERS | {"write", "edit", "str_replace_editor"}
-SEARCH_TOOLS = frozenset({"glob", "grep"})
-DELEGATING_TOOLS = frozenset({"subagent", "subagent_fork"})
 
 # A call is stored as its name and argument values, so that the search index sees words and not JSON escapes.
 FIELD_SEPARATOR = "\x1e"
@@ -20,7 +18,9 @@ _OWN_FIELD = frozenset(
     {"file_path", "path", "command", "description", "content", "file_text", "code", "prompt", "pattern"}
     | {"old_string", "new_string", "old_str", "new_str", "workdir", "name"}
 )
+_HEADLINE_FIELDS = ("file_path", "pattern", "path", "command", "description", "name", "")
 _RESULT_PATH = re.compile(r"<path>(.+?)</path>\n|The file (.+?) has been (?:updated|edited)")
+_RESULT_WRAPPER = re.compile(r"<path>(.*)</path>\n<type>\w+</type>\n<content>\n")
 _EXIT = re.compile(r"\[(?:exit code: (-?\d{1,10})|(killed by signal: [^\]]*|timed out after [^\]]*))\]\s*$")
 _EDITOR_ROLES = {"view": "read", "create": "created"}
 
@@ -65,10 +65,26 @@ def call_fields(text: str, keys: list[str]) -> dict[str, str]:
     return dict(zip(keys, text.split(FIELD_SEPARATOR)[1:], strict=False))
 
 
+def call_headline(fields: dict[str, str], cwd: str) -> str:
+    """The one argument that says most about a call, with paths made relative to the workspace."""
+    value = next((fields[name] for name in _HEADLINE_FIELDS if fields.get(name)), "")
+    return value[len(cwd) + 1 :] if cwd and value.startswith((f"{cwd}/", f"{cwd}\\")) else value
+
+
 def split_mcp_name(name: str) -> tuple[str, str] | None:
     """The server and the tool in `mcp__server__tool`."""
     prefix, *parts = name.split("__", 2)
     return (parts[0], parts[1]) if prefix == "mcp" and len(parts) == 2 else None
+
+
+def flatten_result(text: str) -> str:
+    """A file tool's result as its path and its body, without the tags around them."""
+    wrapper = _RESULT_WRAPPER.match(text)
+    return wrapper[1] + FIELD_SEPARATOR + text[wrapper.end() :].removesuffix("\n</content>") if wrapper else text
+
+
+def result_body(tool: str, text: str) -> str:
+    return text.split(FIELD_SEPARATOR, 1)[-1] if tool in FILE_TOOLS else text
 
 
 def shell_failure(output: str) -> str:

@@ -83,4 +83,4 @@ def _tool_blocks(item: Item) -> Iterator[str]:
         yield _fenced("\n".join(diff_lines(*item.change)), "diff")
     if outcome := item.outcome:
         yield f"{gettext('Failed') if outcome.message.failed else gettext('Result')}:"
-        yield _fenced(outcome.text)
+        yield _fenced(outcome.output)

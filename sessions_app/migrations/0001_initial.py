@@ -54,6 +54,60 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Workspace",
+            fields=[
+                ("workspace_id", models.TextField(primary_key=True, serialize=False)),
+                ("path", models.TextField()),
+                ("title", models.TextField()),
+                ("position", models.IntegerField()),
+            ],
+            options={
+                "ordering": ["position"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.TextField()),
+                ("value", models.TextField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("kind", "value"), name="one_exclusion_per_value")],
+            },
+        ),
+        migrations.CreateModel(
+            name="HiddenPath",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("session_id", models.TextField()),
+                ("path", models.TextField()),
+                ("hidden", models.BooleanField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("session_id", "path"), name="one_choice_per_path")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.IntegerField(primary_key=True, serialize=False)),
+                ("turn", models.IntegerField()),
+                ("opens_turn", models.BooleanField()),
+                ("time", models.BigIntegerField()),
+                ("kind", models.TextField()),
+                ("source", models.SmallIntegerField(null=True)),
+                ("name", models.TextField()),
+                ("failed", models.BooleanField()),
+                ("detail", models.JSONField(null=True)),
+                ("text", models.TextField()),
+                ("unmasked", models.TextField()),
+            ],
+            options={
+                "indexes": [models.Index(condition=models.Q(("opens_turn", True)), fields=["id"], name="turn_outline")],
+            },
+        ),
+        migrations.CreateModel(
             name="Session",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -111,60 +165,10 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "session",
                 "verbose_name_plural": "sessions",
-            },
-        ),
-        migrations.CreateModel(
-            name="Workspace",
-            fields=[
-                ("workspace_id", models.TextField(primary_key=True, serialize=False)),
-                ("path", models.TextField()),
-                ("title", models.TextField()),
-                ("position", models.IntegerField()),
-            ],
-            options={
-                "ordering": ["position"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Exclusion",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.TextField()),
-                ("value", models.TextField()),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("kind", "value"), name="one_exclusion_per_value")],
-            },
-        ),
-        migrations.CreateModel(
-            name="HiddenPath",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("session_id", models.TextField()),
-                ("path", models.TextField()),
-                ("hidden", models.BooleanField()),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("session_id", "path"), name="one_choice_per_path")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Message",
-            fields=[
-                ("id", models.IntegerField(primary_key=True, serialize=False)),
-                ("turn", models.IntegerField()),
-                ("opens_turn", models.BooleanField()),
-                ("time", models.BigIntegerField()),
-                ("kind", models.TextField()),
-                ("source", models.SmallIntegerField(null=True)),
-                ("name", models.TextField()),
-                ("failed", models.BooleanField()),
-                ("detail", models.JSONField(null=True)),
-                ("text", models.TextField()),
-                ("unmasked", models.TextField()),
-            ],
-            options={
-                "indexes": [models.Index(condition=models.Q(("opens_turn", True)), fields=["id"], name="turn_outline")],
+                "indexes": [
+                    models.Index(condition=models.Q(("trashed", True)), fields=["id"], name="trashed_sessions"),
+                    models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd"], name="session_places"),
+                ],
             },
         ),
         migrations.CreateModel(

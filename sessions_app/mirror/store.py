@@ -1,7 +1,7 @@
 """Write and remove mirror rows. A session's rows and its reading position always change in one transaction."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 
 from django.db import transaction
 
@@ -13,6 +13,7 @@ from sessions_app.sql import execute, execute_many
 
 from .rows import Batch
 
+_SESSIONS_PER_TRANSACTION = 50
 _ADD_MESSAGE = """
     INSERT INTO sessions_app_message (id, turn, opens_turn, time, kind, source, name, failed, detail, text, unmasked)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
@@ -56,7 +57,7 @@ def _save_session(batch: Batch, exclusions: Exclusions) -> bool:
     known = execute("SELECT indexed_from FROM sessions_app_session WHERE id = ?", [pk]).fetchone()
     indexed_from = known[0] if known else None
     if known and batch.restarted:
-        _clear(pk)
+        _clear([pk])
     elif known and batch.disowned:
         _clear_tallies(pk)
     if batch.restarted:
@@ -78,18 +79,20 @@ def _save_session(batch: Batch, exclusions: Exclusions) -> bool:
 
 def forget(pks: Iterable[int]) -> None:
     """Remove sessions. The sync then scrubs what is left of their text from the database files."""
-    for pk in pks:
+    remaining = iter(pks)
+    while portion := list(islice(remaining, _SESSIONS_PER_TRANSACTION)):
         with transaction.atomic():
-            _clear(pk)
-            execute("DELETE FROM sessions_app_session WHERE id = ?", [pk])
+            _clear(portion)
+            execute_many("DELETE FROM sessions_app_session WHERE id = ?", [[pk] for pk in portion])
             MirrorState.record(scrub_due=True)
 
 
-def _clear(pk: int) -> None:
-    index.set_coverage(pk, None, "")
-    span = [message_key(pk, 0), message_key(pk, LAST_POSITION)]
-    execute("DELETE FROM sessions_app_message WHERE id BETWEEN ? AND ?", span)
-    _clear_tallies(pk)
+def _clear(pks: list[int]) -> None:
+    index.set_coverage(dict.fromkeys(pks, index.Coverage()))
+    for pk in pks:
+        span = [message_key(pk, 0), message_key(pk, LAST_POSITION)]
+        execute("DELETE FROM sessions_app_message WHERE id BETWEEN ? AND ?", span)
+        _clear_tallies(pk)
 
 
 def _clear_tallies(pk: int) -> None:

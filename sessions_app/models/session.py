@@ -95,6 +95,11 @@ class Session(models.Model):
     class Meta:
         verbose_name = _("session")
         verbose_name_plural = _("sessions")
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(trashed=True), name="trashed_sessions"),
+            # Counting the list and offering its workspaces then need none of the wide rows.
+            models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd"], name="session_places"),
+        ]
 
     def __str__(self) -> str:
         return self.label or self.title or gettext("Untitled session")
@@ -106,6 +111,11 @@ class Session(models.Model):
     def url_key(self) -> str:
         """Escaping leaves no colon in an id, so the two forms cannot collide."""
         return f"trashed:{self.pk}" if self.trashed else escape(self.session_id)
+
+    @property
+    def api_title(self) -> str | None:
+        """DSH's own title. Pages prefer a subagent's label, which names it better."""
+        return self.title or self.label or None
 
     @property
     def workspace_name(self) -> str:

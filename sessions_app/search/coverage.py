@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from django.db import transaction
-
 from sessions_app.dsh.paths import is_within
 from sessions_app.message_ids import message_key
 from sessions_app.models import Exclusion, MirrorState, Session
@@ -15,7 +13,7 @@ from sessions_app.sql import execute
 
 from . import index
 
-_SESSIONS_PER_TRANSACTION = 40
+_MESSAGES_PER_TRANSACTION = 10_000
 
 
 @dataclass(frozen=True)
@@ -56,14 +54,14 @@ class _Row(NamedTuple):
     indexed_title: str
 
 
-def reconcile(on_progress: Callable[[int, int], None] | None = None) -> None:
+def reconcile(on_progress: Callable[[int, int], None]) -> None:
     exclusions = Exclusions.load()
     columns = ", ".join(_Row._fields)
     rows = list(map(_Row._make, execute(f"SELECT {columns} FROM sessions_app_session ORDER BY created_at, id")))
     by_id = {row.session_id: row for row in rows}
     # A fork's copy keeps the original times, so sessions that share a beginning share their first time.
     elders: dict[int, list[_Row]] = defaultdict(list)
-    moves, titles, withdrawn = [], [], False
+    changes, withdrawn = [], False
     for row in rows:
         first: int | None
         if not exclusions.allow(row.cwd, _lineage(row, by_id)):
@@ -78,20 +76,20 @@ def reconcile(on_progress: Callable[[int, int], None] | None = None) -> None:
             title = "\n".join(dict.fromkeys(filter(None, [row.label, "" if is_copy else row.title])))
         if not row.trashed:
             elders[row.first_message_time].append(row)
-        if first != row.indexed_from:
-            moves.append((row.id, first, title))
-        elif title != row.indexed_title:
-            titles.append((row.id, row.indexed_title, title))
+        if (first, title) != (row.indexed_from, row.indexed_title):
+            # A new title alone is next to no work.
+            changes.append((row.id, index.Coverage(first, title), row.message_count * (first != row.indexed_from)))
     if withdrawn:
         MirrorState.record(scrub_due=True)
-    if titles:
-        index.set_titles(titles)
-    for start in range(0, len(moves), _SESSIONS_PER_TRANSACTION):
-        if on_progress:
-            on_progress(start, len(moves))
-        with transaction.atomic():
-            for move in moves[start : start + _SESSIONS_PER_TRANSACTION]:
-                index.set_coverage(*move)
+    portion, work = {}, 0
+    for done, (pk, wanted, messages) in enumerate(changes, 1):
+        portion[pk] = wanted
+        work += messages
+        if work >= _MESSAGES_PER_TRANSACTION or done == len(changes):
+            index.set_coverage(portion)
+            portion, work = {}, 0
+            if done < len(changes):
+                on_progress(done, len(changes))
 
 
 def _lineage(row: _Row, by_id: dict[str, _Row]) -> Iterable[str]:

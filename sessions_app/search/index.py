@@ -1,7 +1,9 @@
 """The FTS5 table. It stores no text of its own; see `message_ids` for its keys."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from operator import itemgetter
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -12,54 +14,55 @@ from sessions_app.sql import database, execute, execute_many
 from .tokens import index_text
 
 Document = tuple[int, str]
+_ADD = "INSERT INTO search_index (rowid, text) VALUES (?, ?)"
+_REMOVE = "INSERT INTO search_index (search_index, rowid, text) VALUES ('delete', ?, ?)"
 _PORTION_CHARACTERS = 8 * 2**20
-_MERGE_PAGES = 2000
+_MERGE_PAGES = 1000
+
+
+class Coverage(NamedTuple):
+    """What the index holds of a session: its messages after position `after` (None: no message), and a title."""
+
+    after: int | None = None
+    title: str = ""
 
 
 def add(documents: Iterable[Document]) -> None:
+    _write(_ADD, documents)
+
+
+def _write(statement: str, documents: Iterable[Document]) -> None:
     # FTS5 starts a new segment whenever a key is lower than the one before.
-    execute_many("INSERT INTO search_index (rowid, text) VALUES (?, ?)", sorted(documents, key=itemgetter(0)))
-
-
-def _remove(documents: Iterable[Document]) -> None:
-    statement = "INSERT INTO search_index (search_index, rowid, text) VALUES ('delete', ?, ?)"
     execute_many(statement, sorted(documents, key=itemgetter(0)))
 
 
 @transaction.atomic(savepoint=False)
-def set_coverage(pk: int, first: int | None, title: str) -> None:
-    """Make the index hold a session's messages after position `first` (None: no message), and `title`."""
-    state = "SELECT indexed_from, indexed_title FROM sessions_app_session WHERE id = ?"
-    old_first, old_title = execute(state, [pk]).fetchone()
-    old, new = (LAST_POSITION if position is None else position for position in (old_first, first))
-    for portion in _documents(pk, min(old, new), max(old, new)):
-        (add if new < old else _remove)(portion)
-    _replace_titles([(pk, old_title, title)])
-    execute("UPDATE sessions_app_session SET indexed_from = ? WHERE id = ?", [first, pk])
+def set_coverage(wanted: dict[int, Coverage]) -> None:
+    """Change what the index holds of each session, by its key."""
+    query = "SELECT indexed_from, indexed_title FROM sessions_app_session WHERE id = ?"
+    held = {pk: Coverage(*execute(query, [pk]).fetchone()) for pk in wanted}
+    for statement, source, target in ((_REMOVE, held, wanted), (_ADD, wanted, held)):
+        for portion in _portions(chain.from_iterable(_surplus(pk, source[pk], target[pk]) for pk in wanted)):
+            _write(statement, portion)
+    update = "UPDATE sessions_app_session SET indexed_from = ?, indexed_title = ? WHERE id = ?"
+    execute_many(update, [(*coverage, pk) for pk, coverage in wanted.items()])
 
 
-@transaction.atomic
-def set_titles(changes: list[tuple[int, str, str]]) -> None:
-    """Each change is a session's key, the title that the index holds and the one that it should."""
-    _replace_titles(changes)
+def _surplus(pk: int, more: Coverage, less: Coverage) -> Iterator[Document]:
+    """The documents that `more` covers and `less` does not."""
+    if more.title and more.title != less.title:
+        yield index_key(message_key(pk, 0), Source.TITLE), index_text(more.title)
+    span = [message_key(pk, LAST_POSITION if side.after is None else side.after) for side in (more, less)]
+    query = "SELECT id, source, text FROM sessions_app_message WHERE id > ? AND id <= ? AND source IS NOT NULL"
+    for key, source, text in execute(query, span):
+        yield index_key(key, source), index_text(text)
 
 
-def _replace_titles(changes: list[tuple[int, str, str]]) -> None:
-    changes = [(pk, old, new) for pk, old, new in changes if old != new]
-    execute_many("UPDATE sessions_app_session SET indexed_title = ? WHERE id = ?", [(t, pk) for pk, _, t in changes])
-    _remove((index_key(message_key(pk, 0), Source.TITLE), index_text(old)) for pk, old, _ in changes if old)
-    add((index_key(message_key(pk, 0), Source.TITLE), index_text(new)) for pk, _, new in changes if new)
-
-
-def _documents(pk: int, after: int, last: int) -> Iterator[list[Document]]:
-    rows = execute(
-        "SELECT id, source, text FROM sessions_app_message WHERE id > ? AND id <= ? AND source IS NOT NULL",
-        [message_key(pk, after), message_key(pk, last)],
-    )
+def _portions(documents: Iterable[Document]) -> Iterator[list[Document]]:
     portion, size = [], 0
-    for key, source, text in rows:
-        portion.append((index_key(key, source), index_text(text)))
-        size += len(text)
+    for document in documents:
+        portion.append(document)
+        size += len(document[1])
         if size > _PORTION_CHARACTERS:
             yield portion
             portion, size = [], 0
@@ -79,3 +82,7 @@ def drop_deleted_words() -> None:
         execute("INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", [-_MERGE_PAGES])
         if database().total_changes - before < 2:
             return
+
+
+def size_in_bytes() -> int:
+    return int(execute("SELECT total(length(block)) FROM search_index_data").fetchone()[0])

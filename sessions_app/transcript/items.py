@@ -9,7 +9,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.home import escape
 from sessions_app.dsh.records import Kind
-from sessions_app.dsh.tools import FIELD_SEPARATOR, SHELLS, call_fields
+from sessions_app.dsh.tools import FIELD_SEPARATOR, SHELLS, call_fields, call_headline, result_body
 from sessions_app.models import Message, Session
 
 from . import markup
@@ -23,7 +23,6 @@ _NOTICES = {
     "forked": gettext_noop("The turn was cut short by a fork"),
     "command": gettext_noop("Command result"),
 }
-_HEADLINE_FIELDS = ("file_path", "path", "command", "description", "pattern", "name", "")
 _OLD_FIELDS = ("old_string", "old_str")
 _NEW_FIELDS = ("new_string", "new_str", "content", "file_text")
 _HEADLINE_LENGTH = 160
@@ -77,6 +76,10 @@ class Item:
         return markup.markdown(self.text)
 
     @property
+    def output(self) -> str:
+        return result_body(self.message.name, self.text)
+
+    @property
     def notice(self) -> str:
         return gettext(_NOTICES.get(self.message.name, self.message.name))
 
@@ -95,10 +98,7 @@ class Item:
 
     @property
     def headline(self) -> str:
-        value = next((self.fields[name] for name in _HEADLINE_FIELDS if self.fields.get(name)), "")
-        if self.session.cwd and value.startswith((f"{self.session.cwd}/", f"{self.session.cwd}\\")):
-            value = value[len(self.session.cwd) + 1 :]
-        return value[:_HEADLINE_LENGTH]
+        return call_headline(self.fields, self.session.cwd)[:_HEADLINE_LENGTH]
 
     @cached_property
     def change(self) -> tuple[str, str] | None:

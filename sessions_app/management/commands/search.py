@@ -1,0 +1,65 @@
+from dataclasses import fields
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.utils.translation import gettext, gettext_noop
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.progress import sync_in_terminal
+from sessions_app.search import results
+from sessions_app.search.excerpt import Budget, build_excerpt, selections_of
+from sessions_app.search.query import parse
+from sessions_app.search.scope import SOURCE_LABELS, Scope
+from sessions_app.templatetags.display import when
+from sessions_app.terminal import Command as Base
+from sessions_app.terminal import one_line
+
+_LISTS = {
+    "session": ("ID", "only this session and its subagents"),
+    "workspace": ("PATH", "only this workspace, by folder or id"),
+    "tag": ("TAG", "only sessions with this tag"),
+    "exclude-session": ("ID", "not this session"),
+    "exclude-workspace": ("PATH", "not this workspace"),
+}
+
+
+class Command(Base):
+    help = 'Search every session. All words must be in one message; "a phrase", -word and word* work inside quotes.'
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("query", nargs="+")
+        for name, (metavar, text) in _LISTS.items():
+            options: dict[str, Any] = {"dest": f"{name.replace('-', '_')}s", "action": "append", "default": []}
+            parser.add_argument(f"--{name}", f"--{name}s", metavar=metavar, help=f"{text}; can be repeated", **options)
+        parser.add_argument("--project-path", default="", metavar="PATH", help="only sessions in or under this folder")
+        parser.add_argument("--after", metavar="DATE", help="2026-10-31, an ISO 8601 time or epoch milliseconds")
+        parser.add_argument("--before", metavar="DATE")
+        parser.add_argument("--source", action="append", default=[], type=str.lower, choices=SOURCE_LABELS)
+        parser.add_argument("--limit", type=int, default=results.DEFAULT_LIMIT)
+        parser.add_argument("--offset", type=int, default=0)
+        output = parser.add_mutually_exclusive_group()
+        output.add_argument("--json", action="store_true", help="print the API's reply")
+        output.add_argument("--excerpt", action="store_true", help="print the hits as one bounded excerpt")
+
+    def handle(self, query: list[str], limit: int, offset: int, json: bool, excerpt: bool, **options: Any) -> None:
+        if min(limit, offset) < 0:
+            raise Refusal(gettext_noop("%(name)s must be a whole number."), name="--limit" if limit < 0 else "--offset")
+        sync_in_terminal()
+        scope = Scope(**{field.name: options[field.name] for field in fields(Scope)})
+        found = results.search(parse(" ".join(query)), scope, limit, offset)
+        reply = results.reply(found)
+        if json:
+            self.write_json(reply)
+            return
+        if excerpt and found.hits:
+            self.stdout.write(build_excerpt(selections_of([hit.id for hit in found.hits]), Budget())["text"])
+            return
+        for group in found.groups:
+            session = group.session
+            self.stdout.write(f"{one_line(session)}  ({one_line(session.session_id)}, {one_line(session.cwd)})")
+            for hit in group.hits:
+                self.stdout.write(f"  {when(hit.time)}  {hit.source:9}  {one_line(hit.snippet.text)}")
+        if reply["indexEnabled"]:
+            self.tell(gettext("Hits shown: %(shown)s of %(total)s.") % {"shown": len(found.hits), "total": found.total})
+        else:
+            self.tell(gettext("The search index is off. Turn it on with: dshadmin index rebuild"))

@@ -1,0 +1,93 @@
+"""What an admin can do to the search index."""
+
+from django.utils.translation import gettext_noop
+from typing_extensions import TypedDict
+
+from sessions_app.access import Actor, Role, require
+from sessions_app.dsh.errors import NotFound, Refusal
+from sessions_app.dsh.paths import is_absolute, path_key
+from sessions_app.files.history import typed_path
+from sessions_app.lookup import find_session
+from sessions_app.mirror.lock import mirror_lock
+from sessions_app.mirror.sync import sync
+from sessions_app.models import Exclusion, MirrorState, Session, Workspace
+from sessions_app.times import iso
+
+from . import index
+
+
+class IndexStatus(TypedDict):
+    enabled: bool
+    sessions: int
+    indexedSessions: int
+    bytes: int
+    excludedSessions: list[str]
+    excludedWorkspaces: list[str]
+    syncedAt: str | None
+    done: int
+    due: int
+
+
+def index_status() -> IndexStatus:
+    state, rules = MirrorState.load(), list(Exclusion.objects.order_by("value"))
+    return {
+        "enabled": state.index_enabled,
+        "sessions": Session.objects.count(),
+        "indexedSessions": Session.objects.filter(indexed_from__isnull=False).count(),
+        "bytes": index.size_in_bytes(),
+        "excludedSessions": [rule.value for rule in rules if rule.kind == Exclusion.SESSION],
+        "excludedWorkspaces": [rule.value for rule in rules if rule.kind == Exclusion.WORKSPACE],
+        "syncedAt": iso(state.synced_at) if state.synced_at else None,
+        "done": state.logs_done,
+        "due": state.logs_due,
+    }
+
+
+def update_index(actor: Actor) -> IndexStatus:
+    require(actor, Role.ADMIN)
+    sync()
+    return index_status()
+
+
+def rebuild_index(actor: Actor) -> IndexStatus:
+    return _start_over(actor, enabled=True)
+
+
+def delete_index(actor: Actor) -> IndexStatus:
+    """It stays off, through syncs and restarts, until it is rebuilt."""
+    return _start_over(actor, enabled=False)
+
+
+def _start_over(actor: Actor, enabled: bool) -> IndexStatus:
+    require(actor, Role.ADMIN)
+    with mirror_lock():
+        MirrorState.record(index_enabled=enabled)
+        index.clear()
+        if not enabled:
+            MirrorState.record(scrub_due=True)
+        return update_index(actor)
+
+
+def set_excluded(actor: Actor, session_id: str | None, workspace: str | None, excluded: bool) -> IndexStatus:
+    """A session takes its subagents with it, and a workspace everything under its folder."""
+    require(actor, Role.ADMIN)
+    if bool(session_id) == bool(workspace):
+        raise Refusal(gettext_noop("Name either one session or one workspace."))
+    kind, value = (Exclusion.SESSION, session_id) if session_id else (Exclusion.WORKSPACE, _folder(workspace or ""))
+    same = path_key if kind == Exclusion.WORKSPACE else str
+    with mirror_lock():
+        rules = [rule.pk for rule in Exclusion.objects.filter(kind=kind) if same(rule.value) == same(value)]
+        if session_id and not rules:
+            find_session(session_id)
+        if not excluded:
+            Exclusion.objects.filter(pk__in=rules).delete()
+        elif not rules:
+            Exclusion.objects.create(kind=kind, value=value)
+        return update_index(actor)
+
+
+def _folder(workspace: str) -> str:
+    path = Workspace.objects.filter(pk=workspace).values_list("path", flat=True).first() or typed_path(workspace)
+    if not is_absolute(path):
+        raise NotFound(gettext_noop("%(name)s is neither a workspace's id nor an absolute path."), name=workspace)
+    return path

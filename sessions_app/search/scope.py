@@ -1,0 +1,80 @@
+"""Which sessions, times and sources a search looks at."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Q
+from django.utils.translation import gettext, gettext_noop
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.records import Source
+from sessions_app.files.history import typed_path, under
+from sessions_app.filters import in_workspaces, parse_moment
+from sessions_app.models import Session, Tag
+from sessions_app.times import to_millis
+
+SOURCE_LABELS = {
+    "title": gettext_noop("Title"),
+    "user": gettext_noop("Prompt"),
+    "assistant": gettext_noop("Reply"),
+    "reasoning": gettext_noop("Reasoning"),
+    "command": gettext_noop("Command"),
+    "error": gettext_noop("Error"),
+    "file": gettext_noop("File"),
+    "tool": gettext_noop("Tool output"),
+}
+
+
+def source_label(name: str) -> str:
+    return gettext(SOURCE_LABELS[name])
+
+
+@dataclass
+class Scope:
+    sessions: list[str] = field(default_factory=list)  # each with its subagents
+    workspaces: list[str] = field(default_factory=list)
+    project_path: str = ""
+    tags: list[str] = field(default_factory=list)
+    after: str | float | None = None
+    before: str | float | None = None
+    source: list[str] = field(default_factory=list)
+    exclude_sessions: list[str] = field(default_factory=list)
+    exclude_workspaces: list[str] = field(default_factory=list)
+
+    def sources(self) -> list[Source]:
+        for name in self.source:
+            if name.lower() not in SOURCE_LABELS:
+                message = gettext_noop("%(name)s is not a source. Choose from: %(known)s.")
+                raise Refusal(message, name=name, known=", ".join(SOURCE_LABELS))
+        return [Source[name.upper()] for name in self.source]
+
+    def period(self) -> tuple[int, int] | None:
+        """Both ends count. A date alone means the whole of that day."""
+        if self.after in (None, "") and self.before in (None, ""):
+            return None
+        first = 0 if self.after in (None, "") else to_millis(parse_moment(self.after or 0))
+        last = 2**62 if self.before in (None, "") else to_millis(parse_moment(self.before or 0, end_of_day=True))
+        return first, last
+
+    def session_keys(self) -> list[int] | None:
+        """None when every session outside the trash counts."""
+        wanted = Q()
+        if self.sessions:
+            wanted &= _in_trees(self.sessions)
+        if self.workspaces:
+            wanted &= in_workspaces([typed_path(value) for value in self.workspaces])
+        if self.project_path.strip():
+            wanted &= under("cwd_key", typed_path(self.project_path))
+        for name in self.tags:
+            tagged = Session.objects.filter(session_id__in=Tag.objects.filter(name__iexact=name).values("session_id"))
+            wanted &= Q(pk__in=tagged.values("pk")) | Q(root_pk__in=tagged.values("pk"))
+        if self.exclude_sessions:
+            wanted &= ~_in_trees(self.exclude_sessions)
+        if self.exclude_workspaces:
+            wanted &= ~in_workspaces([typed_path(value) for value in self.exclude_workspaces])
+        return list(Session.objects.filter(wanted).values_list("pk", flat=True)) if wanted else None
+
+
+def _in_trees(session_ids: list[str]) -> Q:
+    named = list(Session.objects.filter(session_id__in=session_ids))
+    inner = [member.pk for session in named if not session.is_primary for member in session.tree()]
+    return Q(root_pk__in=[session.pk for session in named if session.is_primary]) | Q(pk__in=inner)

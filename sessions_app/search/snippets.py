@@ -1,0 +1,73 @@
+"""Cut the part of a message that matched. Messages are stored masked, so no cut can bare a credential."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from sessions_app.dsh.tools import FIELD_SEPARATOR
+
+from .query import Query, Term
+from .tokens import CJK, fold
+
+_BEFORE, _AFTER = 70, 170
+_SPACE = re.compile(rf"[\s{FIELD_SEPARATOR}]+")
+_IS_CJK = re.compile(f"[{CJK}]")
+_LETTER = "[0-9a-z]"
+
+
+class _Plain(dict[int, str]):
+    """Each character's plain form, always one character long, so that places in the text stay the same."""
+
+    def __missing__(self, code: int) -> str:
+        folded = fold(chr(code))
+        bare = unicodedata.normalize("NFD", folded)[:1]
+        self[code] = plain = bare if bare.isascii() and bare else folded if len(folded) == 1 else chr(code)
+        return plain
+
+
+_PLAIN = _Plain()
+
+
+def _plain(text: str) -> str:
+    return text.lower() if text.isascii() else text.translate(_PLAIN)
+
+
+@dataclass
+class Snippet:
+    text: str
+    marks: list[tuple[int, int]]
+    focus: int  # where in the whole message the first match is
+
+    @property
+    def parts(self) -> list[tuple[str, bool]]:
+        """The text in order, each piece with whether it matched."""
+        edges = [0, *(edge for mark in self.marks for edge in mark), len(self.text)]
+        return [(self.text[edges[at] : edges[at + 1]], at % 2 == 1) for at in range(len(edges) - 1)]
+
+
+def matcher(query: Query) -> re.Pattern[str]:
+    return re.compile("|".join(_pattern(term) for term in sorted(query.wanted, key=lambda term: -len(term.text))))
+
+
+def _pattern(term: Term) -> str:
+    first, *rest = [r"[\\/]".join(map(re.escape, re.split(r"[\\/]", part))) for part in _plain(term.text).split()]
+    body = r"[\W_]{1,20}".join([first, *rest])
+    head, tail = term.text[0], term.text[-1]
+    if head.isalnum() and not _IS_CJK.match(head):
+        # Looking behind after the first letter, and not before it, lets the engine skip ahead to that letter.
+        body = f"{body[0]}(?<!{_LETTER}.){body[1:]}"
+    if tail.isalnum() and not _IS_CJK.match(tail):
+        body += f"{_LETTER}*" if term.prefix else f"(?!{_LETTER})"
+    return body
+
+
+def squeeze(text: str) -> str:
+    return _SPACE.sub(" ", text).strip()
+
+
+def cut(text: str, pattern: re.Pattern[str]) -> Snippet:
+    first = pattern.search(_plain(text))
+    focus, reach = first.span() if first else (0, 0)
+    start, end = max(0, focus - _BEFORE), reach + _AFTER
+    shown = "…" * (start > 0) + squeeze(text[start:end]) + "…" * (end < len(text))
+    return Snippet(shown, [match.span() for match in pattern.finditer(_plain(shown))], focus)
