@@ -1,0 +1,1 @@
+"""The benchmark: python -m tests.bench. docs/benchmarks.md gives the method."""
