@@ -15,7 +15,7 @@ register.simple_tag(dsh_status)
 
 @register.simple_tag
 def url_in_dsh(session: Session) -> str | None:
-    """DSH's page does not open on an archived session or a subagent."""
+    """None for archived sessions and subagents, which are not among the rows that DSH's page opens."""
     if session.archived or session.kind == Session.SUBAGENT:
         return None
     return session_url(dsh_state(settings.DSH_HOME), session.session_id)

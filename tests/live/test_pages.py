@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from dshadmin.demo.log import Log
 from tests.support.mock_model import FOREVER
 from tests.support.real_dsh import eventually
 
@@ -48,3 +49,16 @@ def test_open_in_dsh_lands_on_the_session(bridged, visit):
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open in DSH").click()
     expect(opened.value.get_by_text("the wanted words")).to_be_visible(timeout=30_000)
+
+
+def test_an_excerpt_goes_from_the_search_page_to_the_chosen_session(bridged, visit):
+    Log("earlier", bridged.project).prompt("why is it slow?").reply("The heron index was missing.").save(bridged.home)
+    session_id = bridged.new_session()
+    page = visit("/admin/search/?q=heron")
+    page.get_by_label("Add to the excerpt").first.check()
+    page.get_by_role("button", name="Send to DSH…").click()
+    page.get_by_role("listbox").select_option(session_id)
+    page.get_by_label("Now: it steers").check()
+    page.get_by_role("button", name="Send", exact=True).click()
+    expect(page.get_by_text("The model reads it at its next step.")).to_be_visible()
+    eventually(lambda: "The heron index was missing." in bridged.model.heard(session_id))

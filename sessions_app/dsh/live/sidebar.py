@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -52,10 +52,12 @@ def own_workspace(registry: Registry, cwd: str) -> WorkspaceRecord:
             gettext_noop("The session's directory, %(cwd)s, is gone, so DSH will not put it in a workspace."),
             cwd=cwd or "?",
         )
-    real = Path(os.path.realpath(cwd))
+    # Python's real path keeps the letter case that was typed on macOS, where DSH stores the one on disk.
+    real = os.path.realpath(cwd).casefold()
     for workspace in registry.workspaces:
-        if Path(workspace.path) == real:
-            return workspace
+        with suppress(OSError):
+            if workspace.path.casefold() == real and os.path.samefile(workspace.path, cwd):
+                return workspace
     raise Refusal(
         gettext_noop("A session can only join the workspace at its own directory. Add %(cwd)s in DSH first."), cwd=cwd
     )
