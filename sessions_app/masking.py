@@ -19,7 +19,8 @@ class Masked(NamedTuple):
 
 
 _PLACEHOLDER = re.compile(
-    r"[$%{<\[(*.…/~\\]|(?:true|false|null|none|undefined|string|changeme|x+|\W+)$|(?:your|example|dummy)[-_]",
+    r"\$[{(]|%\(|[{<\[(]|(?:\.{1,2}|~|/[a-z]+|[a-z]:)[/\\]|(?:your|example|dummy)[-_]"
+    r"|(?:\$(?:env:)?[a-z_]+\d*|%\w+%?|true|false|null|none|undefined|string|x+|\W+)[;,)]*$",
     re.IGNORECASE,
 )
 _CODE = re.compile(r".*[(\[{]|[a-z_]+\d*(?:[._][a-z_]+\d*)+$", re.IGNORECASE)
@@ -46,7 +47,7 @@ def _is_literal(lead: str, value: str) -> bool:
 
 
 def _is_env_value(lead: str, value: str) -> bool:
-    is_setting = value.isdigit() and not _PASSWORD_NAME.search(lead)
+    is_setting = value.rstrip(";,)").isdigit() and not _PASSWORD_NAME.search(lead)
     return _is_literal(lead, value) and not is_setting and not re.match(r"[\w.]+[(\[]", value)
 
 
@@ -108,7 +109,6 @@ PATTERNS = (
         _is_bare_secret,
     ),
 )
-KINDS = tuple(dict.fromkeys(pattern.kind for pattern in PATTERNS))
 
 
 @cache
@@ -116,9 +116,9 @@ def _expression() -> Any:
     return re2.compile("|".join(f"{p.lead}({p.secret}){p.trail}" for p in PATTERNS).encode())
 
 
-def find_and_mask(text: str) -> Masked | None:
-    """The text with `[masked <kind>]` for each credential, or None when it holds none."""
-    data = text.encode("utf-8", "replace")
+def find_and_mask(text: str | bytes) -> Masked | None:
+    """The text with `[masked <kind>]` for each credential, or None when it holds none. Bytes are UTF-8."""
+    data = text.encode("utf-8", "replace") if isinstance(text, str) else text
     match = _expression().search(data)
     if match is None:
         return None

@@ -19,7 +19,7 @@ from .problems import Fault, Problem
 from .records import Harvest, Summary
 
 LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,8}))?\.jsonl(\.zstd)?")
-STRETCH_BYTES = 24 * 2**20
+STRETCH_BYTES = 16 * 2**20
 _SAMPLE_BYTES = 4096
 
 

@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunSQL(
             [
-                "CREATE VIRTUAL TABLE search_index USING fts5(text, content='', tokenize='unicode61 remove_diacritics 2')",
+                "CREATE VIRTUAL TABLE search_index USING fts5(text, content='', tokenize='ascii')",
                 # One segment for each transaction, merged rarely: this is what makes a first sync quick.
                 SETTING.format("hashsize", 64 * 2**20),
                 SETTING.format("automerge", 16),

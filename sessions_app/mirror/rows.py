@@ -14,7 +14,7 @@ from sessions_app.dsh.paths import is_absolute, path_key
 from sessions_app.dsh.problems import Fault, Problem
 from sessions_app.masking import find_and_mask, mask
 from sessions_app.message_ids import index_key, message_key
-from sessions_app.search.tokens import index_text
+from sessions_app.search.tokens import index_form
 from sessions_app.times import from_millis
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
@@ -50,7 +50,7 @@ class Batch:
     seeded: bool
     session: dict[str, Any]
     messages: list[Row] = field(default_factory=list)
-    index: list[tuple[int, str]] = field(default_factory=list)
+    index: list[tuple[int, bytes]] = field(default_factory=list)
     touches: list[Row] = field(default_factory=list)
     usage: list[Row] = field(default_factory=list)
     tool_uses: list[Row] = field(default_factory=list)
@@ -79,17 +79,17 @@ def _batch(job: Job, stretch: Stretch, credentials: Counter[str]) -> Batch:
     batch = Batch(job, stretch.restarted, harvest.disowned, finished, bool(header and header.starts_inherited), {})
     base = message_key(job.pk, 0)
     for entry in harvest.entries:
-        # SQLite's text functions stop at a NUL.
-        text, unmasked = entry.text.replace("\0", "\ufffd"), ""
+        # Bytes pass through the mask, the pipe and SQLite with no more encoding. SQLite's text ends at a NUL.
+        text, unmasked = entry.text.encode().replace(b"\0", "\ufffd".encode()), b""
         if masked := find_and_mask(text):
-            text, unmasked = masked.text, text
+            text, unmasked = masked.text.encode(), text
             credentials += masked.kinds
         key, source = base | entry.position, None if entry.source is None else int(entry.source)
         detail = _encode(entry.detail).decode() if entry.detail else None
         facts = (entry.turn, int(entry.opens_turn), entry.time, str(entry.kind), source, entry.name, int(entry.failed))
         batch.messages.append((key, *facts, detail, text, unmasked))
         if source is not None:
-            batch.index.append((index_key(key, source), index_text(text)))
+            batch.index.append((index_key(key, source), index_form(text)))
     for (recorded, role), touch in harvest.touches.items():
         path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))
         batch.touches.append((job.pk, path, path_key(path), role, touch.position, touch.first_time, touch.last_time))

@@ -16,7 +16,7 @@ from .rows import Batch
 _SESSIONS_PER_TRANSACTION = 50
 _ADD_MESSAGE = """
     INSERT INTO sessions_app_message (id, turn, opens_turn, time, kind, source, name, failed, detail, text, unmasked)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))"""
 _ADD_TOUCH = """
     INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time)
     VALUES (?, ?, ?, ?, ?, ?, ?)

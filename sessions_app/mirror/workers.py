@@ -10,7 +10,7 @@ from .rows import Batch, Job, read_jobs
 
 # Less than this is read before a worker could start.
 _POOL_THRESHOLD_BYTES = 4 * 2**20
-_GROUP_BYTES = 5 * 2**20
+_GROUP_BYTES = 4 * 2**20
 # One writer cannot keep up with more.
 _MOST_WORKERS = 3
 

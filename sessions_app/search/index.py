@@ -11,12 +11,14 @@ from sessions_app.dsh.records import Source
 from sessions_app.message_ids import LAST_POSITION, index_key, message_key
 from sessions_app.sql import database, execute, execute_many
 
-from .tokens import index_text
+from .tokens import index_form
 
-Document = tuple[int, str]
+Document = tuple[int, bytes]
 _ADD = "INSERT INTO search_index (rowid, text) VALUES (?, ?)"
 _REMOVE = "INSERT INTO search_index (search_index, rowid, text) VALUES ('delete', ?, ?)"
-_PORTION_CHARACTERS = 8 * 2**20
+_TEXTS = """SELECT id, source, CAST(text AS BLOB) FROM sessions_app_message
+    WHERE id > ? AND id <= ? AND source IS NOT NULL"""
+_PORTION_BYTES = 8 * 2**20
 _MERGE_PAGES = 1000
 
 
@@ -51,11 +53,10 @@ def set_coverage(wanted: dict[int, Coverage]) -> None:
 def _surplus(pk: int, more: Coverage, less: Coverage) -> Iterator[Document]:
     """The documents that `more` covers and `less` does not."""
     if more.title and more.title != less.title:
-        yield index_key(message_key(pk, 0), Source.TITLE), index_text(more.title)
+        yield index_key(message_key(pk, 0), Source.TITLE), index_form(more.title.encode())
     span = [message_key(pk, LAST_POSITION if side.after is None else side.after) for side in (more, less)]
-    query = "SELECT id, source, text FROM sessions_app_message WHERE id > ? AND id <= ? AND source IS NOT NULL"
-    for key, source, text in execute(query, span):
-        yield index_key(key, source), index_text(text)
+    for key, source, text in execute(_TEXTS, span):
+        yield index_key(key, source), index_form(text)
 
 
 def _portions(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -63,7 +64,7 @@ def _portions(documents: Iterable[Document]) -> Iterator[list[Document]]:
     for document in documents:
         portion.append(document)
         size += len(document[1])
-        if size > _PORTION_CHARACTERS:
+        if size > _PORTION_BYTES:
             yield portion
             portion, size = [], 0
     yield portion

@@ -7,14 +7,13 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.errors import Refusal
 
-from .tokens import BOUNDARY, CJK, fold, index_text
+from .tokens import BOUNDARY, fold, index_form, is_cjk
 
 MOST_CHARACTERS = 2000
 MOST_TERMS = 64
 _TERM = re.compile(r'(-(?=[^\s-]))?(?:"([^"]*)"?(\*?)|(\S+))')
-_NOT_TEXT = re.compile(f"[\0-\x1f{BOUNDARY}\ud800-\udfff]")
-_WORD = re.compile(r"[^\W_]+")
-_ENDS_IN_CJK = re.compile(f"[{CJK}]$")
+_NOT_TEXT = re.compile("[\0-\x1f\ud800-\udfff]")
+_TOKEN = re.compile("[0-9a-z\x80-\U0010ffff]+")
 # At the end of a word, these belong to the sentence.
 _SENTENCE_MARKS = ",.;:!?。、"
 
@@ -32,14 +31,13 @@ class Term:
 
     @property
     def words(self) -> list[str]:
-        return _WORD.findall(self.text)
+        tokens = _TOKEN.findall(index_form(self.text.encode()).decode())
+        # A Chinese word may go on in the text, so nothing is asked of what follows its last character.
+        return tokens[:-1] if tokens[-1:] == [BOUNDARY] else tokens
 
     @property
     def phrase(self) -> str:
-        tokens = index_text(" ".join(self.text.split('"')))
-        # The word may go on in the text, so nothing is asked of what follows its last character.
-        head, boundary, tail = tokens.rpartition(BOUNDARY)
-        return f'"{head if boundary and not _WORD.search(tail) else tokens}"{"*" * self.prefix}'
+        return f'"{" ".join(self.words)}"{"*" * self.prefix}'
 
     @property
     def literals(self) -> list[str]:
@@ -65,7 +63,7 @@ class Query:
     def completed(self) -> "Query | None":
         """The same, with the last word taken as unfinished. None if that would change nothing."""
         last = self.terms[-1] if self.terms else Term("")
-        if last.excluded or last.prefix or len(last.text) < 2 or not last.words or _ENDS_IN_CJK.search(last.text):
+        if last.excluded or last.prefix or len(last.text) < 2 or not last.words or is_cjk(last.text[-1]):
             return None
         return Query((*self.terms[:-1], replace(last, prefix=True)))
 

@@ -1,17 +1,15 @@
 """Cut the part of a message that matched. Messages are stored masked, so no cut can bare a credential."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from sessions_app.dsh.tools import FIELD_SEPARATOR
 
 from .query import Query, Term
-from .tokens import CJK, fold
+from .tokens import fold, is_cjk, unaccented
 
 _BEFORE, _AFTER = 70, 170
 _SPACE = re.compile(rf"[\s{FIELD_SEPARATOR}]+")
-_IS_CJK = re.compile(f"[{CJK}]")
 _LETTER = "[0-9a-z]"
 
 
@@ -20,8 +18,7 @@ class _Plain(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         folded = fold(chr(code))
-        bare = unicodedata.normalize("NFD", folded)[:1]
-        self[code] = plain = bare if bare.isascii() and bare else folded if len(folded) == 1 else chr(code)
+        self[code] = plain = unaccented(folded) if len(folded) == 1 else chr(code)
         return plain
 
 
@@ -53,10 +50,10 @@ def _pattern(term: Term) -> str:
     first, *rest = [r"[\\/]".join(map(re.escape, re.split(r"[\\/]", part))) for part in _plain(term.text).split()]
     body = r"[\W_]{1,20}".join([first, *rest])
     head, tail = term.text[0], term.text[-1]
-    if head.isalnum() and not _IS_CJK.match(head):
+    if head.isalnum() and not is_cjk(head):
         # Looking behind after the first letter, and not before it, lets the engine skip ahead to that letter.
         body = f"{body[0]}(?<!{_LETTER}.){body[1:]}"
-    if tail.isalnum() and not _IS_CJK.match(tail):
+    if tail.isalnum() and not is_cjk(tail):
         body += f"{_LETTER}*" if term.prefix else f"(?!{_LETTER})"
     return body
 
