@@ -1,0 +1,114 @@
+import csv
+import io
+import json
+import zipfile
+
+import pytest
+
+from dshadmin.demo.log import Log
+from sessions_app.mirror.sync import sync
+from tests.support.clients import logged_in
+
+KEY = "sk-" + "9c4e7a1f" * 4
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+PASSWORD = "Tr0ub4dor"
+
+
+@pytest.fixture
+def log(home):
+    rows = ["-----BEGIN PRIVATE KEY-----", KEY_LINE, "-----END PRIVATE KEY-----"]
+    log = Log("s", "/w").prompt(f"请用 {KEY}").title(f"Key {KEY}")
+    log.call("read", {"file_path": "id"}, "\n".join(rows), {"lines": [{"text": row} for row in rows]})
+    log.call("mcp__db__connect", {"options": {"password": PASSWORD}}, "connected")
+    log.reply(f"I used `{KEY}`.\n\n```python\nprint(1)\n```").save(home)
+    sync()
+    return log
+
+
+def exported(api, **options):
+    response = api.send("GET", "/session/export", sessionId="s", **options)
+    assert response["Content-Disposition"].startswith("attachment")
+    return response.getvalue().decode()
+
+
+def assert_no_secret(text):
+    assert not any(piece in text for piece in ("9c4e7a", "a1f9c4", KEY_LINE[:20], PASSWORD[:5]))
+
+
+@pytest.mark.parametrize(
+    ("format", "count"),
+    [("md", "Credentials masked: 5"), ("html", "Credentials masked</dt><dd>5"), ("json", '"maskedCredentials":7')],
+)
+def test_an_export_is_masked_and_says_how_many(log, api, format, count):
+    text = exported(api.as_role("viewer"), format=format)
+    assert_no_secret(text)
+    assert count in text and "请用" in text and "connected" in text
+
+
+def test_raw_json_equals_the_decoded_log_and_needs_an_operator(log, api):
+    header, *events = map(json.loads, log.lines)
+    assert json.loads(exported(api.as_role("operator"), format="json", raw=True)) == {
+        "header": header,
+        "events": events,
+    }
+    for route in ("/session/export", "/session/history"):
+        assert api.as_role("viewer").refused("GET", route, sessionId="s", raw=True) == "forbidden"
+
+
+def test_pages_and_api_text_are_masked_until_an_operator_reveals_them(log, api):
+    viewer, operator = logged_in("viewer"), logged_in("operator")
+    for address in (
+        "sessions_app/session/",
+        "session/s/",
+        "session/s/timeline/",
+        "session/s/outline/",
+        "search/?q=key",
+    ):
+        assert_no_secret(viewer.get(f"/admin/{address}").text)
+    assert_no_secret(
+        json.dumps([api.get(route, sessionId="s") for route in ("/sessions", "/session", "/session/history")])
+    )
+    for address in ("/admin/session/s/", "/admin/session/s/more/", "/admin/session/s/message/1/"):
+        assert viewer.get(address, {"reveal": 1}).status_code == 403
+        assert KEY in operator.get(address, {"reveal": 1}).text
+
+
+def test_an_export_past_the_limit_is_refused(log, api, settings):
+    settings.MAX_EXPORT_BYTES = 300
+    assert api.refused("GET", "/session/export", sessionId="s") == "too-large"
+
+
+def test_a_reply_cannot_break_out_of_its_place_in_markdown(home, api):
+    Log("s", "/w").prompt("```\nnever closed").reply("![x](http://example.com/x)").save(home)
+    sync()
+    text = exported(api)
+    assert "````markdown\n```\nnever closed\n````" in text
+    assert "```markdown\n![x](http://example.com/x)\n```" in text
+
+
+def test_several_sessions_make_a_zip_with_a_file_each(log, home, pages):
+    Log("t", "/w").title(f"Key {KEY}").save(home)
+    sync()
+    response = pages.post("/admin/sessions/export/", {"session": ["s", "t"], "format": "html"})
+    with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:
+        assert len(set(archive.namelist())) == 2
+        assert_no_secret(str(archive.namelist()) + "".join(archive.read(name).decode() for name in archive.namelist()))
+
+
+def test_the_filtered_list_exports_as_json_and_csv(home, pages):
+    for name in ("季度报告", "other"):
+        Log(name, "/w").title(name).save(home)
+    sync()
+    assert [s["title"] for s in pages.get("/admin/sessions/list.json", {"q": "报告"}).json()["sessions"]] == [
+        "季度报告"
+    ]
+    table = pages.get("/admin/sessions/list.csv", {"q": "报告"}).content.decode("utf-8-sig")
+    assert [row["title"] for row in csv.DictReader(io.StringIO(table))] == ["季度报告"]
+
+
+def test_the_command_writes_to_standard_output_or_a_file_but_never_among_the_logs(log, run, home, tmp_path):
+    assert "请用" in run("export", "s", PYTHONIOENCODING="ascii").stdout
+    run("export", "s", "--raw", "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text("utf-8"))["header"]["id"] == "s"
+    run("export", "s", "-o", home.sessions / "--w--" / "out.jsonl", status=1)
+    assert run("export", "nobody", status=1).stderr.count("\n") == 1

@@ -1,0 +1,108 @@
+import html
+import re
+
+import pytest
+
+from dshadmin.demo.log import Log
+from sessions_app.mirror.sync import sync
+from sessions_app.transcript.markup import diff, markdown
+
+PAGE = "/admin/session/s/"
+PIXEL = b"\x89PNG\r\n\x1a\n"
+
+
+def long_log(turns):
+    log = Log("s", "/w")
+    for turn in range(turns):
+        log.prompt(f"question {turn}").shell(f"step {turn}", "x" * 3000 + f"END{turn}").reply("word " * 400)
+    return log
+
+
+@pytest.mark.parametrize(("start", "label"), [("", "Show later"), ("?until=9999", "Show earlier")])
+@pytest.mark.parametrize("limit", [7, 200])
+def test_paging_either_way_shows_every_message_once(home, pages, settings, start, label, limit):
+    settings.MESSAGES_PER_PAGE = limit
+    long_log(40).save(home)
+    sync()
+    seen, address, visits = [], PAGE + start, 0
+    while address:
+        text = pages.get(address).text
+        seen += map(int, re.findall(r'id="m(\d+)"', text))
+        link = re.search(rf'hx-get="([^"]+)" hx-swap="outerHTML">{label}', text)
+        address, visits = link and html.unescape(link[1]), visits + 1
+    assert sorted(seen) == list(range(1, 161))
+    assert visits > 1
+
+
+def test_long_output_is_cut_until_it_is_asked_for_or_linked_to(home, pages):
+    long_log(3).save(home)
+    sync()
+    assert "END1" not in pages.get(PAGE).text
+    for address in (f"{PAGE}message/6/", f"{PAGE}?at=6", f"{PAGE}?at=7"):
+        text = pages.get(address).text
+        assert "END1" in text and text.count('id="m7"') == 1
+
+
+def test_the_outline_has_every_turn(home, pages):
+    long_log(130).save(home)
+    sync()
+    first = pages.get(f"{PAGE}outline/").text
+    rest = pages.get(re.search(r'hx-get="([^"]+)"', first)[1]).text
+    assert re.findall(r"question (\d+)", first + rest) == [str(turn) for turn in range(130)]
+
+
+def test_injected_context_is_never_the_users_words(home, api):
+    Log("s", "/w").prompt("mine").inject("skill-catalog", "not mine").save(home)
+    sync()
+    messages = api.get("/session/history", sessionId="s")["messages"]
+    assert [(m["role"], m["kind"], m["text"]) for m in messages] == [
+        ("user", "prompt", "mine"),
+        ("system", "context", "not mine"),
+    ]
+
+
+def test_history_pages_by_offset_and_limit(home, api):
+    long_log(3).save(home)
+    sync()
+    page = api.get("/session/history", sessionId="s", offset=4, limit=2)
+    assert ([m["id"] for m in page["messages"]], page["total"], page["nextOffset"]) == (["s:5", "s:6"], 12, 6)
+
+
+@pytest.mark.parametrize(("content", "status"), [(PIXEL, 200), (b"<svg onload=alert(1)>", 404)])
+def test_an_attachment_is_served_only_if_it_really_is_a_picture(home, pages, content, status):
+    digest = "ab" * 32
+    (home.attachments / "objects" / "ab").mkdir(parents=True)
+    (home.attachments / "objects" / "ab" / digest).write_bytes(content)
+    image = {"type": "image", "attachment": {"attachmentId": f"sha256:{digest}", "mediaType": "image/png", "name": "a"}}
+    escape = {"type": "image", "attachment": {"attachmentId": "sha256:../../../secret", "name": "b"}}
+    Log("s", "/w").prompt("look", image, escape).save(home)
+    sync()
+    (address,) = re.findall(r'<img src="(/admin/session/[^"]+)"', pages.get(PAGE).text)
+    response = pages.get(address)
+    assert response.status_code == status
+    assert (response.getvalue() == content) == (status == 200)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script>",
+        "![x](http://example.com/x.png)",
+        "[x](javascript:alert(1))",
+        "[x](/admin/logout/)",
+        '```"><img src=x onerror=alert(1)>\ncode\n```',
+        "```html\n<img src=x>\n```",
+    ],
+)
+def test_markdown_can_run_and_load_nothing(text):
+    assert not re.search(r'<script|<img|href="(?!https?:)', markdown(text))
+
+
+def test_markdown_bolds_chinese_and_highlights_code():
+    assert markdown("**注意：**这是`a`") == "<p><strong>注意：</strong>这是<code>a</code></p>\n"
+    assert markdown("**甲**，乙：**丙**") == "<p><strong>甲</strong>，乙：<strong>丙</strong></p>\n"
+    assert '<span class="k">def</span>' in markdown("```Python\ndef f(): ...\n```")
+
+
+def test_an_edit_shows_only_its_changed_lines_as_changed():
+    assert diff("a\n<b>", "a\nc") == "<span> a\n</span><del>-&lt;b&gt;\n</del><ins>+c\n</ins>"

@@ -1,0 +1,63 @@
+"""What must hold for any bytes. The seeded tests and the longer atheris run share these."""
+
+import io
+import os
+import sqlite3
+from contextlib import contextmanager
+
+import psutil
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.fold import Fold
+from sessions_app.dsh.frames import Lines, read_lines
+from sessions_app.dsh.records import Summary
+from sessions_app.masking import mask
+from sessions_app.search import snippets
+from sessions_app.search.query import parse
+
+_INDEX = sqlite3.connect(":memory:", check_same_thread=False)
+_INDEX.execute("CREATE VIRTUAL TABLE words USING fts5(text, tokenize='ascii')")
+
+
+@contextmanager
+def memory_cap(extra_bytes=2**30):
+    """A runaway allocation raises MemoryError. Only Linux enforces this limit."""
+    if not psutil.LINUX:
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process(os.getpid()).memory_info().vms + extra_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def check_frames(data):
+    for compressed in (True, False):
+        for piece in read_lines(io.BytesIO(data), compressed):
+            if isinstance(piece, Lines):
+                assert 0 <= piece.end.offset <= len(data)
+                assert not any(b"\n" in line for line in piece.lines)
+
+
+def check_events(data):
+    fold = Fold(Summary())
+    fold.feed(data.split(b"\n"))
+    assert [entry.position for entry in fold.harvest.entries] == list(range(1, fold.summary.position + 1))
+    for entry in fold.harvest.entries:
+        mask(entry.text).encode()
+
+
+def check_query(text):
+    try:
+        query = parse(text)
+    except Refusal:
+        return
+    for phrase in query.phrases(False) + query.phrases(True):
+        _INDEX.execute("SELECT 1 FROM words(?)", [phrase]).fetchall()
+    if query.wanted:
+        snippet = snippets.cut(text, snippets.matcher(query))
+        assert "".join(part for part, _ in snippet.parts) == snippet.text

@@ -1,0 +1,32 @@
+from sessions_app.models import Message, Session
+from sessions_app.sql import execute
+
+_OWN_KEYS = {"id", "root_pk", "cursor", "stamp"}
+
+
+def snapshot():
+    """Everything that the mirror says of the present sessions, free of database keys."""
+    execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, search_index, row)")
+    sessions = {}
+    for session in Session.objects.all():
+        columns = [field.name for field in Session._meta.fields if field.name not in _OWN_KEYS]
+        tallies = [
+            sorted(row[2:] for row in rows.values_list())
+            for rows in (session.touches, session.usage, session.tool_uses)
+        ]
+        messages = [row[1:] for row in Message.objects.of(session).values_list()]
+        sessions[session.session_id] = ({name: getattr(session, name) for name in columns}, tallies, messages)
+    return sessions, execute("SELECT * FROM temp.words").fetchall()
+
+
+def found_in(api, query, **filters):
+    """The session of each hit, best first."""
+    return [hit["sessionId"] for hit in api.post("/search", query=query, limit=500, filters=filters)["hits"]]
+
+
+def append(log, path):
+    """Write to the end of a saved log what it has gained since."""
+    log.flush()
+    whole = b"".join(log.frames if path.suffix == ".zstd" else log.lines)
+    with path.open("ab") as file:
+        file.write(whole[path.stat().st_size :])
