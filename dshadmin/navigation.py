@@ -1,5 +1,6 @@
 """What every page shows around its content."""
 
+import zlib
 from typing import Any
 
 from django.conf import settings
@@ -27,6 +28,8 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
 def _mirror_status() -> dict[str, Any]:
     state = MirrorState.load()
     totals = Session.with_trashed.aggregate(count=Count("updated_at"), newest=Max("updated_at"))
+    dsh = dsh_state(settings.DSH_HOME)
+    signs = [totals, bool(state.logs_due), bool(state.synced_at), sorted(dsh.open_ids), sorted(dsh.running_ids)]
     return {
         "done": state.logs_done,
         "due": state.logs_due,
@@ -34,7 +37,7 @@ def _mirror_status() -> dict[str, Any]:
         "index_enabled": state.index_enabled,
         "warnings": [Refusal(template, **values).sentence(gettext) for template, values in state.warnings],
         # Open lists compare this to know when to refresh themselves.
-        "revision": f"{totals['count']} {totals['newest']} {bool(state.logs_due)} {bool(state.synced_at)}",
+        "revision": zlib.crc32(repr(signs).encode()),
     }
 
 

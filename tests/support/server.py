@@ -1,5 +1,13 @@
+import json
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+from sessions_app.api.base import API_PATH
+
+_DIRECT = build_opener(ProxyHandler({}))
 
 
 @dataclass
@@ -21,3 +29,23 @@ def serving(run, *arguments, **variables):
         process.terminate()
         _, errors = process.communicate(timeout=30)
     assert "Traceback" not in errors, errors
+
+
+def call(origin, token, route, body=None):
+    """One API request over real HTTP. Returns the status and the decoded body."""
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    data = None if body is None else json.dumps(body).encode()
+    try:
+        response = _DIRECT.open(Request(f"{origin}{API_PATH}{route}", data, headers), timeout=120)
+    except HTTPError as error:
+        response = error
+    with response:
+        return response.status, json.load(response)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return outcome

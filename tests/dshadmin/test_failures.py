@@ -1,0 +1,78 @@
+"""A machine in trouble gives one clear line and a way back."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from django.db import connection
+
+from dshadmin.demo.log import Log
+from sessions_app.mirror.sync import sync
+from sessions_app.sql import execute
+from tests.support.clients import ROOT
+from tests.support.samples import digests
+
+
+@pytest.fixture
+def mounted(run):
+    """Run a shell script, in which `dshadmin` is a command, with mounts of its own."""
+    enter = ["unshare", "--mount", "--map-root-user", "sh", "-ec"]
+    if not shutil.which("unshare") or subprocess.run([*enter, "true"], capture_output=True).returncode:
+        pytest.skip("needs Linux mount namespaces")
+    define = f'dshadmin() {{ "{sys.executable}" "{ROOT / "manage.py"}" "$@"; }}\n'
+    return lambda script: subprocess.run([*enter, define + script], env=run.environment, capture_output=True, text=True)
+
+
+def test_a_full_disk_is_named_and_the_sync_goes_on_once_there_is_room(home, mounted):
+    Log("s", "/w").prompt("go").shell("cat", "word " * 10**6).save(home)
+    finished = mounted("""
+        mount -t tmpfs -o size=3m tmpfs "$DSHADMIN_DATA_DIR"
+        if dshadmin sync; then exit 9; fi
+        mount -o remount,size=64m "$DSHADMIN_DATA_DIR"
+        dshadmin search word --json""")
+    assert finished.stderr.startswith("dshadmin: The disk is full") and finished.stderr.count("\n") == 1
+    assert json.loads(finished.stdout)["total"] == 1
+
+
+def test_a_read_only_home_can_be_read_and_a_trash_names_the_cause(home, mounted):
+    Log("s", "/w").prompt("kiwi").save(home)
+    before = digests(home.root)
+    finished = mounted("""
+        mount --bind -o ro "$DSH_HOME" "$DSH_HOME"
+        dshadmin search kiwi
+        dshadmin trash put s --confirm "DELETE SESSION s" """)
+    assert finished.returncode == 1 and "kiwi" in finished.stdout
+    assert "Read-only file system" in finished.stderr.splitlines()[-1] and "Traceback" not in finished.stderr
+    assert digests(home.root) == before
+
+
+@pytest.mark.parametrize("part", ["header", "sessions"])
+def test_a_corrupt_database_is_set_aside_and_what_people_added_is_saved(home, run, api, settings, part):
+    Log("s", "/w").save(home)
+    sync()
+    api.post("/sessions/pin", sessionId="s", pinned=True)
+    (page,) = execute("SELECT rootpage FROM sqlite_schema WHERE name = 'sessions_app_session'").fetchone()
+    connection.close()
+    database = settings.DATA_DIR / "dshadmin.sqlite3"
+    with database.open("r+b") as file:
+        file.seek(0 if part == "header" else (page - 1) * 16384)
+        file.write(b"\xff" * 200)
+    if part == "sessions":
+        assert "Start dshadmin again" in run("list", status=1).stderr
+
+    finished = run("list")
+    (kept,) = settings.DATA_DIR.glob("corrupt-*.sqlite3")
+    assert str(kept) in finished.stderr and b"\xff" * 200 in kept.read_bytes()
+    assert json.loads(finished.stdout)["pinned"] == (part == "sessions")
+
+
+@pytest.mark.parametrize("variable", ["DSHADMIN_TRASH_DIR", "DSHADMIN_DATA_DIR", "DSHADMIN_MAX_EXPORT_BYTES"])
+def test_a_bad_setting_is_refused_by_name(home, run, variable):
+    assert variable in run("sync", status=1, **{variable: str(home.sessions / "inside")}).stderr
+    assert not list(home.sessions.iterdir())
+
+
+def test_commands_speak_the_language_of_the_system(run):
+    assert "没有 ID 为 x 的会话" in run("show", "x", status=1, LC_MESSAGES="zh_CN.UTF-8").stderr
