@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from sessions_app.dsh.errors import FileSystemRefusal, Refusal, Unreadable, gettext_noop
+from sessions_app.dsh.atomic import cannot_write
+from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
 from sessions_app.dsh.home import Home
 
 # The plugin appends without looking, so its next line is glued to a torn one. Every line starts this way.
@@ -34,6 +36,8 @@ class AuditLine:
 class Audit:
     lines: list[AuditLine] = field(default_factory=list)
     problems: dict[int, Refusal] = field(default_factory=dict)
+    # Of the first 0, 1, 2... lines, to tell a file that has only grown from one that was edited.
+    checksums: list[int] = field(default_factory=lambda: [0])
 
 
 def own_folder(home: Home) -> Path:
@@ -73,9 +77,7 @@ def append_lines(home: Home, lines: Iterable[Mapping[str, object]]) -> None:
             # A file name that is not Unicode holds lone surrogates, which this turns into JSON escapes.
             _append(file, text.encode("utf-8", "backslashreplace"))
     except OSError as error:
-        raise FileSystemRefusal(
-            gettext_noop("Cannot write %(path)s: %(cause)s."), path=home.audit_file, cause=error.strerror
-        ) from error
+        raise cannot_write(home.audit_file, error) from error
 
 
 def _append(file: FileIO, content: bytes) -> None:
@@ -103,6 +105,7 @@ def read_audit(home: Home) -> Audit:
         with home.audit_file.open(encoding="utf-8-sig", errors="replace") as file:
             for number, text in enumerate(file, start=1):
                 _read_line(number, text, audit)
+                audit.checksums.append(zlib.crc32(text.encode(), audit.checksums[-1]))
     except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:

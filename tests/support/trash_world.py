@@ -1,0 +1,122 @@
+"""A small home and workspace for testing moves without the database, on one volume or two."""
+
+import os
+import shutil
+import stat
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from sessions_app.dsh.audit import own_folder, read_audit
+from sessions_app.dsh.home import Home, escape, slug
+from sessions_app.dsh.live.handover import Tree
+from trash_app.disk import operations
+from trash_app.disk.entries import find_entries, find_unaccounted
+from trash_app.disk.guards import Bounds
+
+
+def picture(root):
+    """Content, mode and time of everything at and under `root`, by path."""
+    seen = {}
+    for path in [root, *root.rglob("*")] if root.is_dir() and not root.is_symlink() else [root]:
+        if path.is_symlink():
+            seen[str(path)] = ("link", os.readlink(path))
+        elif path.is_dir():
+            seen[str(path)] = ("folder", stat.S_IMODE(path.stat().st_mode))
+        elif path.is_file():
+            seen[str(path)] = ("file", path.read_bytes(), stat.S_IMODE(path.stat().st_mode), path.stat().st_mtime_ns)
+    return seen
+
+
+@contextmanager
+def other_volume(beside):
+    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == os.stat(beside).st_dev:
+        pytest.skip("/dev/shm is not a second volume here")
+    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="dshadmin-test-") as folder:
+        yield Path(folder)
+
+
+class World:
+    def __init__(self, base, trash=None):
+        self.base = base
+        settings = {"DSH_HOME": str(base / "home"), "DSHADMIN_TRASH_DIR": str(trash or base / "trash")}
+        self.home = Home.from_environment(settings)
+        self.workspace = base / "项目 one"
+        for folder in (self.home.sessions, self.home.projections, self.workspace):
+            folder.mkdir(parents=True)
+
+    @property
+    def bounds(self):
+        return Bounds(self.home, self.base / "data")
+
+    def write(self, name, text=None):
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text or f"content of {name}", "utf-8")
+        return path
+
+    def directory(self, session_id):
+        return self.home.sessions / slug(str(self.workspace)) / escape(session_id)
+
+    def add_session(self, session_id, record=True):
+        self.directory(session_id).parent.mkdir(mode=0o700, exist_ok=True)
+        self.directory(session_id).mkdir(mode=0o700)
+        (self.directory(session_id) / "session.v4.jsonl.zstd").write_text(f"log of {session_id}")
+        if record:
+            self.home.projection_file(session_id).write_text(f"record of {session_id}")
+
+    def cargo(self, *members, files=()):
+        tree = Tree(
+            members[0], {name: self.directory(name) if self.directory(name).exists() else None for name in members}
+        )
+        return operations.Cargo(tree, str(self.workspace), {str(path): members[0] for path in files})
+
+    def trash(self, *cargoes):
+        with operations.exclusive(self.home):
+            return operations.trash_trees(self.home, "ada", cargoes)
+
+    def trash_paths(self, *paths):
+        with operations.exclusive(self.home):
+            return operations.trash_paths(self.home, "ada", "s", str(self.workspace), [str(path) for path in paths])
+
+    def restore(self, *entries, known_workspace=""):
+        with operations.exclusive(self.home):
+            return operations.restore(self.bounds, "ada", entries or self.entries(), lambda entry: known_workspace)
+
+    def purge(self, *entries):
+        with operations.exclusive(self.home):
+            return operations.purge(self.home, "ada", entries or self.entries())
+
+    def recover(self):
+        with operations.exclusive(self.home) as problems:
+            return problems
+
+    def contents(self):
+        return find_entries(self.home, read_audit(self.home))
+
+    def entries(self):
+        return list(self.contents().entries.values())
+
+    def in_place(self):
+        """Everything outside the trash."""
+        return {path: seen for path, seen in picture(self.base).items() if not path.startswith(str(self.home.trash))}
+
+    def in_entries(self):
+        """Everything in a listed entry, as (original path, what it is)."""
+        return [
+            (piece.source + path.removeprefix(piece.destination), seen)
+            for entry in self.entries()
+            for piece in entry.pieces
+            for path, seen in picture(Path(piece.destination)).items()
+        ]
+
+    def strays(self):
+        unfinished = [str(path) for path in own_folder(self.home).glob("*") if path.suffix != ".lock"]
+        scratch = [path for path in self.in_place() if ".dshadmin-" in path]
+        return unfinished + scratch + find_unaccounted(self.home, self.contents())
+
+    def erase(self):
+        shutil.rmtree(self.home.trash, ignore_errors=True)
+        shutil.rmtree(self.base)

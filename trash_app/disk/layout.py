@@ -1,0 +1,43 @@
+"""Names in the trash, as the dsh-session-monitor plugin spells them: <time>/<group>-<session id>/<name>-<hash>."""
+
+import hashlib
+import os
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from sessions_app.dsh.audit import timestamp
+from sessions_app.dsh.home import Home, escape
+from sessions_app.dsh.paths import base_name, path_key
+
+_LONGEST_NAME_BYTES = 240  # leaves room for the hash within the usual 255
+
+
+def fresh_folder(home: Home) -> str:
+    """A time-stamped folder that no operation has used."""
+    moment = datetime.now(UTC)
+    while os.path.lexists(folder := home.trash / timestamp(moment).replace(":", "-").replace(".", "-")):
+        moment += timedelta(milliseconds=1)
+    return str(folder)
+
+
+def destination_for(folder: str, group: str, session_id: str, source: str) -> str:
+    name = f"{shortened(base_name(source))}-{path_hash(source)}"
+    # Windows drops a trailing dot from a name, and an id may end in one.
+    return os.path.join(folder, shortened(f"{group}-{escape(session_id)}").rstrip("."), name)
+
+
+def session_directories(home: Home) -> dict[str, str]:
+    """Every directory under the sessions root, by the key of its name."""
+    found: dict[str, str] = {}
+    for folder in map(str, home.sessions.glob("*")):
+        with suppress(OSError):
+            found |= {path_key(name): f"{folder}{os.sep}{name}" for name in os.listdir(folder)}
+    return found
+
+
+def shortened(name: str) -> str:
+    return name.encode("utf-8", "replace")[:_LONGEST_NAME_BYTES].decode("utf-8", "ignore")
+
+
+def path_hash(path: str, length: int = 12) -> str:
+    return hashlib.sha256(path.encode("utf-8", "surrogatepass")).hexdigest()[:length]
