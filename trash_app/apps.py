@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class TrashConfig(AppConfig):
+    name = "trash_app"
+    verbose_name = _("Trash")
+
+    def ready(self) -> None:
+        from sessions_app.mirror.signals import sessions_synced, sync_starting
+
+        from .mirror import mirror_trash, settle_unfinished
+
+        sync_starting.connect(settle_unfinished)
+        sessions_synced.connect(mirror_trash)

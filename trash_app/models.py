@@ -1,0 +1,118 @@
+"""The mirror of the trash and its audit file. Any sync can rebuild all of it."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from sessions_app.dsh.errors import Refusal
+
+ACTION_LABELS = {
+    "session-tree-trash": _("Moved a session to the trash"),
+    "files-trash-or-hide": _("Trashed or hid files"),
+    "files-shown-again": _("Showed hidden files again"),
+    "trash-restore": _("Restored from the trash"),
+    "trash-permanent-delete": _("Deleted permanently"),
+    "trash-permanent-delete-batch": _("Deleted a selection permanently"),
+    "session-stop-requested": _("Stopped a session"),
+    "session-workspace-assigned": _("Put a session in its workspace"),
+    "session-workspace-unassigned": _("Ungrouped a session"),
+    "session-archived": _("Archived a session"),
+    "session-unarchived": _("Unarchived a session"),
+    "session-context-sent": _("Sent text to a session"),
+    "desktop-restart-requested": _("Asked DSH to restart"),
+    "bridge-installed": _("Installed the bridge"),
+    "bridge-uninstalled": _("Removed the bridge"),
+    "ghost-ids-removed": _("Cleared ids of sessions that are gone"),
+}
+_KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
+
+
+class TrashEntry(models.Model):
+    """A session tree with its projection records, or one file or folder."""
+
+    id = models.TextField(primary_key=True)
+    kind = models.TextField()
+    name = models.TextField()
+    source = models.TextField()
+    destination = models.TextField()
+    trashed_at = models.DateTimeField(db_index=True)
+    actor = models.TextField()
+    session_id = models.TextField(db_index=True)
+    session_title = models.TextField()
+    # The workspace as the audit line has it, and as the session's log has it.
+    recorded_workspace = models.TextField()
+    workspace = models.TextField()
+    members = models.JSONField()  # the ids in a session tree
+    pieces = models.JSONField()  # [part, session id, source, destination]
+    size = models.BigIntegerField()
+    file_count = models.IntegerField()
+    tree = models.JSONField()  # [original path, size] of the first files
+
+    class Meta:
+        verbose_name = _("trash entry")
+        verbose_name_plural = _("trash entries")
+
+    def __str__(self) -> str:
+        return (self.session_title or gettext("Untitled session")) if self.kind == "session" else self.name
+
+    @property
+    def kind_label(self) -> str:
+        return str(_KIND_LABELS[self.kind])
+
+    @property
+    def subagent_count(self) -> int:
+        return max(len(self.members) - 1, 0)
+
+
+class AuditRow(models.Model):
+    number = models.IntegerField()  # of its line
+    at = models.DateTimeField(db_index=True)
+    action = models.TextField(db_index=True)
+    actor = models.TextField(db_index=True)
+    session_id = models.TextField()
+    details = models.TextField()  # the line's other fields as JSON, without any title
+
+    class Meta:
+        verbose_name = _("audit row")
+        verbose_name_plural = _("audit rows")
+
+    def __str__(self) -> str:
+        return str(ACTION_LABELS.get(self.action, self.action))
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(self.details)
+        return fields
+
+    @property
+    def paths(self) -> list[str]:
+        """The original paths that the action was about."""
+        lists = [self.fields.get(name) for name in ("sessions", "files", "entries", "hiddenEntries", "paths")]
+        items = [self.fields, *(item for found in lists if isinstance(found, list) for item in found)]
+        named = [item.get("source") or item.get("path") if isinstance(item, dict) else item for item in items]
+        return [path for path in named if isinstance(path, str)]
+
+
+class TrashState(models.Model):
+    """One row: how the trash looked when it was last mirrored, and what in it makes no entry."""
+
+    stamp = models.TextField(default="")
+    line_count = models.IntegerField(default=0)
+    checksum = models.BigIntegerField(default=0)
+    problems = models.JSONField(default=list)  # [line number, template, values]
+    unaccounted = models.JSONField(default=list)  # {path, size}
+
+    def __str__(self) -> str:
+        return self.stamp
+
+    @classmethod
+    def load(cls) -> "TrashState":
+        return cls.objects.first() or cls()
+
+    @property
+    def problem_list(self) -> list[tuple[int, str]]:
+        return [(number, Refusal(template, **values).sentence(gettext)) for number, template, values in self.problems]
