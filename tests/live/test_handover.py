@@ -35,6 +35,14 @@ def test_an_open_session_leaves_and_returns_to_its_slot_and_pin(bridged, tmp_pat
     assert read_registry(bridged.home) == before
 
 
+def test_dsh_has_finished_writing_a_closed_sessions_cache_record_before_the_move(bridged):
+    session_id = bridged.new_session()
+    with take_away(bridged.home, [tree_of(bridged, session_id)]):
+        bridged.home.projection_file(session_id).unlink()
+    bridged.stop()
+    assert list(bridged.home.projections.iterdir()) == []
+
+
 def test_a_failed_move_leaves_dsh_as_it_was(bridged):
     session_id = bridged.new_session()
     bridged.call("workspace/pinSession", sessionId=session_id)

@@ -123,13 +123,18 @@ class Unsupported extends Error {}
 
 // DSH has no public way to close a session, so this runs the disposer of the effect that keeps it open.
 async function release(ctx, sessionId) {
+  const agent = ctx.agents.list().find(({ id }) => id === sessionId);
+  if (!agent) return;
   const label = `agentLoop.lifecycle(${sessionId})`;
   const dispose = [...ctx.registry.values()]
     .flatMap((plugin) => [...plugin.fibers])
     .flatMap((fiber) => [...fiber._disposables])
     .find((disposer) => disposer[Symbol.for("cordis.effect")]?.label === label);
-  if (dispose) await dispose();
-  else if (ctx.agents.list().some((agent) => agent.id === sessionId)) throw new Unsupported();
+  if (!dispose) throw new Unsupported();
+  await dispose();
+  // Closing starts a write of the session's cache record, which must not land after the record has been moved.
+  // Writes are queued in order, so waiting for one more waits for it. It fails for ids that DSH does not cache.
+  await ctx.get("sessionProjectionCache")?.write?.(agent.session).catch(() => {});
 }
 
 async function answer(ctx, request, secret) {
