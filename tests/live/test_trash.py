@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 from sessions_app.dsh.live.state import dsh_state
@@ -14,6 +16,15 @@ def deletion(session_id):
 def restore(api):
     [entry] = api.get("trash")["entries"]
     return api.post("trash/restore", id=entry["id"], confirm=f"RESTORE {entry['id']}")
+
+
+@contextmanager
+def dshs_page(chromium, dsh):
+    with chromium.new_context(locale="en") as context:
+        page = context.new_page()
+        page.goto(dsh.login_url)
+        page.get_by_role("button", name="Continue").click()
+        yield page
 
 
 def test_an_open_session_is_refused_without_the_bridge_then_trashed_and_restored_with_it(dsh, api):
@@ -45,10 +56,7 @@ def test_a_running_tree_goes_once_it_is_stopped(bridged, api):
 
 def test_dshs_own_sidebar_loses_and_regains_the_row_with_no_reload(bridged, api, chromium):
     _, session_id = bridged.new_session(), bridged.new_session("my words")
-    with chromium.new_context(locale="en") as context:
-        page = context.new_page()
-        page.goto(bridged.login_url)
-        page.get_by_role("button", name="Continue").click()
+    with dshs_page(chromium, bridged) as page:
         row = page.locator(f'[data-row-key="session:{session_id}"]')
         row.click()
         expect(page.get_by_text("my words")).to_be_visible(timeout=30_000)
@@ -92,3 +100,16 @@ def test_without_the_bridge_a_closed_session_moves_and_a_restart_is_asked_for(ds
     assert dsh.listed() == {}
     assert restore(api)["restartRequired"] is True
     dsh.prompt(session_id, "back again")
+
+
+def test_a_row_restored_after_dsh_restarted_has_its_title_and_workspace(bridged, api, chromium):
+    _, session_id = bridged.new_session(), bridged.new_session()
+    bridged.call("session/rename", sessionId=session_id, title="Herons")
+    api.post("sessions/delete", **deletion(session_id))
+    bridged.stop()
+    with dshs_page(chromium, bridged.start_bridged()) as page:
+        restore(api)
+        expect(page.locator(f'[data-row-key="session:{session_id}"]')).to_contain_text("Herons")
+    assert eventually(lambda: bridged.listed()[session_id].get("projections"))["values"]["title"] == "Herons"
+    assert session_id in bridged.workspace()["sessionIds"]
+    assert session_id not in dsh_state(bridged.home, fresh=True).open_ids

@@ -81,13 +81,7 @@ function methodsOf(ctx) {
     detach: registry?.get && (({ workspaceId, sessionId }) => registry.get(workspaceId).detachSession(sessionId)),
 
     hide: controller && (({ sessionIds }) => sessionIds.forEach((id) => ctx.emit("api-session/removed", id))),
-    show:
-      controller?.list &&
-      (async ({ sessionIds }) => {
-        const wanted = new Set(sessionIds);
-        const { items } = await controller.list({}, new AbortController().signal);
-        for (const item of items) if (wanted.has(item.sessionId)) ctx.emit("api-session/added", item);
-      }),
+    show: controller?.list && (({ sessionIds }) => show(ctx, controller, new Set(sessionIds))),
     deliver:
       controller?.resolveAgent &&
       (async ({ sessionId, mode, text }) => {
@@ -135,6 +129,25 @@ async function release(ctx, sessionId) {
   // Closing starts a write of the session's cache record, which must not land after the record has been moved.
   // Writes are queued in order, so waiting for one more waits for it. It fails for ids that DSH does not cache.
   await ctx.get("sessionProjectionCache")?.write?.(agent.session).catch(() => {});
+}
+
+async function show(ctx, controller, sessionIds) {
+  const { items } = await controller.list({}, new AbortController().signal);
+  const patience = AbortSignal.timeout(5000);
+  for (const item of items.filter(({ sessionId }) => sessionIds.has(sessionId))) {
+    const projections = item.projections ?? (await recache(ctx, controller, item.sessionId, patience).catch(() => undefined));
+    ctx.emit("api-session/added", projections ? { ...item, projections } : item);
+  }
+}
+
+// DSH reads its cache of titles only when it starts, so a session that was away then would come back untitled.
+async function recache(ctx, controller, sessionId, signal) {
+  const projections = await controller.projections({ sessionId }, signal);
+  // Any other kind is a log in an older format, which is left alone.
+  if (projections.kind !== "sequenced") return undefined;
+  const { session, inheritedEventCount, events } = await ctx.get("sessionQuery").readSession(sessionId);
+  ctx.get("sessionProjectionCache").coldSnapshot(session, inheritedEventCount, events);
+  return projections;
 }
 
 async function answer(ctx, request, secret) {
