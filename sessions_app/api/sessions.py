@@ -162,7 +162,7 @@ class FolderPage(TypedDict):
 
 @router.get("/session/folder", response=FolderPage, tags=["Files"])
 def get_folder(request: HttpRequest, query: Query[FolderQuery]) -> FolderPage:
-    """What is directly inside a folder that the session named, 200 entries at a time."""
+    """What is directly inside a folder that the session named, 100 entries at a time."""
     entries, total = folder_contents(find_session(query.session_id), query.path, query.offset)
     return {"files": [file_payload(entry) for entry in entries], "total": total}
 

@@ -79,7 +79,9 @@ class Fold:
     ) -> int:
         summary = self.summary
         summary.position += 1
-        summary.first_time, summary.last_time = summary.first_time or self.time, self.time
+        summary.first_time = summary.first_time or self.time
+        if self.time > summary.last_time:
+            summary.last_time = self.time
         opens_turn = not summary.turn_shown and kind is not Kind.CONTEXT
         if opens_turn:
             summary.turn_shown = True
@@ -208,7 +210,7 @@ class Fold:
             self._add(Kind.NOTICE, Source.ERROR, _describe(reason.error), "error", failed=True)
         elif reason.kind not in ("completed", ""):
             self._add(Kind.NOTICE, None, "", reason.kind)
-        self.summary.turn_open, self.summary.last_time = False, self.time
+        self.summary.turn_open, self.summary.last_time = False, max(self.summary.last_time, self.time)
         self.summary.pending.clear()
 
     def step_end(self, _: events.StepEnd) -> None:

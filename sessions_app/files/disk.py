@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from sessions_app.dsh.paths import flavour, is_local, is_windows, is_within, path_key
+from sessions_app.dsh.paths import flavour, folder_prefix, is_local, is_windows, is_within, path_key
 
 from .entries import FileEntry
 
@@ -15,12 +15,14 @@ class WorkspaceFolder:
     def __init__(self, cwd: str) -> None:
         self.cwd = cwd
         self.real = os.path.realpath(cwd) if is_local(cwd) else cwd
+        self._prefixes = [folder_prefix(root) for root in (self.cwd, self.real) if root]
 
     def relative(self, path: str) -> tuple[str, ...] | None:
         """The parts of `path` below the workspace, or None if it is outside."""
-        for root in (self.cwd, self.real):
-            if is_within(path, root):
-                depth = path_key(path).rstrip("/").count("/") - path_key(root).rstrip("/").count("/")
+        key = folder_prefix(path)
+        for root in self._prefixes:
+            if path and key.startswith(root):
+                depth = key.count("/") - root.count("/")
                 parts = (path.replace("\\", "/") if is_windows(path) else path).rstrip("/").split("/")
                 return tuple(parts[len(parts) - depth :])
         return None

@@ -17,7 +17,7 @@ from .disk import WorkspaceFolder, look_up, names_in
 from .entries import Claim, FileEntry, Reason
 from .verdicts import Judge
 
-FOLDER_PAGE = 200
+FOLDER_PAGE = 100
 # A name that is not on the disk is only worth a row if it cannot be an ordinary word.
 _SURELY_A_FILE = re.compile(r"[\\/][^\\/\s]+\.[A-Za-z]\w{0,7}$")
 

@@ -1,13 +1,15 @@
 """Decide which files are deletable: provably made by the session, and built on by nobody since."""
 
+import json
 import os
 from collections import defaultdict
-from itertools import islice
+from typing import NamedTuple
 
 from django.conf import settings
 
 from sessions_app.dsh.paths import is_local, is_within
-from sessions_app.models import Session, SessionFile
+from sessions_app.models import Session
+from sessions_app.sql import execute
 
 from .disk import WorkspaceFolder
 from .entries import FileEntry, Reason
@@ -18,12 +20,19 @@ _LOGGED_LATE_MS = 5000
 _ROUNDED_UP_MS = 2000
 # The clock that stamps files ticks a little behind the one that stamps events.
 _CLOCK_TICK_MS = 20
-_KEYS_PER_QUERY = 5000
+_TOUCHES = """SELECT path_key, session_id, role, last_time FROM sessions_app_sessionfile
+    WHERE path_key IN (SELECT value FROM json_each(?)) ORDER BY last_time DESC"""
+
+
+class _Touch(NamedTuple):
+    session: int
+    role: str
+    last_time: int
 
 
 class Judge:
     def __init__(self, tree: list[Session], workspace: WorkspaceFolder) -> None:
-        self.members = [session.pk for session in tree]
+        self.members = {session.pk for session in tree}
         self.workspace = workspace
         self.repositories = Repositories()
         home = settings.DSH_HOME
@@ -32,10 +41,13 @@ class Judge:
 
     def judge(self, entries: list[FileEntry]) -> None:
         """Fill in `probable`, `others` and `reasons`. Folders are settled afterwards, from what they hold."""
-        touches = self._touches_by_others(entries)
-        for entry in entries:
-            others = [touch for key in self.workspace.spellings(entry) for touch in touches.get(key, ())]
-            entry.others = list({touch.session_id: touch.session for touch in others}.values())
+        spellings = [self.workspace.spellings(entry) for entry in entries]
+        touches = self._touches_by_others({key for keys in spellings for key in keys})
+        pks = {touch.session for found in touches.values() for touch in found}
+        sessions = Session.with_trashed.only("session_id", "title", "label", "trashed").in_bulk(pks)
+        for entry, keys in zip(entries, spellings, strict=True):
+            others = [touch for key in keys for touch in touches.get(key, ())]
+            entry.others = [sessions[pk] for pk in dict.fromkeys(touch.session for touch in others) if pk in sessions]
             entry.probable = _is_probable(entry)
             entry.reasons = self.place_reasons(entry) or self._ownership_reasons(entry, others)
 
@@ -51,7 +63,7 @@ class Judge:
         is_git = ".git" in (part.lower().rstrip(". ") for part in entry.relative)
         return [Reason.PROTECTED] if is_git or any(is_within(entry.path, f) for f in self.protected) else []
 
-    def _ownership_reasons(self, entry: FileEntry, others: list[SessionFile]) -> list[Reason]:
+    def _ownership_reasons(self, entry: FileEntry, others: list[_Touch]) -> list[Reason]:
         made = [claim.until for claim in entry.claims if claim.role in ("created", "uploaded")]
         if not made:
             is_folder = entry.kind == "directory"
@@ -70,17 +82,12 @@ class Judge:
             reasons.append(Reason.TRACKED if tracked else Reason.GIT_UNKNOWN)
         return reasons
 
-    def _touches_by_others(self, entries: list[FileEntry]) -> dict[str, list[SessionFile]]:
-        """Sessions in the trash count too: trashing one does not undo its changes."""
+    def _touches_by_others(self, keys: set[str]) -> dict[str, list[_Touch]]:
+        """Newest first. Sessions in the trash count too: trashing one does not undo its changes."""
         touches = defaultdict(list)
-        keys = iter({key for entry in entries for key in self.workspace.spellings(entry)})
-        while portion := list(islice(keys, _KEYS_PER_QUERY)):
-            for touch in SessionFile.objects.filter(path_key__in=portion).exclude(session__in=self.members):
-                touches[touch.path_key].append(touch)
-        every = [touch for found in touches.values() for touch in found]
-        sessions = Session.with_trashed.in_bulk({touch.session_id for touch in every})
-        for touch in every:
-            touch.session = sessions[touch.session_id]
+        for key, *touch in execute(_TOUCHES, [json.dumps(list(keys))]):
+            if touch[0] not in self.members:
+                touches[key].append(_Touch(*touch))
         return touches
 
 

@@ -34,7 +34,7 @@ class Exclusions:
     def allow(self, cwd: str, lineage: Iterable[str]) -> bool:
         if self.everything or (self.session_ids and not self.session_ids.isdisjoint(lineage)):
             return False
-        return not any(is_within(cwd, folder) for folder in self.folders)
+        return not self.folders or not any(is_within(cwd, folder) for folder in self.folders)
 
 
 class _Row(NamedTuple):

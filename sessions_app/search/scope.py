@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.events import LATEST_MILLIS
 from sessions_app.dsh.records import Source
 from sessions_app.files.history import typed_path, under
 from sessions_app.filters import in_workspaces, parse_moment
@@ -52,7 +53,11 @@ class Scope:
         if self.after in (None, "") and self.before in (None, ""):
             return None
         first = 0 if self.after in (None, "") else to_millis(parse_moment(self.after or 0))
-        last = 2**62 if self.before in (None, "") else to_millis(parse_moment(self.before or 0, end_of_day=True))
+        last = (
+            int(LATEST_MILLIS)
+            if self.before in (None, "")
+            else to_millis(parse_moment(self.before or 0, end_of_day=True))
+        )
         return first, last
 
     def session_keys(self) -> list[int] | None:

@@ -18,7 +18,7 @@ _PROSE = frozenset({Kind.PROMPT, Kind.DELEGATION, Kind.REPLY, Kind.COMPACTION})
 _PROSE_CLIP = 12_000
 _OUTPUT_CLIP = 1500
 # Markdown costs far more to render than plain output does, so it counts in full and output at a quarter.
-_PAGE_WEIGHT = 60_000
+_PAGE_WEIGHT = 30_000
 _LEAD_IN = 12
 _PAIRING_REACH = 400
 OUTLINE_PAGE = 100

@@ -13,7 +13,7 @@ from sessions_app.lookup import session_at
 from .common import number_in, session_page
 
 # A tree of more entries than this starts folded, and each folder loads when it is opened.
-_MOST_UNFOLDED = 300
+_MOST_UNFOLDED = 100
 
 
 def _rows(nodes: list[Node], offset: int, total: int, **context: Any) -> dict[str, Any]:

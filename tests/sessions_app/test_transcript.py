@@ -28,7 +28,7 @@ def test_paging_either_way_shows_every_message_once(home, pages, settings, start
     while address:
         text = pages.get(address).text
         seen += map(int, re.findall(r'id="m(\d+)"', text))
-        link = re.search(rf'hx-get="([^"]+)" hx-swap="outerHTML">{label}', text)
+        link = re.search(rf'hx-get="([^"]+)" [^>]*>{label}', text)
         address, visits = link and html.unescape(link[1]), visits + 1
     assert sorted(seen) == list(range(1, 161))
     assert visits > 1
