@@ -12,6 +12,7 @@ import pytest
 from sessions_app.dsh.audit import read_audit
 from sessions_app.dsh.errors import Refusal
 from sessions_app.dsh.workspaces import read_registry
+from tests.support.registry import save_registry
 from tests.support.trash_world import World
 from trash_app.disk import files, moves
 
@@ -68,10 +69,7 @@ def furnish(world):
     world.add_session("child", record=False)
     world.write("out/deep/a.txt").chmod(0o640)
     (world.workspace / "out/link").symlink_to("nowhere")
-    world.home.workspace_file.write_text(
-        '{"unit":{"name":"workspace","version":2},"tables":{"workspaces":{}},'
-        '"global":{"workspaceIds":[],"archivedSessionIds":[],"pinnedSessionIds":["root"]}}'
-    )
+    save_registry(world.home, {world.workspace: ["root"]}, pinned=["root"])
     return world.cargo("root", "child", files=[world.workspace / "out"])
 
 
