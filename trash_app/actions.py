@@ -158,7 +158,13 @@ def restore_entry(actor: Actor, entry_id: str, confirm: str) -> Report:
 def restore_entries(actor: Actor, entry_ids: Sequence[str], confirm: str) -> Report:
     """Each entry is restored or refused by itself."""
     _authorise(actor, Role.OPERATOR, confirm, restore_confirmation(len(entry_ids)))
+    _require_some(len(entry_ids))
     return _restore(actor, entry_ids)
+
+
+def _require_some(count: int) -> None:
+    if not count:
+        raise Refusal(gettext_noop("Select at least one entry."))
 
 
 def _restore(actor: Actor, entry_ids: Sequence[str]) -> Report:
@@ -175,8 +181,6 @@ def _restore(actor: Actor, entry_ids: Sequence[str]) -> Report:
 
 def _entries_on_disk(entry_ids: Sequence[str]) -> tuple[list[Entry], dict[str, Refusal]]:
     """From the audit file itself: the mirror is never trusted with a move."""
-    if not entry_ids:
-        raise Refusal(gettext_noop("Select at least one entry."))
     present = find_entries(settings.DSH_HOME, read_audit(settings.DSH_HOME)).entries
     wanted = {as_entry_id(given): given for given in entry_ids}
     unknown: dict[str, Refusal] = {key: no_such_entry(given) for key, given in wanted.items() if key not in present}
@@ -190,13 +194,19 @@ def purge_entry(actor: Actor, entry_id: str, confirm: str) -> Report:
 
 def purge_entries(actor: Actor, entry_ids: Sequence[str], confirm: str) -> Report:
     """Erase all of them or none."""
-    check_purge(actor, len(entry_ids))
+    _check_purge(actor, len(entry_ids))
     require_confirmation(confirm, purge_confirmation(len(entry_ids)))
     return _purge(actor, entry_ids, batch=True)
 
 
-def check_purge(actor: Actor, count: int) -> None:
+def plan_purge(actor: Actor, entry_ids: Sequence[str]) -> list[TrashEntry]:
+    _check_purge(actor, len(entry_ids))
+    return [find_entry(entry_id) for entry_id in entry_ids]
+
+
+def _check_purge(actor: Actor, count: int) -> None:
     require(actor, Role.ADMIN)
+    _require_some(count)
     if count > MOST_PURGED:
         message = gettext_noop("At most %(most)s entries can be deleted at a time, and this is %(count)s.")
         raise TooLarge(message, most=MOST_PURGED, count=count)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
@@ -39,7 +40,7 @@ def _words(query: str) -> list[str]:
     return [word[:_LONGEST_WORD] for word in query.split()[:_MOST_WORDS]]
 
 
-def entries_matching(chosen: Mapping[str, str]) -> QuerySet[TrashEntry]:
+def entries_matching(chosen: Mapping[str, Any]) -> QuerySet[TrashEntry]:
     """By `q`, `kind` and `session`, newest first."""
     entries = TrashEntry.objects.order_by("-trashed_at", "-kind", "source")
     for word in _words(chosen.get("q", "")):
@@ -51,7 +52,7 @@ def entries_matching(chosen: Mapping[str, str]) -> QuerySet[TrashEntry]:
     return entries
 
 
-def audit_matching(chosen: Mapping[str, str]) -> QuerySet[AuditRow]:
+def audit_matching(chosen: Mapping[str, Any]) -> QuerySet[AuditRow]:
     """By `q`, `action`, `actor`, `session`, `after` and `before`, newest first."""
     rows = AuditRow.objects.order_by("-at", "-pk")
     for word in _words(chosen.get("q", "")):

@@ -65,7 +65,9 @@ def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
     known_lines = state.line_count if has_only_grown else 0
     new_lines = [line for line in audit.lines if line.number > known_lines]
     if new_problems := [number for number in contents.problems if number > known_lines]:
-        message = gettext_noop("Lines of %(path)s that cannot be used: %(count)s, from line %(line)s. The rest count.")
+        message = gettext_noop(
+            "Lines of %(path)s that cannot be used: %(count)s, from line %(line)s. The others are not affected."
+        )
         warnings.append(Unreadable(message, path=home.audit_file, count=len(new_problems), line=min(new_problems)))
     state.stamp, state.line_count, state.checksum = stamp, len(audit.checksums) - 1, audit.checksums[-1]
     state.problems = [

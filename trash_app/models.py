@@ -27,8 +27,9 @@ ACTION_LABELS = {
     "bridge-installed": _("Installed the bridge"),
     "bridge-uninstalled": _("Removed the bridge"),
     "ghost-ids-removed": _("Cleared ids of sessions that are gone"),
+    "backup-imported": _("Imported a backup"),
 }
-_KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
+KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
 
 
 class TrashEntry(models.Model):
@@ -61,7 +62,7 @@ class TrashEntry(models.Model):
 
     @property
     def kind_label(self) -> str:
-        return str(_KIND_LABELS[self.kind])
+        return str(KIND_LABELS[self.kind])
 
     @property
     def subagent_count(self) -> int:
@@ -87,6 +88,10 @@ class AuditRow(models.Model):
     def fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(self.details)
         return fields
+
+    @property
+    def readable_details(self) -> str:
+        return json.dumps(self.fields, ensure_ascii=False, indent=2)
 
     @property
     def paths(self) -> list[str]:

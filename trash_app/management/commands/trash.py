@@ -1,0 +1,151 @@
+import re
+import shlex
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.utils.translation import gettext
+
+from sessions_app.access import local_actor
+from sessions_app.dsh.errors import Refusal, gettext_noop
+from sessions_app.progress import sync_in_terminal
+from sessions_app.templatetags.display import size
+from sessions_app.terminal import Command as Base
+from sessions_app.terminal import one_line
+from trash_app import actions, payloads
+from trash_app.disk.operations import Report
+from trash_app.lookup import entries_matching, find_entry, with_obstacles
+from trash_app.models import TrashState
+from trash_app.plans import FilePlan, SessionPlan, plan_files, plan_sessions
+
+
+class Command(Base):
+    help = "List the trash, or put, restore or purge. Without --confirm, the plan is printed and nothing changes."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", type=str.lower, choices=["list", "put", "restore", "purge"])
+        parser.add_argument("ids", nargs="*", metavar="ID", help="sessions to put; entries to restore or purge")
+        parser.add_argument("--confirm", help="the string that the plan ends with")
+        parser.add_argument("--include-files", action="store_true", help="put: also move the deletable files")
+        parser.add_argument(
+            "--file",
+            action="append",
+            dest="paths",
+            metavar="PATH",
+            help="put: move this file of the session, and not the session; absolute or relative to its workspace",
+        )
+        parser.add_argument("--force", action="store_true", help="with --file: even if it is not deletable")
+
+    def handle(self, action: str, ids: list[str], confirm: str | None, paths: list[str] | None, **options: Any) -> None:
+        if action != "list" and not ids:
+            raise Refusal(gettext_noop("Name at least one id. `dshadmin list` and `dshadmin trash list` show them."))
+        if paths and (action != "put" or len(ids) != 1 or options["include_files"]):
+            raise Refusal(gettext_noop("--file goes with `put` and one session id, without --include-files."))
+        sync_in_terminal()
+        if action == "list":
+            self._list(" ".join(ids))
+        elif action == "restore":
+            self._restore(ids, confirm)
+        elif action == "purge":
+            self._purge(ids, confirm)
+        elif paths:
+            self._put_files(ids[0], paths, confirm, options["force"])
+        else:
+            self._put(ids, confirm, options["include_files"])
+
+    def _list(self, words: str) -> None:
+        for entry in payloads.entry_payloads(entries_matching({"q": words})):
+            self.write_json(entry, indent=None)
+        state = TrashState.load()
+        for number, problem in state.problem_list:
+            self.tell(gettext("audit.jsonl, line %(number)s: %(problem)s") % {"number": number, "problem": problem})
+        for stray in state.unaccounted:
+            self.tell(gettext("No audit line accounts for %(path)s") % stray)
+
+    def _put(self, ids: list[str], confirm: str | None, include_files: bool) -> None:
+        actor, single = local_actor(), len(ids) == 1
+        if confirm is None:
+            for plan in plan_sessions(ids, with_files=single or include_files):
+                plan.require_session()
+                self._show_session(plan, include_files)
+            self._ask(actions.session_confirmation(ids[0]) if single else actions.batch_confirmation(len(ids)))
+        elif single:
+            plan, report = actions.trash_session(actor, ids[0], confirm, include_files)
+            self._finish(payloads.session_trashed(plan, report), report)
+        else:
+            plans, report = actions.trash_sessions(actor, ids, confirm, include_files)
+            self._finish(payloads.sessions_trashed(plans, report), report)
+
+    def _show_session(self, plan: SessionPlan, include_files: bool) -> None:
+        if plan.refusal:
+            self._row(gettext("refuse"), plan.session_id, plan.refusal.sentence(gettext))
+        if not plan.moves_itself:
+            return
+        self._row(gettext("move"), f"{plan.session_id}  {plan.session}", size(plan.size))
+        for path in [*filter(None, plan.directories.values()), *plan.records]:
+            self._row("", path)
+        for file in plan.files:
+            note = size(file.size) if include_files else gettext("deletable; --include-files takes it")
+            self._row(gettext("move") if include_files else gettext("keep"), file.path, note)
+        for file in plan.kept_files:
+            self._row(gettext("keep"), file.path, " ".join(file.reasons))
+        for fork in plan.forks:
+            self._row(gettext("keep"), f"{fork.session_id}  {fork}", gettext("A fork is a conversation of its own."))
+
+    def _put_files(self, session_id: str, paths: list[str], confirm: str | None, force: bool) -> None:
+        if confirm is None:
+            for file in plan_files(session_id, paths)[1]:
+                self._row(_fate(file, force), file.path, " ".join(file.reasons) or size(file.size))
+            self._ask(actions.files_confirmation(session_id))
+        else:
+            hidden, report = actions.trash_files(local_actor(), session_id, paths, confirm, force)
+            self._finish(payloads.files_trashed(hidden, report), report)
+
+    def _restore(self, ids: list[str], confirm: str | None) -> None:
+        actor, single = local_actor(), len(ids) == 1
+        if confirm is None:
+            for entry, obstacle in with_obstacles(map(find_entry, ids)):
+                self._row(gettext("refuse") if obstacle else gettext("restore"), entry.source, obstacle or entry)
+            self._ask(actions.restore_one_confirmation(ids[0]) if single else actions.restore_confirmation(len(ids)))
+        else:
+            report = (
+                actions.restore_entry(actor, ids[0], confirm)
+                if single
+                else actions.restore_entries(actor, ids, confirm)
+            )
+            self._finish(payloads.restored(ids, report), report)
+
+    def _purge(self, ids: list[str], confirm: str | None) -> None:
+        actor, single = local_actor(), len(ids) == 1
+        if confirm is None:
+            for entry in actions.plan_purge(actor, ids):
+                self._row(gettext("erase"), entry.destination, f"{entry}, {size(entry.size)}")
+            self._ask(actions.purge_one_confirmation(ids[0]) if single else actions.purge_confirmation(len(ids)))
+        else:
+            report = (
+                actions.purge_entry(actor, ids[0], confirm) if single else actions.purge_entries(actor, ids, confirm)
+            )
+            self._finish(payloads.purged(report), report)
+
+    def _row(self, fate: str, subject: object, note: object = "") -> None:
+        self.stdout.write(f"{fate:<8} {one_line(subject)}" + (f"  ({one_line(note)})" if note else ""))
+
+    def _ask(self, confirmation: str) -> None:
+        # An id is any text, and this line gets pasted into a shell.
+        quoted = f'"{confirmation}"' if re.fullmatch(r"[\w ./#:-]*", confirmation) else shlex.quote(confirmation)
+        self.stdout.write(
+            one_line(gettext("Nothing was changed. To go ahead, add --confirm %(text)s") % {"text": quoted})
+        )
+
+    def _finish(self, reply: object, report: Report) -> None:
+        self.write_json(reply)
+        for refusal in report.refused.values():
+            message = gettext_noop("Refused: %(count)s. The first: %(cause)s")
+            raise Refusal(message, count=len(report.refused), cause=refusal.sentence(gettext))
+
+
+def _fate(file: FilePlan, force: bool) -> str:
+    if file.refusal:
+        return gettext("refuse")
+    if file.needs_force and not force:
+        return gettext("needs --force")
+    return gettext("hide") if file.is_missing else gettext("move")
