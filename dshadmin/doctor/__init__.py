@@ -1,0 +1,1 @@
+"""What is wrong in the DSH home, and what can safely be done about it."""

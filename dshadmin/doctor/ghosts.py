@@ -1,0 +1,52 @@
+"""Ids in `workspace.json` that name no session."""
+
+from itertools import chain
+
+from django.conf import settings
+
+from sessions_app.access import Actor, Role, require
+from sessions_app.dsh.audit import append_audit
+from sessions_app.dsh.errors import Unreadable
+from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.sidebar import place
+from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.logs import scan_sessions
+from sessions_app.dsh.workspaces import NOWHERE, read_registry
+from sessions_app.mirror.lock import mirror_lock
+from sessions_app.mirror.sync import sync
+from sessions_app.models import MirrorState, Session
+from trash_app.models import TrashEntry
+
+
+def known_ids(home: Home) -> set[str] | None:
+    """Sessions that are on disk, in the trash or open in DSH. None while a part of the home has not been read."""
+    state = MirrorState.load()
+    if state.logs_due or not state.synced_at or (state.warnings and scan_sessions(home.sessions).unreadable):
+        return None
+    return {
+        *Session.with_trashed.values_list("session_id", flat=True),
+        *chain.from_iterable(TrashEntry.objects.values_list("members", flat=True)),
+        *dsh_state(home, fresh=True).open_ids,
+    }
+
+
+def find_ghosts(home: Home, known: set[str]) -> list[str]:
+    try:
+        registry = read_registry(home)
+    except Unreadable:
+        return []  # The sync has reported it.
+    grouped = {session_id for workspace in registry.workspaces for session_id in workspace.session_ids}
+    return sorted((grouped | registry.archived | registry.pinned) - known)
+
+
+def remove_ghosts(actor: Actor) -> list[str]:
+    require(actor, Role.OPERATOR)
+    home: Home = settings.DSH_HOME
+    with mirror_lock():
+        sync()
+        known = known_ids(home)
+        if ghosts := [] if known is None else find_ghosts(home, known):
+            place(home, dsh_state(home, fresh=True), dict.fromkeys(ghosts, NOWHERE))
+            append_audit(home, "ghost-ids-removed", actor.name, sessionIds=ghosts)
+            sync()
+    return ghosts
