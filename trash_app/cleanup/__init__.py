@@ -1,0 +1,1 @@
+"""Choose sessions, or old trash, by rule. The moving and erasing are the trash's own."""

@@ -1,0 +1,46 @@
+from django.http import HttpRequest
+from pydantic import ConfigDict, Field
+
+from sessions_app.access import actor_of
+from sessions_app.api.base import ContractRouter, Fields
+
+from .actions import clean_up, empty_trash
+from .payloads import CleanupReply, EmptyingReply, cleanup_reply, emptying_reply
+from .rules import Rules
+
+router = ContractRouter(tags=["Housekeeping"])
+
+
+class Step(Fields):
+    # A misspelt rule that was ignored would widen the clean-up.
+    model_config = ConfigDict(extra="forbid")
+
+    confirm: str | None = Field(None, description="The preview's `confirm`; leave it out for a dry run")
+    fingerprint: str | None = Field(None, description="The preview's; refuses if its list has changed")
+
+
+class CleanupRequest(Step):
+    older_than: str = Field("", examples=["30d"])
+    larger_than: str = Field("", examples=["10MB"])
+    workspace: str = ""
+    archived: bool = False
+    blank: bool = False
+    empty_forks: bool = False
+    orphans: bool = False
+
+
+@router.post("/cleanup", response=CleanupReply)
+def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupReply:
+    """Move the sessions that meet the rules to the trash. Favourites, open sessions and damaged logs stay."""
+    rules = Rules(**body.model_dump(exclude=set(Step.model_fields)))
+    return cleanup_reply(clean_up(actor_of(request), rules, body.confirm, body.fingerprint))
+
+
+class EmptyingRequest(Step):
+    older_than: str = Field(examples=["30d"])
+
+
+@router.post("/cleanup/empty-trash", response=EmptyingReply)
+def empty_old_trash(request: HttpRequest, body: EmptyingRequest) -> EmptyingReply:
+    """Erase for good what has been in the trash for longer than `olderThan`."""
+    return emptying_reply(empty_trash(actor_of(request), body.older_than, body.confirm, body.fingerprint))

@@ -1,0 +1,103 @@
+"""A clean-up's preview or result, as the API, the command and the page give it."""
+
+from typing import Literal
+
+from django.utils.translation import gettext
+from typing_extensions import TypedDict
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.times import iso
+
+from .actions import Cleanup, Emptying
+
+
+class Row(TypedDict):
+    sessionId: str
+    title: str
+    size: int
+    status: Literal["planned", "done", "skipped"]
+    reason: str | None
+    code: str | None
+
+
+class SessionRow(Row):
+    cwd: str
+    updatedAt: str
+    childSessionCount: int
+
+
+class EntryRow(Row):
+    id: str
+    trashedAt: str
+
+
+class Summary(TypedDict):
+    dryRun: bool
+    confirm: str
+    fingerprint: str
+    count: int
+    bytes: int
+
+
+class CleanupReply(Summary):
+    sessions: list[SessionRow]
+    entryIds: list[str]
+    restartRequired: bool
+    warnings: list[str]
+
+
+class EmptyingReply(Summary):
+    entries: list[EntryRow]
+
+
+def _row(session_id: str, title: str, size: int, refusal: Refusal | None, dry_run: bool) -> Row:
+    return {
+        "sessionId": session_id,
+        "title": title,
+        "size": size,
+        "status": "skipped" if refusal else "planned" if dry_run else "done",
+        "reason": refusal.sentence(gettext) if refusal else None,
+        "code": refusal.code if refusal else None,
+    }
+
+
+def _summary(step: Cleanup | Emptying, dry_run: bool) -> Summary:
+    return Summary(
+        dryRun=dry_run, confirm=step.confirmation, fingerprint=step.fingerprint, count=len(step.going), bytes=step.size
+    )
+
+
+def cleanup_reply(cleanup: Cleanup) -> CleanupReply:
+    report, rows = cleanup.report, list[SessionRow]()
+    for choice in cleanup.choices:
+        session = choice.candidate.session
+        rows.append(
+            {
+                **_row(session.session_id, str(session), choice.size, choice.refusal, report is None),
+                "cwd": session.cwd,
+                "updatedAt": iso(choice.candidate.last_active),
+                "childSessionCount": session.child_count,
+            }
+        )
+    return {
+        **_summary(cleanup, report is None),
+        "sessions": rows,
+        "entryIds": report.entry_ids if report else [],
+        "restartRequired": bool(report and report.restart_required),
+        "warnings": [warning.sentence(gettext) for warning in report.warnings] if report else [],
+    }
+
+
+def emptying_reply(emptying: Emptying) -> EmptyingReply:
+    dry_run, refused = emptying.refused is None, emptying.refused or {}
+    return {
+        **_summary(emptying, dry_run),
+        "entries": [
+            {
+                **_row(entry.session_id, str(entry), entry.size, refused.get(entry.pk), dry_run),
+                "id": entry.pk,
+                "trashedAt": iso(entry.trashed_at),
+            }
+            for entry in emptying.entries
+        ],
+    }

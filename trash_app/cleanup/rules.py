@@ -1,0 +1,97 @@
+"""Which sessions a clean-up means."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.translation import gettext_noop
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.filters import SessionFilter
+from sessions_app.models import Session
+from sessions_app.workspace_names import workspace_named
+
+from .amounts import parse_age, parse_size
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A session must meet all that are set, except that any one of the last three will do."""
+
+    older_than: str = ""
+    larger_than: str = ""
+    workspace: str = ""
+    archived: bool = False
+    blank: bool = False
+    empty_forks: bool = False
+    orphans: bool = False
+
+    def __bool__(self) -> bool:
+        return any(value.strip() if isinstance(value, str) else value for value in vars(self).values())
+
+
+@dataclass
+class Candidate:
+    """A primary session with its subagents. They stay or go together."""
+
+    session: Session
+    members: list[Session]
+    has_parent: bool
+    size: int = field(init=False)
+    last_active: datetime = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.size = sum(member.log_size + member.superseded_size for member in self.members)
+        self.last_active = max(member.updated_at for member in self.members)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.session.blank and len(self.members) == 1
+
+    @property
+    def is_empty_fork(self) -> bool:
+        """Once its source is gone, a fork is the only copy of that conversation, and so not empty."""
+        fork = self.session
+        has_own_work = fork.turns or fork.prompts or fork.replies or fork.compactions or fork.child_count
+        return fork.kind == Session.FORK and self.has_parent and not has_own_work
+
+    @property
+    def is_orphan(self) -> bool:
+        return self.session.kind == Session.SUBAGENT
+
+
+def all_candidates() -> list[Candidate]:
+    """Oldest first."""
+    trees, ids = defaultdict(list), set()
+    for session in Session.objects.all():
+        trees[session.root_pk].append(session)
+        ids.add(session.session_id)
+    roots = (member for members in trees.values() for member in members if member.is_primary)
+    candidates = (Candidate(root, trees[root.pk], root.parent_session in ids) for root in roots)
+    return sorted(candidates, key=lambda candidate: (candidate.last_active, candidate.session.pk))
+
+
+def matching(rules: Rules, candidates: list[Candidate]) -> list[Candidate]:
+    if not rules:
+        raise Refusal(gettext_noop("Choose at least one rule, such as an age."))
+    if rules.older_than.strip():
+        cutoff = timezone.now() - parse_age(rules.older_than)
+        candidates = [each for each in candidates if each.last_active < cutoff]
+    if rules.larger_than.strip():
+        least = parse_size(rules.larger_than)
+        candidates = [each for each in candidates if each.size > least]
+    if workspace := workspace_named(rules.workspace):
+        inside = set(SessionFilter({"workspace": workspace}).sessions().values_list("pk", flat=True))
+        candidates = [each for each in candidates if each.session.pk in inside]
+    if rules.archived:
+        candidates = [each for each in candidates if each.session.archived]
+    if rules.blank or rules.empty_forks or rules.orphans:
+        candidates = [
+            each
+            for each in candidates
+            if (rules.blank and each.is_blank)
+            or (rules.empty_forks and each.is_empty_fork)
+            or (rules.orphans and each.is_orphan)
+        ]
+    return candidates

@@ -1,0 +1,107 @@
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Sum
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+
+from sessions_app.access import actor_of
+from sessions_app.dsh.errors import Refusal
+from sessions_app.filters import folder_choices
+from sessions_app.models import Session
+from sessions_app.templatetags.display import size
+from trash_app.models import TrashEntry
+from trash_app.notices import announce_trashed
+
+from .actions import Choice, clean_up, empty_trash
+from .rules import Rules, all_candidates, matching
+
+_PER_PAGE = 50
+_SKIPPED_KEY = "cleanup-skipped"
+
+
+def _rules_in(query: QueryDict) -> Rules:
+    typed: dict[str, Any] = {
+        field.name: query.get(field.name) == "1" if field.type is bool else query.get(field.name, "")
+        for field in fields(Rules)
+    }
+    return Rules(**typed)
+
+
+@require_GET
+def preview(request: HttpRequest) -> HttpResponse:
+    rules = _rules_in(request.GET)
+    context: dict[str, Any] = {
+        "rules": rules,
+        "folders": dict(folder_choices()),
+        "trash": TrashEntry.objects.aggregate(count=Count("pk"), size=Sum("size", default=0)),
+    }
+    if not rules:
+        reasons = request.session.pop(_SKIPPED_KEY, {})
+        skipped = [(session, reasons[str(pk)]) for pk, session in Session.objects.in_bulk(list(reasons)).items()]
+        context |= {"suggestions": list(_suggestions()), "skipped": skipped}
+        return render(request, "housekeeping/cleanup.html", context)
+    try:
+        cleanup = clean_up(actor_of(request), rules)
+    except Refusal as refusal:
+        context["mistake"] = refusal.sentence(gettext)
+        return render(request, "housekeeping/cleanup.html", context, status=400)
+    page = Paginator(cleanup.going + cleanup.skipped, _PER_PAGE).get_page(request.GET.get("p"))
+    context |= {"cleanup": cleanup, "page": page, "rows": [(choice, _reason(choice)) for choice in page]}
+    return render(request, "housekeeping/cleanup.html", context)
+
+
+def _reason(choice: Choice) -> str:
+    return choice.refusal.sentence(gettext) if choice.refusal else ""
+
+
+def _suggestions() -> Iterator[dict[str, Any]]:
+    candidates = all_candidates()
+    for name, query in (
+        (gettext("Blank sessions"), {"blank": "1"}),
+        (gettext("Empty forks"), {"empty_forks": "1"}),
+        (gettext("Orphaned subagents"), {"orphans": "1"}),
+        (gettext("Archived"), {"archived": "1"}),
+        (gettext("Older than 30 days"), {"older_than": "30d"}),
+        (gettext("Older than 90 days"), {"older_than": "90d"}),
+        (gettext("Larger than 10 MB"), {"larger_than": "10MB"}),
+    ):
+        found = matching(_rules_in(QueryDict(urlencode(query))), candidates)
+        yield {"name": name, "query": urlencode(query), "count": len(found), "size": sum(each.size for each in found)}
+
+
+@require_POST
+def run(request: HttpRequest) -> HttpResponse:
+    confirm, fingerprint = request.POST.get("confirm", ""), request.POST.get("fingerprint", "")
+    cleanup = clean_up(actor_of(request), _rules_in(request.GET), confirm, fingerprint)
+    if cleanup.report and cleanup.going:
+        sentence = gettext("Sessions moved to the trash: %(count)s (%(size)s).")
+        announce_trashed(request, cleanup.report, sentence % {"count": len(cleanup.going), "size": size(cleanup.size)})
+    request.session[_SKIPPED_KEY] = {choice.candidate.session.pk: _reason(choice) for choice in cleanup.skipped}
+    return HttpResponseClientRedirect(reverse("cleanup"))
+
+
+@require_GET
+def preview_emptying(request: HttpRequest) -> HttpResponse:
+    emptying = empty_trash(actor_of(request), request.GET.get("age", ""))
+    return render(request, "housekeeping/emptying_dialog.html", {"emptying": emptying})
+
+
+@require_POST
+def run_emptying(request: HttpRequest) -> HttpResponse:
+    confirm, fingerprint = request.POST.get("confirm", ""), request.POST.get("fingerprint", "")
+    emptying = empty_trash(actor_of(request), request.GET.get("age", ""), confirm, fingerprint)
+    if emptying.going:
+        figures = {"count": len(emptying.going), "size": size(emptying.size)}
+        messages.success(request, gettext("Entries deleted permanently: %(count)s (%(size)s).") % figures)
+    for sentence in {refusal.sentence(gettext) for refusal in (emptying.refused or {}).values()}:
+        messages.error(request, sentence)
+    return HttpResponseClientRefresh()

@@ -1,0 +1,77 @@
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.utils.translation import gettext, gettext_noop
+
+from sessions_app.access import local_actor
+from sessions_app.dsh.errors import Refusal
+from sessions_app.progress import sync_in_terminal
+from sessions_app.templatetags.display import size
+from sessions_app.terminal import Command as Base
+from sessions_app.terminal import one_line
+from trash_app.cleanup.actions import clean_up, empty_trash
+from trash_app.cleanup.payloads import Row, Summary, cleanup_reply, emptying_reply
+from trash_app.cleanup.rules import Rules
+
+
+class Command(Base):
+    help = "Move sessions to the trash by rule, or empty old trash. Prints the plan, and acts only with --confirm."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        rules = parser.add_argument_group(
+            "rules", "A session must meet all, except that one of the last three will do."
+        )
+        rules.add_argument("--older-than", metavar="AGE", default="", help="idle for longer than, such as 30d or 6mo")
+        rules.add_argument("--larger-than", metavar="SIZE", default="", help="such as 10MB, subagents included")
+        rules.add_argument("--workspace", default="", help="by path, name or id")
+        rules.add_argument("--archived", action="store_true", help="archived in DSH")
+        rules.add_argument("--blank", action="store_true", help="never prompted")
+        rules.add_argument("--empty-forks", action="store_true", help="forks with nothing of their own")
+        rules.add_argument("--orphans", action="store_true", help="subagents whose parent is gone")
+        parser.add_argument("--empty-trash", metavar="AGE", help="instead, erase what has been in the trash this long")
+        parser.add_argument("--confirm", metavar="TEXT", help="the string that the plan prints")
+        parser.add_argument("--fingerprint", help="from a --json plan; refuses if its list has changed")
+        parser.add_argument("--json", action="store_true", help="print the API's reply")
+
+    def handle(self, confirm: str | None, fingerprint: str | None, json: bool, **options: Any) -> None:
+        rules, age = Rules(**{field.name: options[field.name] for field in fields(Rules)}), options["empty_trash"]
+        if rules and age is not None:
+            raise Refusal(gettext_noop("Emptying the trash is a separate step. Give --empty-trash alone."))
+        sync_in_terminal()
+        if age is not None:
+            emptying = empty_trash(local_actor(), age, confirm, fingerprint)
+            erased = emptying_reply(emptying)
+            self._print(erased, erased["entries"], gettext("Delete permanently"), json)
+            failures = emptying.refused
+        else:
+            cleanup = clean_up(local_actor(), rules, confirm, fingerprint)
+            reply = cleanup_reply(cleanup)
+            self._print(reply, reply["sessions"], gettext("Move to the trash"), json)
+            for warning in reply["warnings"]:
+                self.tell(warning)
+            if reply["restartRequired"]:
+                self.tell(gettext("DSH is running without the bridge: restart it to bring its sidebar up to date."))
+            failures = cleanup.report.refused if cleanup.report else None
+        # Sparing a session is part of the plan; failing to move one is not.
+        for failure in (failures or {}).values():
+            raise failure
+
+    def _print(self, reply: Summary, rows: Sequence[Row], action: str, json: bool) -> None:
+        if json:
+            self.write_json(reply)
+            return
+        states = {"planned": gettext("Planned"), "done": gettext("Done"), "skipped": gettext("Skipped")}
+        for row in rows:
+            columns = [states[row["status"]], row["sessionId"], size(row["size"]), row["title"], row["reason"]]
+            self.stdout.write("\t".join(one_line(column) for column in columns if column))
+        figures = {"action": action, "count": reply["count"], "size": size(reply["bytes"])}
+        self.stdout.write(
+            gettext("%(action)s: %(count)s (%(size)s). Skipped: %(skipped)s.")
+            % (figures | {"skipped": len(rows) - reply["count"]})
+        )
+        if reply["dryRun"] and reply["count"]:
+            self.stdout.write(
+                gettext('Nothing was done. To go ahead, add: --confirm "%(text)s"') % {"text": reply["confirm"]}
+            )
