@@ -1,0 +1,1 @@
+"""Where the space and the tokens went: the home page and `GET /stats`."""

@@ -1,6 +1,111 @@
+"""The admin's home page."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.views.decorators.http import require_safe
+
+from sessions_app.dsh.home import escape
+from sessions_app.models import Session
+
+from .charts import activity_calendar, length, percent, series_names, series_of, token_chart
+from .ledger import Ledger, Period
+from .stats import Stats, stats_of
+
+_ROWS, _SCROLLING_ROWS = 8, 100
+_BY_TOKENS, _BY_SIZE = "-5", "-6"
 
 
+@require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    return redirect("admin:sessions_app_session_changelist")
+    # Whole days, so that the page, its date fields and its links all mean the same period.
+    asked = Period.parse(request.GET.get("after", ""), request.GET.get("before", ""))
+    after, before = (str(timezone.localdate(moment)) if moment else "" for moment in (asked.after, asked.before))
+    ledger = Ledger(Period.parse(after, before))
+    context: dict[str, Any] = {"home": settings.DSH_HOME, "after": after, "before": before}
+    if ledger.trees:
+        context |= _Figures(ledger, after, before).context()
+    return render(request, "overview/page.html", context)
+
+
+class _Figures:
+    """Gives each figure its wording, the length of its bar, and the link to the sessions behind it."""
+
+    def __init__(self, ledger: Ledger, after: str, before: str) -> None:
+        self.ledger, self.stats = ledger, stats_of(ledger)
+        self.period = {name: day for name, day in (("after", after), ("before", before)) if day}
+        self.list_url = reverse("admin:sessions_app_session_changelist")
+
+    def link(self, **filters: str) -> str:
+        return f"{self.list_url}?{urlencode(self.period | filters)}"
+
+    def context(self) -> dict[str, Any]:
+        stats, today = self.stats, timezone.localdate()
+        days = [*self.ledger.days, *map(date.fromisoformat, self.period.values())]
+        first = min(days, default=today)
+        last = max(days if "before" in self.period else [*days, today])
+        names = series_names()
+        return {
+            "stats": stats,
+            "list_url": self.list_url,
+            "links": {"sessions": self.link(), "all": self.link(all="1"), "tokens": self.link(all="1", o=_BY_TOKENS)},
+            "presets": [(days, str(today - timedelta(days - 1))) for days in (7, 30, 90)],
+            "hit_rate": percent(stats["cacheHitRate"]),
+            "series": [(style, names[style], tokens) for style, tokens in series_of(self.ledger.total).items()],
+            "compaction": sum(self.ledger.total.compaction),
+            "damaged": Session.objects.filter(problems__isnull=False).count(),
+            "chart": token_chart(self.ledger, first, last),
+            "calendar": activity_calendar(self.ledger, first, last),
+            "disk": self._disk(stats),
+            "workspaces": self._spenders(stats["workspaces"], "name", "path", "workspace"),
+            "models": self._spenders(stats["models"], "model", "model", "model"),
+            "largest": _sessions(stats["largestSessions"], "bytes"),
+            "costliest": _sessions(stats["mostTokenSessions"], "totalTokens"),
+            "uses": [
+                (gettext("Tools"), self._uses(stats["tools"], "tool")),
+                (gettext("Skills"), self._uses(stats["skills"], "skill")),
+                (gettext("MCP servers"), self._uses(stats["mcpServers"], "mcp")),
+            ],
+        }
+
+    def _disk(self, stats: Stats) -> list[dict[str, Any]]:
+        disk, everything = stats["disk"], f"{self.list_url}?all=1&o={_BY_SIZE}"
+        parts = [
+            ("logs", gettext("Logs"), disk["logs"], everything),
+            ("superseded", gettext("Older log generations"), disk["superseded"], f"{everything}&superseded=1"),
+            ("attachments", gettext("Attachments"), disk["attachments"], f"{everything}&uploads=1"),
+            ("trash", gettext("Trash"), disk["trash"], reverse("admin:trash_app_trashentry_changelist")),
+        ]
+        return [dict(zip(("style", "name", "bytes", "url"), part, strict=True)) for part in parts]
+
+    def _spenders(self, rows: Sequence[Mapping[str, Any]], name: str, key: str, parameter: str) -> list[dict[str, Any]]:
+        return [
+            row
+            | {"name": row[name] or gettext("Unknown"), "rate": percent(row["cacheHitRate"])}
+            | {"url": self.link(**{parameter: row[key]}, o=_BY_TOKENS) if row[key] else ""}
+            for row in _with_bars(rows, "totalTokens", _SCROLLING_ROWS)
+        ]
+
+    def _uses(self, rows: Sequence[Mapping[str, Any]], parameter: str) -> list[dict[str, Any]]:
+        return [
+            row | {"url": self.link(**{parameter: row["name"]}), "rate": percent(row["failureRate"])}
+            for row in _with_bars(rows, "calls", _SCROLLING_ROWS)
+        ]
+
+
+def _sessions(rows: Sequence[Mapping[str, Any]], figure: str) -> list[dict[str, Any]]:
+    return [
+        row | {"url": reverse("session", args=[escape(row["sessionId"])])} for row in _with_bars(rows, figure, _ROWS)
+    ]
+
+
+def _with_bars(rows: Sequence[Mapping[str, Any]], figure: str, most: int) -> list[dict[str, Any]]:
+    return [{**row, "bar": length(row[figure] / (rows[0][figure] or 1))} for row in rows[:most]]

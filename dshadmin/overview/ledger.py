@@ -1,0 +1,120 @@
+"""The mirror's figures, read once and arranged by session tree and by day in the machine's zone."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cache
+from math import inf
+
+from django.utils import timezone
+from django.utils.translation import gettext_noop
+
+from sessions_app.dsh.errors import Refusal
+from sessions_app.dsh.fold import SLOT_SECONDS
+from sessions_app.filters import parse_moment
+from sessions_app.sql import execute
+from sessions_app.times import from_millis
+
+_SESSIONS = """
+    SELECT id, root_pk, cwd, cwd_key, CAST(strftime('%s', updated_at) AS INTEGER), log_size, superseded_size
+    FROM sessions_app_session WHERE NOT trashed"""
+_USAGE = "SELECT session_id, slot, model, compaction, input, cache_read, cache_write, output FROM sessions_app_usage"
+
+
+@dataclass(frozen=True)
+class Period:
+    after: datetime | None = None
+    before: datetime | None = None
+
+    @classmethod
+    def parse(cls, after: str, before: str) -> "Period":
+        start = parse_moment(after) if after.strip() else None
+        end = parse_moment(before, end_of_day=True) if before.strip() else None
+        if start and end and start > end:
+            raise Refusal(gettext_noop("The period ends before it starts."))
+        return cls(start, end)
+
+    @property
+    def seconds(self) -> tuple[float, float]:
+        return self.after.timestamp() if self.after else -inf, self.before.timestamp() if self.before else inf
+
+
+@dataclass(slots=True)
+class Tree:
+    """A primary session with its subagents, which is what a row of the list stands for."""
+
+    pk: int
+    cwd: str = ""
+    cwd_key: str = ""
+    size: int = 0
+    tokens: int = 0
+    members: list[int] = field(default_factory=list)
+
+
+class Tally:
+    """Tokens in the order input, cache read, cache write, output; and the trees that they came from."""
+
+    __slots__ = ("compaction", "tokens", "trees")
+
+    def __init__(self) -> None:
+        self.tokens, self.compaction = [0, 0, 0, 0], [0, 0, 0, 0]
+        self.trees: set[int] = set()
+
+    def add(self, figures: list[int], is_compaction: bool) -> None:
+        sums = self.compaction if is_compaction else self.tokens
+        sums[0] += figures[0]
+        sums[1] += figures[1]
+        sums[2] += figures[2]
+        sums[3] += figures[3]
+
+
+class Ledger:
+    """A tree is active when it spent tokens or its root last changed: the rule of the list's date filter."""
+
+    def __init__(self, period: Period) -> None:
+        self.period = period
+        self.log_bytes = self.superseded_bytes = 0
+        self.trees: dict[int, Tree] = {}
+        self.total = Tally()
+        self.days: defaultdict[date, Tally] = defaultdict(Tally)
+        self.models: defaultdict[str, Tally] = defaultdict(Tally)
+        self.workspaces: defaultdict[str, Tally] = defaultdict(Tally)
+        self.calendar: defaultdict[date, set[int]] = defaultdict(set)  # of all time, whatever the period
+        zone = timezone.get_default_timezone()
+        self._day_of = cache(lambda slot: from_millis(slot * 1000).astimezone(zone).date())
+        self._read_usage(self._read_sessions())
+
+    @property
+    def active(self) -> list[Tree]:
+        return [self.trees[pk] for pk in self.total.trees]
+
+    def _read_sessions(self) -> dict[int, Tree]:
+        start, end = self.period.seconds
+        tree_of = {}
+        for pk, root, cwd, cwd_key, updated, log_size, superseded in execute(_SESSIONS).fetchall():
+            tree = tree_of[pk] = self.trees.get(root) or self.trees.setdefault(root, Tree(root))
+            tree.members.append(pk)
+            tree.size += log_size + superseded
+            self.log_bytes += log_size
+            self.superseded_bytes += superseded
+            if pk == root:
+                tree.cwd, tree.cwd_key = cwd, cwd_key
+                day = self._day_of(updated - updated % SLOT_SECONDS)
+                self.calendar[day].add(pk)
+                if start <= updated <= end:
+                    for tally in (self.total, self.days[day], self.workspaces[cwd_key]):
+                        tally.trees.add(pk)
+        return tree_of
+
+    def _read_usage(self, tree_of: dict[int, Tree]) -> None:
+        start, end = self.period.seconds
+        for pk, slot, model, is_compaction, *figures in execute(_USAGE).fetchall():
+            if not (tree := tree_of.get(pk)):
+                continue
+            day = self._day_of(slot)
+            self.calendar[day].add(tree.pk)
+            if start <= slot <= end:
+                tree.tokens += 0 if is_compaction else sum(figures)
+                for tally in (self.total, self.days[day], self.models[model], self.workspaces[tree.cwd_key]):
+                    tally.add(figures, is_compaction)
+                    tally.trees.add(tree.pk)

@@ -1,0 +1,160 @@
+"""The figures of `GET /stats`, which are also all that the overview shows."""
+
+import heapq
+import json
+from collections import Counter
+from operator import attrgetter
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils.translation import gettext
+from typing_extensions import TypedDict
+
+from sessions_app.dsh.paths import path_key
+from sessions_app.filters import folder_choices
+from sessions_app.models import Session
+from sessions_app.payloads import Tokens, tokens_payload
+from sessions_app.sql import execute
+from sessions_app.times import iso
+from trash_app.models import TrashEntry
+
+from .attachments import attachment_bytes
+from .ledger import Ledger, Tally, Tree
+
+TOP_SESSIONS = 10
+_TOOL_USES = """
+    SELECT kind, name, sum(calls) AS total, sum(failures) FROM sessions_app_tooluse
+    WHERE +session_id IN (SELECT value FROM json_each(?)) GROUP BY kind, name ORDER BY total DESC, name"""
+
+
+class Spending(TypedDict):
+    tokens: Tokens
+    compactionTokens: Tokens
+    totalTokens: int
+    cacheHitRate: float | None
+    primarySessions: int
+
+
+class DayStats(Spending):
+    date: str
+
+
+class WorkspaceStats(Spending):
+    path: str
+    name: str
+    bytes: int
+
+
+class ModelStats(Spending):
+    model: str
+
+
+class TopSession(TypedDict):
+    sessionId: str
+    title: str
+    cwd: str
+    bytes: int
+    totalTokens: int
+
+
+class Use(TypedDict):
+    name: str
+    calls: int
+    failures: int
+    failureRate: float
+
+
+class Disk(TypedDict):
+    logs: int
+    superseded: int
+    attachments: int
+    trash: int
+
+
+class Stats(Spending):
+    after: str | None
+    before: str | None
+    sessions: int
+    subagents: int
+    bytes: int
+    disk: Disk
+    days: list[DayStats]
+    workspaces: list[WorkspaceStats]
+    models: list[ModelStats]
+    largestSessions: list[TopSession]
+    mostTokenSessions: list[TopSession]
+    tools: list[Use]
+    skills: list[Use]
+    mcpServers: list[Use]
+
+
+def stats_of(ledger: Ledger) -> Stats:
+    period, active = ledger.period, ledger.active
+    members = [pk for tree in active for pk in tree.members]
+    disk = Disk(
+        logs=ledger.log_bytes,
+        superseded=ledger.superseded_bytes,
+        attachments=attachment_bytes(settings.DSH_HOME),
+        trash=TrashEntry.objects.aggregate(size=Sum("size", default=0))["size"],
+    )
+    uses = _uses(members)
+    models: list[ModelStats] = [{"model": name, **spending(tally)} for name, tally in ledger.models.items()]
+    return {
+        "after": iso(period.after) if period.after else None,
+        "before": iso(period.before) if period.before else None,
+        "sessions": len(members),
+        "subagents": len(members) - len(active),
+        **spending(ledger.total),
+        "bytes": disk["logs"] + disk["superseded"] + disk["attachments"] + disk["trash"],
+        "disk": disk,
+        "days": [{"date": day.isoformat(), **spending(ledger.days[day])} for day in sorted(ledger.days)],
+        "workspaces": _workspaces(ledger),
+        "models": sorted(models, key=lambda row: (-row["totalTokens"], row["model"])),
+        "largestSessions": _top(active, "size"),
+        "mostTokenSessions": _top(active, "tokens"),
+        "tools": uses["tool"],
+        "skills": uses["skill"],
+        "mcpServers": uses["mcp"],
+    }
+
+
+def spending(tally: Tally) -> Spending:
+    sent = sum(tally.tokens[:3])
+    return {
+        "tokens": tokens_payload(tally.tokens),
+        "compactionTokens": tokens_payload(tally.compaction),
+        "totalTokens": sum(tally.tokens),
+        "cacheHitRate": tally.tokens[1] / sent if sent else None,
+        "primarySessions": len(tally.trees),
+    }
+
+
+def _workspaces(ledger: Ledger) -> list[WorkspaceStats]:
+    names = {path_key(path): name for path, name in folder_choices()}
+    sizes: Counter[str] = Counter()
+    paths = {}
+    for tree in ledger.active:
+        sizes[tree.cwd_key] += tree.size
+        paths[tree.cwd_key] = tree.cwd
+    rows: list[WorkspaceStats] = [
+        {"path": paths[key], "name": names.get(key, gettext("No workspace")), "bytes": sizes[key], **spending(tally)}
+        for key, tally in ledger.workspaces.items()
+    ]
+    return sorted(rows, key=lambda row: (-row["totalTokens"], row["path"]))
+
+
+def _top(trees: list[Tree], figure: str) -> list[TopSession]:
+    top = [tree for tree in heapq.nlargest(TOP_SESSIONS, trees, attrgetter(figure)) if getattr(tree, figure)]
+    roots = Session.objects.only("session_id", "title", "label").in_bulk([tree.pk for tree in top])
+    return [
+        TopSession(sessionId=root.session_id, title=str(root), cwd=tree.cwd, bytes=tree.size, totalTokens=tree.tokens)
+        for tree in top
+        if (root := roots.get(tree.pk))
+    ]
+
+
+def _uses(session_pks: list[int]) -> dict[str, list[Use]]:
+    uses: dict[str, list[Use]] = {"tool": [], "skill": [], "mcp": []}
+    for kind, name, calls, failures in execute(_TOOL_USES, [json.dumps(session_pks)]):
+        uses[kind].append(Use(name=name, calls=calls, failures=failures, failureRate=failures / max(calls, 1)))
+    return uses

@@ -1,0 +1,94 @@
+import shutil
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from dshadmin.demo.log import Log
+from tests.support.samples import digests
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+LIST = "/admin/sessions_app/session/"
+
+
+@pytest.fixture(autouse=True)
+def sessions(home, project):
+    for name, age in (("old", 100), ("older", 110), ("new", 2)):
+        log = Log(name, project, int((time.time() - age * 86_400) * 1000))
+        log.prompt("hello").call(HOSTILE, {}, "ok").reply("hi").title(f"{name} {HOSTILE}").save(home)
+
+
+def test_the_overview_narrows_to_a_period_and_a_bar_leads_to_its_sessions(visit):
+    page = visit()
+    expect(page.locator(".big").first).to_have_text("3")
+    page.get_by_role("link", name="7 days").click()
+    expect(page.locator(".big").first).to_have_text("1")
+    bar = page.locator("#token-chart a").first
+    bar.hover()
+    expect(page.locator("#tip")).to_contain_text("Cache-hit rate: 82%")
+    bar.click()
+    expect(page.locator("tr[data-session]")).to_have_count(1)
+    expect(page.locator("tr[data-session=new]")).to_be_visible()
+
+
+def test_a_clean_up_is_previewed_confirmed_and_undone(visit, home):
+    before = digests(home.sessions)
+    page = visit(LIST)
+    page.locator("tr[data-session=older] .star").click()
+    expect(page.locator("tr[data-session=older] .star")).to_have_attribute("aria-pressed", "true")
+    page.get_by_role("link", name="Clean up").click()
+    page.get_by_role("link", name="Older than 90 days").click()
+    expect(page.locator("tr[data-session=older]")).to_contain_text("favourite")
+    page.get_by_label("To confirm").fill("DELETE 1 SESSIONS")
+    page.get_by_role("button", name="Move to the trash").click()
+    expect(page.get_by_text("Sessions moved to the trash: 1")).to_be_visible()
+    expect(page.locator("#preview")).to_contain_text("It is, or contains, a favourite.")
+    assert len(digests(home.sessions)) == 2
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("row", name="Older than 90 days").locator("td").nth(1)).to_have_text("2")
+    assert digests(home.sessions) == before
+
+
+def test_old_trash_is_emptied_as_a_step_of_its_own(visit, run, home):
+    run("cleanup", "--older-than", "30d", "--confirm", "DELETE 2 SESSIONS")
+    page = visit("/admin/cleanup/")
+    page.get_by_label("In the trash for longer than").fill("0")
+    page.get_by_role("button", name="Review…").click()
+    page.get_by_label("To confirm").fill("PURGE 2 ITEMS")
+    page.get_by_role("button", name="Delete permanently").click()
+    expect(page.get_by_text("Entries deleted permanently: 2")).to_be_visible()
+    assert not list(home.trash.rglob("*.zstd"))
+
+
+def test_sessions_are_tagged_in_bulk_and_annotated_on_their_page(visit):
+    page = visit(LIST)
+    page.locator("[data-select-all]").check()
+    page.get_by_role("button", name="Tags…").click()
+    page.get_by_label("Tags to add").fill(f"发布，{HOSTILE}")
+    page.keyboard.press("Enter")
+    expect(page.locator("a.tag")).to_have_count(6)
+    page.goto("/admin/session/new/")
+    page.get_by_text("Write a note").click()
+    page.get_by_label("Note", exact=True).fill(HOSTILE)
+    page.get_by_label("Remove the tag 发布").click()
+    expect(page.locator("#tags a")).to_have_text([HOSTILE])
+    page.get_by_label("Add a tag").fill("done")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tags a")).to_have_text([HOSTILE, "done"])
+    page.get_by_role("button", name="Save the note").click()
+    expect(page.locator(".note p")).to_have_text(HOSTILE)
+
+
+def test_a_backup_from_the_list_brings_back_a_lost_session(visit, home):
+    before = digests(home.sessions)
+    page = visit(LIST)
+    page.locator("[data-select-all]").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Back up").click()
+    shutil.rmtree(next(home.sessions.glob("*/old")))
+    page.goto("/admin/backup/")
+    page.get_by_label("Backup file").set_input_files(download.value.path())
+    expect(page.locator("#import-plan")).to_contain_text("New sessions: 1 of 3.")
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("Sessions imported: 1.")).to_be_visible()
+    assert digests(home.sessions) == before

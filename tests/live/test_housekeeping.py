@@ -1,0 +1,91 @@
+"""The doctor's claims, an imported backup and a clean-up, put to the real DSH."""
+
+import io
+import shutil
+
+import pytest
+
+from dshadmin.backup.importing import import_backup
+from dshadmin.backup.writing import write_backup
+from dshadmin.doctor.findings import examine
+from sessions_app.dsh.home import Home
+from sessions_app.lookup import find_session
+from sessions_app.mirror.sync import sync
+from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil
+from trash_app.cleanup.actions import clean_up
+from trash_app.cleanup.rules import Rules
+
+
+@pytest.fixture
+def session_id(home, dsh, settings):
+    """A session that DSH wrote before it was stopped."""
+    settings.DSH_HOME = dsh.home
+    session_id = dsh.start().new_session("remember the word heron")
+    dsh.stop()
+    return session_id
+
+
+def each_spoiled(dsh, session_id, ways):
+    pristine = shutil.copytree(dsh.home.sessions, dsh.scratch / "pristine")
+    for how in ways:
+        shutil.rmtree(dsh.home.sessions)
+        shutil.copytree(pristine, dsh.home.sessions)
+        spoil(dsh.directory(session_id), how)
+        sync()
+        yield how, examine()[0]
+
+
+def succeeds(action):
+    try:
+        action()
+    except AssertionError:
+        return False
+    return True
+
+
+def test_dsh_opens_the_damaged_logs_that_the_doctor_says_it_will_and_no_others(dsh, session_id):
+    dsh.start()
+    for how, finding in each_spoiled(dsh, session_id, [*REFUSED, *REPAIRED]):
+        opens = succeeds(lambda: dsh.prompt(session_id, "go on"))
+        assert finding.details["dsh"] == ("repairs" if opens else "refuses"), how
+
+
+def test_dsh_does_not_start_with_any_layout_that_the_doctor_calls_unsafe(dsh, session_id):
+    for how, finding in each_spoiled(dsh, session_id, FATAL):
+        assert finding.kind == "unsafe-layout", how
+        assert not succeeds(lambda: dsh.start().listed()), how
+        dsh.stop()
+
+
+def backup_of(admin, session_id):
+    sync()
+    write_backup(admin, [find_session(session_id)], file := io.BytesIO())
+    return file
+
+
+def test_dsh_lists_and_resumes_an_imported_session_in_a_fresh_home(dsh, session_id, admin, settings, tmp_path):
+    backup = backup_of(admin, session_id)
+    settings.DSH_HOME = dsh.home = Home.at(tmp_path / "fresh-home")
+    assert import_backup(admin, backup, "IMPORT 1 SESSIONS").warnings == []
+    assert list(dsh.start().listed()) == [session_id]
+    dsh.prompt(session_id, "which word?")
+    assert any("heron" in str(request) and "which word?" in str(request) for request in dsh.model.requests)
+
+
+def test_a_running_dsh_shows_an_imported_session_in_its_workspace(dsh, session_id, admin, settings, tmp_path):
+    backup = backup_of(admin, session_id)
+    settings.DSH_HOME = dsh.home = Home.at(tmp_path / "fresh-home")
+    dsh.start().stop()
+    dsh.start_bridged().workspace()
+    plan = import_backup(admin, backup, "IMPORT 1 SESSIONS")
+    assert (plan.warnings, plan.restart_required) == ([], False)
+    assert dsh.workspace()["sessionIds"] == [session_id]
+    dsh.prompt(session_id, "still there?")
+
+
+def test_a_clean_up_leaves_an_idle_open_session_that_the_bridge_could_close(dsh, session_id, admin):
+    still_open = dsh.start_bridged().new_session()
+    cleanup = clean_up(admin, Rules(older_than="0d"), "DELETE 1 SESSIONS")
+    assert cleanup.session_ids == [session_id]
+    assert list(dsh.listed()) == [still_open]
+    dsh.prompt(still_open, "still here")
