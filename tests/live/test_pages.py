@@ -62,3 +62,13 @@ def test_an_excerpt_goes_from_the_search_page_to_the_chosen_session(bridged, vis
     page.get_by_role("button", name="Send", exact=True).click()
     expect(page.get_by_text("The model reads it at its next step.")).to_be_visible()
     eventually(lambda: "The heron index was missing." in bridged.model.heard(session_id))
+
+
+def test_trashing_a_running_session_offers_to_stop_it_and_goes_on_to_the_preview(bridged, visit):
+    session_id = bridged.new_session(FOREVER, wait=False)
+    page = visit(SESSIONS)
+    choose(page, session_id, "Move to the trash…")
+    for step in ("Stop it…", "Stop", "Move to the trash"):
+        page.get_by_role("dialog").get_by_role("button", name=step, exact=True).click()
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    assert bridged.listed() == {}

@@ -60,18 +60,6 @@ def obstacles(home: Home, trees: Sequence[Tree]) -> dict[str, Refusal]:
     return _obstacles(home, dsh_state(home, fresh=True), trees)
 
 
-def is_open(home: Home, session_id: str, directory: Path | None) -> bool:
-    """The sure answer for one session, at the price of a lock probe."""
-    state = dsh_state(home, fresh=True)
-    if session_id in state.open_ids or _may_be_open_unlocked(state, directory):
-        return True
-    try:
-        with hold_writer_locks([directory] if directory else []):
-            return False
-    except SessionRunning:
-        return True
-
-
 @contextmanager
 def take_away(home: Home, trees: Sequence[Tree]) -> Iterator[Handover]:
     """Close and lock the trees for the caller to move, except those listed in `refused`.

@@ -88,11 +88,6 @@ class DshState:
     def offering(self, method: str) -> list[Bridge]:
         return [bridge for bridge in self.bridges if method in bridge.capabilities]
 
-    def activity(self, session_id: str) -> Literal["running", "open", "closed"]:
-        if session_id in self.running_ids:
-            return "running"
-        return "open" if session_id in self.open_ids else "closed"
-
 
 _cache: dict[Home, tuple[float, DshState]] = {}
 

@@ -5,7 +5,7 @@ import pytest
 
 from sessions_app.dsh.errors import SessionRunning, Unreadable
 from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import Tree, bring_back, forget, is_open, take_away
+from sessions_app.dsh.live.handover import Tree, bring_back, forget, take_away
 from sessions_app.dsh.lock import hold_writer_locks
 from sessions_app.dsh.workspaces import read_registry
 from tests.support.registry import save_registry
@@ -45,12 +45,9 @@ def test_moved_trees_are_cleared_from_the_lists_and_return_to_the_same_slots(hom
 
 def test_a_locked_subagent_refuses_its_own_tree_only(home):
     child = home.sessions / "--p--" / "b"
-    with hold_writer_locks([child]):
-        assert is_open(home, "b", child)
-        with take_away(home, [tree(home, "a", "b"), tree(home, "c")]) as handover:
-            assert isinstance(handover.refused["a"], SessionRunning)
-            assert list(handover.placements) == ["c"]
-    assert not is_open(home, "b", child)
+    with hold_writer_locks([child]), take_away(home, [tree(home, "a", "b"), tree(home, "c")]) as handover:
+        assert isinstance(handover.refused["a"], SessionRunning)
+        assert list(handover.placements) == ["c"]
 
 
 @pytest.mark.parametrize("placement", [None, "edited", {"workspaceId": 7}])
