@@ -1,5 +1,6 @@
 """One function for each action. Roles, confirmation, guards, locks and the audit line are here or below."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -20,6 +21,7 @@ from .disk import operations
 from .disk.entries import Entry, find_entries
 from .disk.operations import Report, exclusive
 from .lookup import as_entry_id, find_entry, no_such_entry
+from .mirror import refresh_trash, sync_with_trash
 from .models import TrashEntry
 from .plans import SessionPlan, current_bounds, family_directories, plan_files, plan_sessions
 
@@ -70,11 +72,12 @@ def _changing_the_disk() -> Iterator[None]:
     with mirror_lock():
         with exclusive(settings.DSH_HOME):
             yield
-        sync()
+        sync_with_trash()
 
 
 def _follow_sessions(report: Report, trashed: bool) -> None:
-    relocate([(move.source, move.target) for moves in report.moved.values() for move in moves], trashed)
+    moves = [move for moves in report.moved.values() for move in moves]
+    relocate([(move.source, move.target) for move in moves if os.path.isdir(move.target)], trashed)
 
 
 def trash_session(
@@ -169,7 +172,7 @@ def _require_some(count: int) -> None:
 
 def _restore(actor: Actor, entry_ids: Sequence[str]) -> Report:
     with mirror_lock():
-        sync()
+        refresh_trash()
         workspaces = dict(TrashEntry.objects.values_list("pk", "workspace"))
         with _changing_the_disk():
             entries, unknown = _entries_on_disk(entry_ids)
@@ -214,7 +217,7 @@ def _check_purge(actor: Actor, count: int) -> None:
 
 def _purge(actor: Actor, entry_ids: Sequence[str], batch: bool) -> Report:
     with mirror_lock():
-        sync()
+        sync_with_trash()
         with _changing_the_disk():
             entries, unknown = _entries_on_disk(entry_ids)
             _or_raise(Report(refused=unknown))

@@ -14,10 +14,16 @@ from django.db import transaction
 from sessions_app.dsh.audit import AuditLine, read_audit, storable
 from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
 from sessions_app.dsh.home import Home
+from sessions_app.dsh.logs import current_log
 from sessions_app.dsh.paths import base_name
 from sessions_app.masking import mask
-from sessions_app.mirror.sync import read_trashed, sync
+from sessions_app.mirror import store
+from sessions_app.mirror.lock import mirror_lock
+from sessions_app.mirror.rows import Job
+from sessions_app.mirror.sync import relink, sync
+from sessions_app.mirror.workers import read_all
 from sessions_app.models import Exclusion, Favourite, HiddenPath, MirrorState, Note, Session, Tag
+from sessions_app.search.coverage import Exclusions
 
 from .disk.entries import Entry, Part, find_entries, find_unaccounted
 from .disk.files import file_sizes, size_of
@@ -46,7 +52,16 @@ def refresh_trash() -> None:
     """Before listing the trash: the plugin, or someone in a file manager, may have changed it."""
     # A long sync is not waited for; it mirrors the trash when it ends.
     if not MirrorState.load().logs_due and _stamp(settings.DSH_HOME) != TrashState.load().stamp:
+        sync_with_trash()
+
+
+def sync_with_trash() -> None:
+    try:
         sync()
+    except Unreadable:
+        # The sync has put the cause on every page. With the sessions folder gone, the trash matters all the more.
+        with mirror_lock():
+            mirror_trash(full=False, warnings=[])
 
 
 def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
@@ -75,7 +90,9 @@ def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
         for number, problem in sorted(contents.problems.items())
     ]
     state.unaccounted = [{"path": storable(path), "size": size_of(path)} for path in find_unaccounted(home, contents)]
-    stale, rows = _entry_changes(list(contents.entries.values()), full)
+    entries = list(contents.entries.values())
+    _read_trashed_logs(entries)
+    stale, rows = _entry_changes(entries, full)
     with transaction.atomic():
         AuditRow.objects.filter(number__gt=known_lines).delete()
         AuditRow.objects.bulk_create(map(_audit_row, new_lines))
@@ -136,13 +153,24 @@ def _entry_changes(entries: list[Entry], full: bool) -> tuple[list[str], list[Tr
     return list(known), rows
 
 
-def _describe_sessions(entries: list[Entry]) -> dict[str, tuple[str, str]]:
-    """Title and workspace, by directory and by id. The audit file has neither, so trashed logs are read for them."""
+def _read_trashed_logs(entries: list[Entry]) -> None:
+    """Those that the mirror lacks: after a rebuild, or when the plugin trashed them. Their titles are only there."""
     mirrored = set(Session.with_trashed.filter(trashed=True).values_list("directory", flat=True))
-    for first in (entry.pieces[0] for entry in entries):
-        if first.part == Part.LOG and first.destination not in mirrored:
-            with suppress(OSError):
-                read_trashed(storable(first.destination), storable(first.session_id))
+    jobs: list[Job] = []
+    first_pk, attachments = store.next_session_pk(), str(settings.DSH_HOME.attachments)
+    for piece in (piece for entry in entries for piece in entry.pieces if piece.part == Part.LOG):
+        with suppress(OSError):
+            if piece.destination not in mirrored and (log := current_log(storable(piece.destination))):
+                jobs.append(Job(first_pk + len(jobs), log, attachments, trashed_id=storable(piece.session_id)))
+    if jobs:
+        exclusions = Exclusions.load()
+        for batches in read_all(jobs, sum(job.log.size for job in jobs)):
+            store.write(batches, exclusions)
+        relink()
+
+
+def _describe_sessions(entries: list[Entry]) -> dict[str, tuple[str, str]]:
+    """Title and workspace, by directory and by id."""
     described = {}
     sessions = Session.with_trashed.order_by("-trashed") if entries else Session.with_trashed.none()
     for session_id, directory, label, title, cwd in sessions.values_list(

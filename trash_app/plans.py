@@ -25,6 +25,8 @@ from .disk.files import size_of
 from .disk.guards import Bounds, check_place, movable_path, session_directory
 from .disk.operations import Cargo, outermost
 
+_IDS_PER_QUERY = 5000
+
 
 def current_bounds() -> Bounds:
     return Bounds(settings.DSH_HOME, settings.DATA_DIR)
@@ -103,7 +105,9 @@ def plan_sessions(session_ids: Iterable[str], with_files: bool = False) -> list[
     bounds = current_bounds()
     with mirror_lock():
         sync()
-        plans = [_plan_tree(bounds, session_id) for session_id in dict.fromkeys(session_ids)]
+        ids = list(dict.fromkeys(session_ids))
+        copies = _copies_by_id(ids)
+        plans = [_plan_tree(bounds, session_id, copies[session_id]) for session_id in ids]
         _note_covered(plans)
         candidates = [plan for plan in plans if plan.moves_itself]
         _note_obstacles(candidates)
@@ -120,10 +124,18 @@ def plan_sessions(session_ids: Iterable[str], with_files: bool = False) -> list[
     return plans
 
 
-def _plan_tree(bounds: Bounds, session_id: str) -> SessionPlan:
+def _copies_by_id(session_ids: list[str]) -> dict[str, list[Session]]:
+    copies = defaultdict(list)
+    for start in range(0, len(session_ids), _IDS_PER_QUERY):
+        for session in Session.objects.filter(session_id__in=session_ids[start : start + _IDS_PER_QUERY]):
+            copies[session.session_id].append(session)
+    return copies
+
+
+def _plan_tree(bounds: Bounds, session_id: str, copies: list[Session]) -> SessionPlan:
     plan = SessionPlan(session_id)
     try:
-        plan.session = find_session(session_id)
+        plan.session = copies[0] if len(copies) == 1 else find_session(session_id)
         for member in plan.session.tree():
             # Where a broken home holds an id twice, one copy goes at a time.
             if member.session_id not in plan.directories:

@@ -11,7 +11,9 @@ from sessions_app.dsh.audit import append_lines
 from sessions_app.dsh.lock import hold_writer_locks
 from sessions_app.mirror.sync import sync
 from sessions_app.models import Note, Session, Tag
+from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
+from trash_app import actions
 from trash_app.disk.layout import destination_for
 from trash_app.models import AuditRow, TrashEntry, TrashState
 
@@ -291,3 +293,28 @@ def test_the_trash_and_the_audit_can_be_filtered(api, family):
     assert [api.get("/trash", **query)["total"] for query in ({"q": "MADE quokka"}, {"kind": "session"})] == [1, 2]
     queries = [{"actor": "test-operator"}, {"sessionId": "root"}, {"q": "made.txt"}, {"before": "2020/1/2"}]
     assert [api.get("/audit", **query)["total"] for query in queries] == [1, 1, 1, 0]
+
+
+def test_a_session_is_restored_although_the_sessions_folder_is_gone(api, family, home):
+    trash(api, "fork")
+    shutil.rmtree(home.sessions)
+    act_on_all(api, "/trash/restore-batch", "RESTORE")
+    assert listed(api) == ["fork"]
+
+
+def test_a_session_that_the_plugin_trashed_and_archived_comes_back_unarchived(api, family, home, project):
+    save_registry(home, {project: ["fork"]}, archived=["fork"])
+    entry = plugin_trashes(home, "fork", "Old title")
+    api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
+    session = api.get("/session", sessionId="fork")["session"]
+    assert (session["archived"], session["workspaceId"]) == (False, "w0")
+
+
+def test_reveal_opens_only_the_trash_and_its_entries(api, family, home, monkeypatch):
+    opened = []
+    monkeypatch.setattr(actions, "reveal", lambda actor, path: opened.append(path))
+    reply = trash(api, "fork")
+    api.post("/trash/reveal")
+    api.post("/trash/reveal-entry", id=reply["entryIds"][0])
+    assert api.refused("POST", "/trash/reveal-entry", id=str(home.root)) == "not-found"
+    assert opened == [str(home.audit_file), reply["moved"][0]["destination"]]

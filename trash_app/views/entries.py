@@ -10,9 +10,8 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from sessions_app.access import actor_of
 from sessions_app.dsh.errors import ConfirmMismatch, NotFound
 from sessions_app.lookup import session_at
-from sessions_app.mirror.sync import read_trashed
+from sessions_app.models import Session
 from trash_app import actions
-from trash_app.disk.entries import Part
 from trash_app.lookup import entries_matching, find_entry
 from trash_app.models import TrashEntry
 from trash_app.notices import announce
@@ -79,9 +78,8 @@ def purge(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def read(request: HttpRequest, entry_id: str) -> HttpResponse:
-    logs = [piece for piece in find_entry(entry_id).pieces if piece[0] == Part.LOG]
-    sessions = [read_trashed(destination, session_id) for _, session_id, _, destination in logs]
-    if session := next(filter(None, sessions), None):
+    directories = [destination for *_, destination in find_entry(entry_id).pieces]
+    if session := Session.with_trashed.filter(directory__in=directories).order_by("-is_primary", "created_at").first():
         return redirect(session)
     raise NotFound(gettext_noop("This entry holds no log to read."))
 

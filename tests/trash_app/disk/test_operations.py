@@ -174,3 +174,15 @@ def test_a_journal_copied_from_another_home_is_not_acted_on(world):
     (own_folder(world.home) / "pending-1.json").write_text(json.dumps(intent))
     assert "another trash folder" in str(world.recover()[0])
     assert victim.exists()
+
+
+@posix
+def test_a_file_in_a_read_only_folder_is_named_and_the_rest_comes_back(anywhere):
+    first, stuck = anywhere.write("first"), anywhere.write("locked/a")
+    stuck.parent.chmod(0o555)
+    if os.access(stuck.parent, os.W_OK):
+        pytest.skip("permissions do not bind this user")
+    before = anywhere.in_place()
+    refusal = anywhere.trash_paths(first, stuck).refused["s"]
+    assert (refusal.code, refusal.values["path"]) == ("permission-denied", str(stuck))
+    assert (anywhere.in_place(), anywhere.entries(), anywhere.strays()) == (before, [], [])
