@@ -1,4 +1,5 @@
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from django.db import connection
@@ -6,11 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh.live.handover import MustStopFirst
 from sessions_app.dsh.lock import hold_writer_locks
 from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.clients import logged_in
-from trash_app import actions
+from trash_app import actions, plans
 from trash_app.models import TrashEntry
 
 TRASH, AUDIT = "/admin/trash_app/trashentry/", "/admin/trash_app/auditrow/"
@@ -72,3 +74,9 @@ def test_lists_escape_names_and_take_a_fixed_number_of_queries(pages, home, proj
         return len(queries)
 
     assert queries_with(["a"]) == queries_with(list("bcdefg"))
+
+
+def test_the_preview_of_a_running_session_offers_to_stop_it_and_come_back(pages, family, monkeypatch):
+    monkeypatch.setattr(plans, "obstacles", lambda home, trees: {"root": MustStopFirst("root")})
+    preview = f"{reverse('trash-session', args=['root'])}?leave=1"
+    assert f"{reverse('live-stop', args=['root'])}?then={quote(preview, safe='')}" in pages.get(preview).text
