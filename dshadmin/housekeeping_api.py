@@ -9,7 +9,7 @@ from sessions_app.access import actor_of
 from sessions_app.api import annotations
 from sessions_app.api.base import ContractRouter, Fields
 from sessions_app.dsh.home import expand
-from sessions_app.lookup import find_session
+from sessions_app.lookup import require_sessions
 from trash_app.cleanup import api as cleanup
 
 from .backup.importing import import_path
@@ -62,7 +62,7 @@ _DOWNLOAD = {"description": "A download", "content": {"application/zip": {}}}
 @router.post("/backup", response=None, openapi_extra={"responses": {200: _DOWNLOAD}})
 def download_backup(request: HttpRequest, body: BackupRequest) -> HttpResponseBase:
     """The sessions and their subagents, unmasked. `X-Missing-Attachments` counts attachments that were not found."""
-    export, written = backup_for_download(actor_of(request), [find_session(name) for name in body.session_ids])
+    export, written = backup_for_download(actor_of(request), require_sessions(body.session_ids))
     response = export.response()
     response["X-Missing-Attachments"] = len(written.missing_attachments)
     return response

@@ -6,6 +6,8 @@ from django.shortcuts import redirect
 
 from sessions_app.access import role_of
 
+_UNUSED_VIEWS = {"password_change", "password_change_done", "autocomplete", "jsi18n", "view_on_site", "app_list"}
+
 
 class ProductSite(AdminSite):
     site_header = site_title = "dshadmin"
@@ -16,6 +18,9 @@ class ProductSite(AdminSite):
 
     def has_permission(self, request: HttpRequest) -> bool:
         return bool(getattr(request, "actor", None) or role_of(request.user))
+
+    def get_urls(self) -> list[Any]:
+        return [url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_VIEWS]
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """Navigation is by task, so the list of apps and models is never shown."""

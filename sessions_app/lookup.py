@@ -1,6 +1,10 @@
 """From an id, a URL or a ticked list to sessions. An id is only ever looked up, never joined into a path."""
 
+import json
+from collections.abc import Iterable
+
 from django.db.models import F
+from django.db.models.expressions import RawSQL
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext_noop
 
@@ -12,13 +16,25 @@ from .models import Session
 MAX_ID_LENGTH = 1024
 
 
+def find_sessions(session_ids: Iterable[str]) -> dict[str, Session]:
+    """Those of the ids that exist. Where a broken home holds one twice, the sound and newer copy wins."""
+    wanted = RawSQL("SELECT value FROM json_each(%s)", [json.dumps([name for name in session_ids if "\0" not in name])])
+    copies = Session.objects.filter(session_id__in=wanted).order_by(F("problems").desc(nulls_last=True), "updated_at")
+    return {session.session_id: session for session in copies}
+
+
 def find_session(session_id: str) -> Session:
     if not session_id.strip() or len(session_id) > MAX_ID_LENGTH or "\0" in session_id:
         raise InvalidSessionId(gettext_noop("A session id is 1 to %(most)s characters of text."), most=MAX_ID_LENGTH)
-    copies = Session.objects.filter(session_id=session_id).order_by(F("problems").asc(nulls_first=True), "-updated_at")
-    if session := copies.first():
+    if session := find_sessions([session_id]).get(session_id):
         return session
     raise NotFound(gettext_noop("There is no session with the id %(id)s."), id=session_id)
+
+
+def require_sessions(session_ids: list[str]) -> list[Session]:
+    """Each session once, in the order given."""
+    found = find_sessions(session_ids)
+    return [found.get(session_id) or find_session(session_id) for session_id in dict.fromkeys(session_ids)]
 
 
 def session_at(url_key: str) -> Session:
@@ -35,7 +51,7 @@ def selected_sessions(request: HttpRequest) -> list[Session]:
     if "matching" in data:
         sessions = list(SessionFilter(QueryDict(str(data["matching"]))).sessions())
     else:
-        sessions = [find_session(session_id) for session_id in dict.fromkeys(data.getlist("session"))]
+        sessions = require_sessions(data.getlist("session"))
     if not sessions:
         raise Refusal(gettext_noop("Select at least one session."))
     return sessions

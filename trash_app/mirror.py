@@ -14,16 +14,11 @@ from django.db import transaction
 from sessions_app.dsh.audit import AuditLine, read_audit, storable
 from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
 from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import current_log
 from sessions_app.dsh.paths import base_name
 from sessions_app.masking import mask
-from sessions_app.mirror import store
 from sessions_app.mirror.lock import mirror_lock
-from sessions_app.mirror.rows import Job
-from sessions_app.mirror.sync import relink, sync
-from sessions_app.mirror.workers import read_all
+from sessions_app.mirror.sync import read_trashed, sync
 from sessions_app.models import Exclusion, Favourite, HiddenPath, MirrorState, Note, Session, Tag
-from sessions_app.search.coverage import Exclusions
 
 from .disk.entries import Entry, Part, find_entries, find_unaccounted
 from .disk.files import file_sizes, size_of
@@ -91,7 +86,9 @@ def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
     ]
     state.unaccounted = [{"path": storable(path), "size": size_of(path)} for path in find_unaccounted(home, contents)]
     entries = list(contents.entries.values())
-    _read_trashed_logs(entries)
+    # After a rebuild, or when the plugin trashed a session, its title is only in its log.
+    logs = [piece for entry in entries for piece in entry.pieces if piece.part == Part.LOG]
+    read_trashed({storable(piece.destination): storable(piece.session_id) for piece in logs})
     stale, rows = _entry_changes(entries, full)
     with transaction.atomic():
         AuditRow.objects.filter(number__gt=known_lines).delete()
@@ -151,22 +148,6 @@ def _entry_changes(entries: list[Entry], full: bool) -> tuple[list[str], list[Tr
         else:
             rows.append(_entry_row(entry, dict(zip(compared, columns, strict=True))))
     return list(known), rows
-
-
-def _read_trashed_logs(entries: list[Entry]) -> None:
-    """Those that the mirror lacks: after a rebuild, or when the plugin trashed them. Their titles are only there."""
-    mirrored = set(Session.with_trashed.filter(trashed=True).values_list("directory", flat=True))
-    jobs: list[Job] = []
-    first_pk, attachments = store.next_session_pk(), str(settings.DSH_HOME.attachments)
-    for piece in (piece for entry in entries for piece in entry.pieces if piece.part == Part.LOG):
-        with suppress(OSError):
-            if piece.destination not in mirrored and (log := current_log(storable(piece.destination))):
-                jobs.append(Job(first_pk + len(jobs), log, attachments, trashed_id=storable(piece.session_id)))
-    if jobs:
-        exclusions = Exclusions.load()
-        for batches in read_all(jobs, sum(job.log.size for job in jobs)):
-            store.write(batches, exclusions)
-        relink()
 
 
 def _describe_sessions(entries: list[Entry]) -> dict[str, tuple[str, str]]:

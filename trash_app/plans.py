@@ -16,7 +16,7 @@ from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.paths import resolve
 from sessions_app.files.entries import FileEntry
 from sessions_app.files.listing import Listing
-from sessions_app.lookup import find_session
+from sessions_app.lookup import find_session, find_sessions
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
@@ -24,8 +24,6 @@ from sessions_app.models import Session
 from .disk.files import size_of
 from .disk.guards import Bounds, check_place, movable_path, session_directory
 from .disk.operations import Cargo, outermost
-
-_IDS_PER_QUERY = 5000
 
 
 def current_bounds() -> Bounds:
@@ -106,8 +104,8 @@ def plan_sessions(session_ids: Iterable[str], with_files: bool = False) -> list[
     with mirror_lock():
         sync()
         ids = list(dict.fromkeys(session_ids))
-        copies = _copies_by_id(ids)
-        plans = [_plan_tree(bounds, session_id, copies[session_id]) for session_id in ids]
+        found = find_sessions(ids)
+        plans = [_plan_tree(bounds, session_id, found.get(session_id)) for session_id in ids]
         _note_covered(plans)
         candidates = [plan for plan in plans if plan.moves_itself]
         _note_obstacles(candidates)
@@ -124,18 +122,10 @@ def plan_sessions(session_ids: Iterable[str], with_files: bool = False) -> list[
     return plans
 
 
-def _copies_by_id(session_ids: list[str]) -> dict[str, list[Session]]:
-    copies = defaultdict(list)
-    for start in range(0, len(session_ids), _IDS_PER_QUERY):
-        for session in Session.objects.filter(session_id__in=session_ids[start : start + _IDS_PER_QUERY]):
-            copies[session.session_id].append(session)
-    return copies
-
-
-def _plan_tree(bounds: Bounds, session_id: str, copies: list[Session]) -> SessionPlan:
+def _plan_tree(bounds: Bounds, session_id: str, session: Session | None) -> SessionPlan:
     plan = SessionPlan(session_id)
     try:
-        plan.session = copies[0] if len(copies) == 1 else find_session(session_id)
+        plan.session = session or find_session(session_id)
         for member in plan.session.tree():
             # Where a broken home holds an id twice, one copy goes at a time.
             if member.session_id not in plan.directories:

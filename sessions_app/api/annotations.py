@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.annotations import change_tags, note_of, note_version, set_note, tag_counts
-from sessions_app.lookup import find_session
+from sessions_app.lookup import find_session, require_sessions
 from sessions_app.payloads import tags_by_session
 
 from .base import ContractRouter, Fields, SessionRef
@@ -43,7 +43,7 @@ class Tagged(TypedDict):
 @router.post("/sessions/tag", response=Tagged)
 def tag_sessions(request: HttpRequest, body: TagRequest) -> Tagged:
     """Add and remove tags. The reply has each session's tags as they now are."""
-    session_ids = [find_session(session_id).session_id for session_id in dict.fromkeys(body.session_ids)]
+    session_ids = [session.session_id for session in require_sessions(body.session_ids)]
     change_tags(actor_of(request), session_ids, body.add, body.remove)
     tags = tags_by_session()
     return {"tags": {session_id: tags.get(session_id, []) for session_id in session_ids}}

@@ -62,7 +62,7 @@ def _kind(status: os.stat_result) -> str:
 
 
 def names_in(folder: str) -> Iterator[str]:
-    """Raises OSError."""
+    """Raises OSError. A name that is not valid text is shown as best it can be, and so matches no file."""
     with os.scandir(folder) as items:
         for item in items:
-            yield item.name
+            yield item.name.encode("utf-8", "replace").decode()

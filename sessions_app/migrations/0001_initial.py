@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
                 ("warnings", models.JSONField(default=list)),
                 ("index_enabled", models.BooleanField(default=True)),
                 ("scrub_due", models.BooleanField(default=False)),
+                ("merge_due", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(

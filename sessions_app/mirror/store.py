@@ -84,7 +84,7 @@ def forget(pks: Iterable[int]) -> None:
         with transaction.atomic():
             _clear(portion)
             execute_many("DELETE FROM sessions_app_session WHERE id = ?", [[pk] for pk in portion])
-            MirrorState.record(scrub_due=True)
+            MirrorState.record(merge_due=True)
 
 
 def _clear(pks: list[int]) -> None:

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TypeVar
 
 from django.conf import settings
@@ -64,7 +66,7 @@ def sync(full: bool = False, on_progress: OnProgress | None = None) -> SyncRepor
         report.warnings += relink()
         coverage.reconcile(progress)
         sessions_synced.send(None, full=full, warnings=report.warnings)
-        scrub()
+        _scrub()
         _finish(report.warnings, synced_at=timezone.now())
         report.sessions = Session.objects.count()
         report.damaged = Session.objects.filter(problems__isnull=False).count()
@@ -89,16 +91,14 @@ def _distrust_mirror() -> None:
 def _sync_logs(home: Home, scan: Scan, report: SyncReport, progress: OnProgress) -> None:
     query = "SELECT directory, id, stamp, log_size, trashed FROM sessions_app_session WHERE directory IS NOT NULL"
     known = {row[0]: row[1:] for row in execute(query)}
-    jobs, unread_bytes, next_pk = [], 0, store.next_session_pk()
+    jobs, unread_bytes, new_pks = [], 0, count(store.next_session_pk())
     for log in sorted(scan.logs, key=lambda log: -log.modified_ns):
         pk, stamp, size, _ = known.pop(log.directory, (None, "", 0, False))
         if stamp == log.stamp:
             continue
-        job = Job(pk or next_pk, log, str(home.attachments))
+        job = Job(pk or next(new_pks), log, str(home.attachments))
         if pk:
             (job.progress,) = execute("SELECT cursor FROM sessions_app_session WHERE id = ?", [pk]).fetchone()
-        else:
-            next_pk += 1
         jobs.append(job)
         unread_bytes += log.size - size if stamp and log.size > size else log.size
     gone = [
@@ -144,19 +144,22 @@ def relink() -> list[Refusal]:
     return warnings
 
 
-def scrub() -> None:
+def _scrub() -> None:
     """Leave no trace of forgotten text. `secure_delete` has blanked the rows; the index and the WAL remain."""
-    if MirrorState.load().scrub_due:
+    state = MirrorState.load()
+    if state.merge_due:
         index.drop_deleted_words()
+    if state.merge_due or state.scrub_due:
         busy, _, _ = execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        MirrorState.record(scrub_due=bool(busy))
+        MirrorState.record(merge_due=False, scrub_due=bool(busy))
 
 
 def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
     """Note that session folders moved into or out of the trash, so that no log has to be read again."""
     with mirror_lock(), transaction.atomic():
+        taken = "SELECT id FROM sessions_app_session WHERE directory = ?"
+        store.forget([pk for _, destination in moves for (pk,) in execute(taken, [destination])])
         for source, destination in moves:
-            store.forget(list(Session.with_trashed.filter(directory=destination).values_list("pk", flat=True)))
             execute(
                 "UPDATE sessions_app_session SET directory = ?1, trashed = ?2,"
                 " log_path = ?1 || substr(log_path, length(directory) + 1) WHERE directory = ?3",
@@ -164,12 +167,20 @@ def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
             )
 
 
-def read_trashed(directory: str, session_id: str) -> Session | None:
-    """The session in a folder of the trash, read now if the mirror lacks it. None if the folder has no log."""
+def read_trashed(session_ids: dict[str, str]) -> None:
+    """Read those folders of the trash that the mirror lacks. `session_ids` says whose each folder is."""
     with mirror_lock():
-        rows = Session.with_trashed.filter(directory=directory)
-        if not rows.exclude(stamp="").exists() and os.path.isdir(directory) and (log := current_log(directory)):
-            pk = rows.values_list("pk", flat=True).first() or store.next_session_pk()
-            _read([Job(pk, log, str(settings.DSH_HOME.attachments), trashed_id=session_id)], log.size, lambda *_: None)
+        known = {
+            row[0]: row[1:] for row in execute("SELECT directory, id, stamp FROM sessions_app_session WHERE trashed")
+        }
+        jobs, new_pks = [], count(store.next_session_pk())
+        for directory, session_id in session_ids.items():
+            pk, stamp = known.get(directory, (None, ""))
+            with suppress(OSError):
+                if not stamp and (log := current_log(directory)):
+                    jobs.append(
+                        Job(pk or next(new_pks), log, str(settings.DSH_HOME.attachments), trashed_id=session_id)
+                    )
+        if jobs:
+            _read(jobs, sum(job.log.size for job in jobs), lambda *_: None)
             relink()
-        return rows.first()

@@ -39,10 +39,10 @@ def follow(stop: threading.Event, on_sync: Callable[[SyncReport], None], on_erro
 
 
 def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
-    wanted = [home.sessions, home.workspace_file.parent, home.projections]
+    wanted = [home.sessions, home.workspace_file.parent, home.projections, home.audit_file]
     while not stop.is_set():
-        folders = [folder for folder in wanted if folder.is_dir()]
-        if home.sessions not in folders:
+        paths = [path for path in wanted if path.exists()]
+        if home.sessions not in paths:
             yield
             stop.wait(_RETRY_SECONDS)
             continue
@@ -50,7 +50,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
             # The first tick comes once the watch is in place, so that no change falls between it and the first sync.
             due = 0.0
             for changes in watchfiles.watch(
-                *folders,
+                *paths,
                 watch_filter=None,
                 debounce=200,
                 step=50,
@@ -63,7 +63,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                 if changes or time.monotonic() >= due:
                     due = time.monotonic() + RESCAN_SECONDS
                     yield
-                    if folders != [folder for folder in wanted if folder.is_dir()]:
+                    if paths != [path for path in wanted if path.exists()]:
                         break
         except (OSError, RuntimeError) as error:
             logger.warning("The disk cannot be watched (%s), so it is rescanned every %s s.", error, RESCAN_SECONDS)

@@ -164,7 +164,9 @@ class MirrorState(models.Model):
     logs_due = models.IntegerField(default=0)  # 0 unless a sync is reading logs
     warnings = models.JSONField(default=list)  # the template and values of each refusal that the last sync met
     index_enabled = models.BooleanField(default=True)
+    # Deleted text may still be in the WAL, and deleted words in the index. The sync ends by removing them.
     scrub_due = models.BooleanField(default=False)
+    merge_due = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"synced at {self.synced_at}"

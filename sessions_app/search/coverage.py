@@ -80,7 +80,7 @@ def reconcile(on_progress: Callable[[int, int], None]) -> None:
             # A new title alone is next to no work.
             changes.append((row.id, index.Coverage(first, title), row.message_count * (first != row.indexed_from)))
     if withdrawn:
-        MirrorState.record(scrub_due=True)
+        MirrorState.record(merge_due=True)
     portion, work = {}, 0
     for done, (pk, wanted, messages) in enumerate(changes, 1):
         portion[pk] = wanted

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from sessions_app.access import actor_of
+from sessions_app.access import Role, actor_of, require
 from sessions_app.annotations import change_tags, set_note, tag_counts
 from sessions_app.lookup import selected_sessions, session_at
 from sessions_app.payloads import tags_by_session
@@ -27,6 +27,7 @@ def note(request: HttpRequest, key: str) -> HttpResponse:
 
 @require_POST
 def choose_tags(request: HttpRequest) -> HttpResponse:
+    require(actor_of(request), Role.OPERATOR)
     sessions, tags = selected_sessions(request), tags_by_session()
     carried = sorted({name for session in sessions for name in tags.get(session.session_id, [])})
     context = {"count": len(sessions), "carried": carried, "suggestions": list(tag_counts())}

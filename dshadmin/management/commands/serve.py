@@ -1,4 +1,5 @@
 import errno
+import gc
 import ipaddress
 import logging
 import signal
@@ -58,6 +59,8 @@ class Command(Base):
         # A batch trash holds more descriptors than select() can take.
         server = create_server(application, sockets=[listener], threads=8, asyncore_use_poll=True, ident="dshadmin")
         get_resolver().url_patterns  # noqa: B018  (load the pages now, so that the first visit is quick)
+        # What is loaded by now stays for good. Collections that walked it would stall one request in ten.
+        gc.freeze()
         accounts.remember_origin(origin)
         link = accounts.login_link(accounts.owner_account(local_actor()), origin)
         self.tell(gettext("Serving %(home)s. This login link works once:") % {"home": settings.DSH_HOME.root})

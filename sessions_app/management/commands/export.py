@@ -12,7 +12,7 @@ from sessions_app.dsh.errors import ProtectedPath
 from sessions_app.dsh.home import expand
 from sessions_app.dsh.paths import is_within
 from sessions_app.export.files import FORMATS, export_session, export_zip
-from sessions_app.lookup import find_session
+from sessions_app.lookup import require_sessions
 from sessions_app.progress import sync_in_terminal
 from sessions_app.terminal import Command as Base
 
@@ -33,7 +33,7 @@ class Command(Base):
         extension = target.suffix[1:].lower() if target else ""
         chosen = format or (extension if extension in FORMATS else "md")
         sync_in_terminal()
-        sessions = [find_session(session_id) for session_id in dict.fromkeys(ids)]
+        sessions = require_sessions(ids)
         if len(sessions) > 1 or extension == "zip":
             export = export_zip(local_actor(), sessions, chosen, raw)
         else:
