@@ -158,6 +158,14 @@ def test_a_large_folder_says_so_and_loads_on_demand(files, log, api, project):
     assert api.refused("GET", "/session/folder", sessionId="s", path=str(project.parent)) == "not-found"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_in_another_encoding_is_listed_and_keeps_its_folder(files, log, project):
+    log.write("out/a.txt", "1").shell("ls out")
+    (project / "out" / os.fsdecode("报告".encode("gbk"))).touch()
+    found = files(log)
+    assert (len(found), found["out"]["deletable"]) == (3, False)
+
+
 def test_the_history_of_a_path_names_each_session_and_what_it_did(files, log, api, project):
     log.write("src/a.txt", "1").write("src2/b.txt", "1")
     files(log, Log("reader", project, log.time).read("src/a.txt").edit("src/a.txt", "1", "2"))

@@ -13,6 +13,7 @@ from dshadmin.backup.importing import import_backup
 from dshadmin.demo.log import Log
 from sessions_app.dsh.errors import ProtectedPath, Refusal, TooLarge, Unsupported
 from sessions_app.dsh.tolerance import Survey
+from tests.support.fuzzing import memory_cap
 from tests.support.samples import digests
 
 LOG = "sessions/--work--/a/session.v4.jsonl.zstd"
@@ -172,7 +173,7 @@ def test_whatever_is_done_to_a_backup_it_is_refused_or_leaves_a_home_that_dsh_st
         shutil.rmtree(home.root)
         home.root.mkdir()
         plan = None
-        with suppress(Refusal):
+        with suppress(Refusal), memory_cap():
             plan = take(file)
         assert plan or not any(home.root.iterdir())
         assert set(home.root.parent.iterdir()) == outside

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sessions_app.dsh.audit import append_audit, read_audit
 from sessions_app.dsh.errors import FileSystemRefusal
 from sessions_app.dsh.home import Home
+from tests.support.fuzzing import memory_cap
 
 PLUGIN_LINE = b'{"at":"2026-10-31T03:12:44.918Z","action":"session-stop-requested","sessionId":"s","stopped":["s"]}'
 
@@ -108,5 +109,6 @@ def test_damage_to_one_line_harms_no_other(tmp_path_factory, start, length, nois
     damaged = PLUGIN_LINE[:start] + noise + PLUGIN_LINE[start + length :]
     first, last = (PLUGIN_LINE.replace(b"session-stop-requested", name) for name in (b"first", b"last"))
     home.audit_file.write_bytes(b"\n".join([first, damaged, last]))
-    first_read, *_, last_read = actions(home)
+    with memory_cap():
+        first_read, *_, last_read = actions(home)
     assert (first_read, last_read) == ("first", "last")

@@ -44,3 +44,14 @@ def test_a_deleted_index_stays_off_until_it_is_rebuilt(api, home, run):
 )
 def test_an_unclear_exclusion_is_refused(api, target):
     assert api.refused("POST", "/exclude", **target) in ("bad-request", "not-found")
+
+
+def test_a_trashed_session_leaves_the_results_and_returns_on_restore(api):
+    api.post("/sessions/delete", sessionId="root", confirm="DELETE SESSION root")
+    assert [found_in(api, "kiwi"), found_in(api, "kiwi", projectPath="/a"), found_in(api, "lychee")] == [
+        ["other"]
+    ] * 2 + [[]]
+    sync(full=True)
+    (entry,) = (entry["id"] for entry in api.get("/trash")["entries"])
+    api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
+    assert sorted(found_in(api, "kiwi")) == ["child", "other", "root"]

@@ -1,0 +1,104 @@
+"""Script, formulas and terminal escapes in every field that a log controls stay text everywhere."""
+
+import csv
+import io
+import json
+import os
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from dshadmin.demo.log import Log, blocks
+from sessions_app.dsh.home import escape
+from sessions_app.mirror.sync import sync
+
+NASTY = "=1+1\"'><img src=x onerror=alert(1)>\x1b[2J\x9b0m\x07\r{{ 7|add:7 }}"
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+ID = "@<i x>\x1b\"'"
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows cannot name a file so")
+
+
+@pytest.fixture
+def sessions(home, tmp_path, api):
+    def session(session_id):
+        log = Log(session_id, tmp_path / NASTY, agentPreset=NASTY)
+        log.model = NASTY
+        upload = {"type": "image", "attachment": {"attachmentId": "sha256:" + "a" * 64, "name": NASTY}}
+        log.prompt(f"kiwi {NASTY}", upload).title(NASTY).inject(NASTY, NASTY).write(f"{NASTY}.txt", NASTY, NASTY)
+        log.shell(NASTY, NASTY, 1).call(NASTY, {NASTY: NASTY}, NASTY, failed=True).call("skill", {"name": NASTY}, NASTY)
+        log.call(f"mcp__{NASTY}__{NASTY}", {}, NASTY).shell("x", f"[killed by signal: {NASTY.replace('[', '')}]")
+        log.add("command/run", {"name": NASTY, "args": NASTY})
+        log.add("compaction/summary", {"summary": blocks(NASTY), "model": NASTY})
+        log.add("turn/end", {"reason": {"kind": NASTY}})
+        log.add("turn/end", {"reason": {"kind": "error", "error": {"message": NASTY, "code": NASTY}}})
+        log.add("session/title", {"title": {NASTY: 1}})
+        child = log.subagent(f"{session_id} child", NASTY).prompt(NASTY)
+        for saved in (child, log.reply(f"{NASTY}\n```{NASTY}\n{NASTY}\n```"), log.fork(f"{session_id} fork")):
+            saved.save(home)
+
+    session(ID)
+    session(f"{ID} old")
+    workspace = {"path": str(tmp_path / NASTY), "title": NASTY, "sessionIds": [ID, NASTY]}
+    registry = {"global": {"initialized": True, "workspaceIds": [NASTY]}, "tables": {"workspaces": {NASTY: workspace}}}
+    home.workspace_file.parent.mkdir()
+    home.workspace_file.write_text(json.dumps(registry | {"unit": {"name": "workspace", "version": 2}}), "utf-8")
+    sync()
+    api.post("/sessions/tag", sessionIds=[ID], add=["=<img src=x>"])
+    api.post("/sessions/note", sessionId=ID, text=NASTY)
+    api.post("/sessions/delete", sessionId=f"{ID} old", confirm=f"DELETE SESSION {ID} old")
+
+
+def assert_inert(html):
+    assert "&lt;img src=x" in html or "&lt;i x" in html, "the page does not show the text at all"
+    assert "<img src=x" not in html and "<i x" not in html
+
+
+def test_pages(sessions, pages):
+    session = f"session/{escape(ID)}/"
+    tabs = [
+        session + tab for tab in ("", "files/", "timeline/", "outline/", "menu/", "message/4/", "export/?format=html")
+    ]
+    lists = ["", "doctor/", "cleanup/?older_than=1h", "search/?q=kiwi", "search/?q=onerror", "settings/index/"]
+    lists += ["sessions_app/session/?all=1", "sessions_app/session/?view=groups", "sessions_app/sessionfile/"]
+    lists += ["trash_app/trashentry/", "trash_app/trashentry/?view=list", "trash_app/auditrow/", f"trash/{session}"]
+    for address in tabs + lists:
+        response = pages.get(f"/admin/{address}")
+        assert response.status_code == 200, address
+        assert_inert(response.getvalue().decode())
+    for address, form in [
+        ("search/excerpt/", {"hit": f"{ID}:1"}),
+        (f"trash/{session}files/", {"path": f"{NASTY}.txt"}),
+    ]:
+        assert_inert(pages.post(f"/admin/{address}", form).text)
+    assert "script-src" not in (policy := pages.get("/admin/")["Content-Security-Policy"])
+    assert "default-src 'self';" in policy
+
+
+def test_a_markdown_export_holds_no_html(sessions, api):
+    response = api.send("GET", "/session/export", sessionId=ID)
+    assert not CONTROLS.search(response["Content-Disposition"])
+    assert_inert(MarkdownIt("commonmark").render(response.getvalue().decode()))
+
+
+def test_no_cell_is_a_formula(sessions, pages):
+    table = pages.get("/admin/sessions/list.csv?all=1").content.decode("utf-8-sig")
+    cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]
+    assert any("1+1" in cell for cell in cells)
+    assert not [cell for cell in cells if cell.startswith(tuple("=+-@\t")) or CONTROLS.search(cell)]
+
+
+def test_no_command_steers_the_terminal(sessions, run, tmp_path):
+    commands = [["list", "--all"], ["show", ID], ["search", "onerror"], ["search", "kiwi", "--json"], ["trash", "list"]]
+    commands += [["search", "kiwi", "--excerpt"], ["trash", "put", ID, "--include-files"], ["doctor"], ["show", NASTY]]
+    commands += [
+        ["cleanup", "--older-than", "1h"],
+        ["backup", "-o", tmp_path / "b.zip"],
+        ["import-backup", tmp_path / "b.zip"],
+    ]
+    commands += [["export", ID, "--format", name, *raw] for name in ("md", "html", "json") for raw in ([], ["--raw"])]
+    for command in commands:
+        output = "".join(run.start(*command).communicate())
+        assert output and "Traceback" not in output and "usage:" not in output, command
+        assert not CONTROLS.search(output), command
