@@ -14,7 +14,6 @@ from sessions_app.dsh.paths import is_absolute, path_key
 from sessions_app.dsh.problems import Fault, Problem
 from sessions_app.masking import find_and_mask, mask
 from sessions_app.message_ids import index_key, message_key
-from sessions_app.search.tokens import index_form
 from sessions_app.times import from_millis
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
@@ -89,7 +88,7 @@ def _batch(job: Job, stretch: Stretch, credentials: Counter[str]) -> Batch:
         facts = (entry.turn, int(entry.opens_turn), entry.time, str(entry.kind), source, entry.name, int(entry.failed))
         batch.messages.append((key, *facts, detail, text, unmasked))
         if source is not None:
-            batch.index.append((index_key(key, source), index_form(text)))
+            batch.index.append((index_key(key, source), text))
     for (recorded, role), touch in harvest.touches.items():
         path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))
         batch.touches.append((job.pk, path, path_key(path), role, touch.position, touch.first_time, touch.last_time))

@@ -1,5 +1,6 @@
 """Spread the reading of logs over worker processes, a few stretches ahead of the one writer."""
 
+import gc
 import os
 import signal
 import threading
@@ -12,7 +13,7 @@ from .rows import Batch, Job, read_jobs
 _POOL_THRESHOLD_BYTES = 4 * 2**20
 _GROUP_BYTES = 4 * 2**20
 # One writer cannot keep up with more.
-_MOST_WORKERS = 3
+_MOST_WORKERS = 2
 
 
 def read_all(jobs: list[Job], unread_bytes: int) -> Iterator[list[Batch]]:
@@ -44,7 +45,8 @@ def _read_in_pool(groups: deque[list[Job]]) -> Iterator[list[Batch]]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    count = min(os.cpu_count() or 1, _MOST_WORKERS, len(groups))
+    # One core is the writer's.
+    count = min(max(1, (os.cpu_count() or 1) - 1), _MOST_WORKERS, len(groups))
     # Forking a server that has threads is unsafe, and Windows cannot.
     with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         running = deque(pool.submit(read_jobs, groups.popleft()) for _ in range(min(count + 1, len(groups))))
@@ -64,5 +66,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    # Rows hold no reference cycles, so collecting only costs time.
+    gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

@@ -35,7 +35,7 @@ def add(documents: Iterable[Document]) -> None:
 
 def _write(statement: str, documents: Iterable[Document]) -> None:
     # FTS5 starts a new segment whenever a key is lower than the one before.
-    execute_many(statement, sorted(documents, key=itemgetter(0)))
+    execute_many(statement, ((key, index_form(text)) for key, text in sorted(documents, key=itemgetter(0))))
 
 
 @transaction.atomic(savepoint=False)
@@ -53,10 +53,10 @@ def set_coverage(wanted: dict[int, Coverage]) -> None:
 def _surplus(pk: int, more: Coverage, less: Coverage) -> Iterator[Document]:
     """The documents that `more` covers and `less` does not."""
     if more.title and more.title != less.title:
-        yield index_key(message_key(pk, 0), Source.TITLE), index_form(more.title.encode())
+        yield index_key(message_key(pk, 0), Source.TITLE), more.title.encode()
     span = [message_key(pk, LAST_POSITION if side.after is None else side.after) for side in (more, less)]
     for key, source, text in execute(_TEXTS, span):
-        yield index_key(key, source), index_form(text)
+        yield index_key(key, source), text
 
 
 def _portions(documents: Iterable[Document]) -> Iterator[list[Document]]:

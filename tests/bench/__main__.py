@@ -1,6 +1,7 @@
 """Time dshadmin through its commands, API and pages, beside agentsview where it has the same job."""
 
 import argparse
+import compileall
 import os
 import random
 import shutil
@@ -176,6 +177,9 @@ def main():
     parser.add_argument("--idle", type=int, default=100, metavar="SECONDS", help="to watch the idle server at 5000")
     parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
+    # pip does this on install. Without it, PYTHONDONTWRITEBYTECODE would put compiling into every timing.
+    for package in ("dshadmin", "sessions_app", "trash_app"):
+        compileall.compile_dir(Path(MANAGE[1]).with_name(package), quiet=1)
     with_peer = not options.no_peer and bool(agentsview.PROGRAM) and agentsview.isolate()
     if not with_peer and not options.no_peer:
         print("agentsview is left out: it needs the bench extra, and Linux's unshare to keep it offline.\n")
