@@ -21,6 +21,7 @@ _OWN_FIELD = frozenset(
 _HEADLINE_FIELDS = ("file_path", "pattern", "path", "command", "description", "name", "")
 _RESULT_PATH = re.compile(r"<path>(.+?)</path>\n|The file (.+?) has been (?:updated|edited)")
 _RESULT_WRAPPER = re.compile(r"<path>(.*)</path>\n<type>\w+</type>\n<content>\n")
+_SECRET_KEY = re.compile(r"(?:password|passwd|pwd|passphrase|secret|token|key)$", re.IGNORECASE)
 _EXIT = re.compile(r"\[(?:exit code: (-?\d{1,10})|(killed by signal: [^\]]*|timed out after [^\]]*))\]\s*$")
 _EDITOR_ROLES = {"view": "read", "create": "created"}
 
@@ -32,6 +33,7 @@ class PendingCall(msgspec.Struct, array_like=True):
     name: str
     path: str = ""
     action: str = ""
+    shares_id: bool = False  # with another open call, so a result may be that one's
 
 
 def argument(arguments: dict[str, Any], *names: str) -> str:
@@ -57,7 +59,12 @@ def _leaves(key: str, value: Any, depth: int = 0) -> list[str]:
     if isinstance(value, dict | list) and value and depth < 16:
         items = value.items() if isinstance(value, dict) else enumerate(value)
         return [leaf for name, inner in items for leaf in _leaves(f"{key}.{name}", inner, depth + 1)]
-    return [f"{key}: {value if isinstance(value, str) else msgspec.json.encode(value).decode()}"]
+    return [labelled(key, value) if isinstance(value, str) else f"{key}: {msgspec.json.encode(value).decode()}"]
+
+
+def labelled(key: str, value: str) -> str:
+    """A value behind its key. Where the key hints at a secret, quotes tell the mask that this is no variable."""
+    return f'{key}: "{value}"' if _SECRET_KEY.search(key) else f"{key}: {value}"
 
 
 def call_fields(text: str, keys: list[str]) -> dict[str, str]:
@@ -111,4 +118,4 @@ def file_touch(call: PendingCall, result: ToolResult, text: str, cwd: str) -> tu
         else:
             role = "modified"
     absolute = resolve(path, cwd)
-    return (absolute, role) if absolute else None
+    return (absolute, "modified" if call.shares_id and role == "created" else role) if absolute else None

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.dsh.errors import Unreadable
 from sessions_app.dsh.events import parse_arguments, without_streaming
 from sessions_app.dsh.logs import raw_events
-from sessions_app.dsh.tools import FIELD_SEPARATOR
+from sessions_app.dsh.tools import FIELD_SEPARATOR, labelled
 from sessions_app.masking import find_and_mask
 from sessions_app.models import Session
 from sessions_app.terminal import escape_controls, json_text
@@ -50,16 +50,21 @@ def _text(line: bytes, event: dict[str, Any], raw: bool, found: Counter[str]) ->
         # `meta` repeats the text, a file line by line, where a private key would go unnoticed.
         if isinstance(event.get("data"), dict):
             event["data"].pop("meta", None)
-        event = _masked(event, found)
+        try:
+            event = _masked(event, found)
+        except RecursionError:
+            event = {"type": event.get("type"), "seq": event.get("seq"), "omitted": "nested too deeply to mask"}
     return escape_controls(msgspec.json.encode(event).decode())
 
 
 def _strings(value: Any) -> list[str]:
     """Every string under `value`, behind its key, since the key may be what marks it as a password."""
-    strings, pending = [], [("", value)]
+    strings: list[str] = []
+    pending = [("", value)]
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict):
+            strings += value
             pending += value.items()
         elif isinstance(value, list):
             pending += [(key, item) for item in value]
@@ -67,20 +72,21 @@ def _strings(value: Any) -> list[str]:
             if key == "arguments":
                 pending += [(f"{key}.{name}", item) for name, item in parse_arguments(value).items()]
             else:
-                strings.append(f"{key}: {value}")
+                strings.append(labelled(key, value))
     return strings
 
 
 def _masked(value: Any, found: Counter[str], key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _masked(item, found, name) for name, item in value.items()}
+        return {_masked(name, found): _masked(item, found, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_masked(item, found, key) for item in value]
     if not isinstance(value, str):
         return value
     if key == "arguments" and (arguments := parse_arguments(value)) and "arguments" not in arguments:
         return msgspec.json.encode(_masked(arguments, found)).decode()
-    if masked := find_and_mask(f"{key}: {value}"):
+    if masked := find_and_mask(labelled(key, value)):
         found += masked.kinds
-        return masked.text.removeprefix(f"{key}: ")
+        before, after = labelled(key, "\0").rsplit("\0", 1)
+        return masked.text.removeprefix(before).removesuffix(after)
     return value

@@ -9,7 +9,7 @@ from sessions_app.models import Session
 from sessions_app.templatetags.display import when
 from sessions_app.terminal import one_line, printable
 from sessions_app.transcript.items import Item
-from sessions_app.transcript.markup import diff_lines
+from sessions_app.transcript.markup import diff_lines, is_too_intricate
 from sessions_app.transcript.pages import every_item
 
 from .facts import facts, title_of
@@ -40,6 +40,8 @@ def _prose(text: str) -> str:
     """Markdown as it was written, unless a viewer would run or load part of it, or it leaves a fence open."""
     if not re.search(r"<|!\[|```|~~~", text):
         return text
+    if is_too_intricate(text):
+        return _fenced(text, "markdown")
     tokens = _PERMISSIVE.parse(f"{text}\n\n---")
     kinds = {inner.type for token in tokens for inner in [token, *(token.children or [])]}
     return text if tokens[-1].type == "hr" and kinds.isdisjoint(_ACTIVE) else _fenced(text, "markdown")

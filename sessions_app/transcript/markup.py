@@ -15,9 +15,13 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 
 # Past these sizes the libraries take too long, and the text is shown plain.
-_MOST_HIGHLIGHTED = 20_000
+_MOST_HIGHLIGHTED = 12_000
 _MOST_MARKDOWN = 200_000
+_MOST_BRACKETS = 1500
+_MOST_TABLE_CELLS = 30_000
 _MOST_DIFFED_LINES = 1000
+# Lexers take quadratic time over long lines and long runs of blanks, which no code worth reading has.
+_UNLIKE_CODE = re.compile(r"^.{400}|\s{120}", re.MULTILINE)
 _FORMATTER = HtmlFormatter(nowrap=True)
 # CommonMark does not close `**注意：**这是`, where Chinese puts no space after the punctuation.
 _CJK_BOLD = re.compile(r"\*\*(?=\S)([^*\n]{0,200}[，。：；！？、）】」》”]|[（【「《“][^*\n]{1,200})\*\*")
@@ -34,7 +38,7 @@ def _lexer(language: str) -> Lexer:
 
 
 def _highlight(code: str, language: str, _: str) -> str:
-    if len(code) > _MOST_HIGHLIGHTED or language.lower() not in _languages():
+    if len(code) > _MOST_HIGHLIGHTED or language.lower() not in _languages() or _UNLIKE_CODE.search(code):
         return ""
     return str(highlight(code, _lexer(language.lower()), _FORMATTER))
 
@@ -71,8 +75,15 @@ _MARKDOWN.inline.ruler.before("emphasis", "cjk_bold", _cjk_bold)
 _MARKDOWN.add_render_rule("link_open", _open_link)
 
 
+def is_too_intricate(text: str) -> bool:
+    lines = text.split("\n")
+    # A table is padded to its widest row.
+    cells = max(line.count("|") for line in lines) * len(lines)
+    return len(text) > _MOST_MARKDOWN or text.count("[") > _MOST_BRACKETS or cells > _MOST_TABLE_CELLS
+
+
 def markdown(text: str) -> SafeString:
-    if len(text) > _MOST_MARKDOWN:
+    if is_too_intricate(text):
         return mark_safe(f"<pre>{escape(text)}</pre>")
     return mark_safe(_MARKDOWN.render(text))
 

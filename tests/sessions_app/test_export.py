@@ -11,7 +11,7 @@ from tests.support.clients import logged_in
 
 KEY = "sk-" + "9c4e7a1f" * 4
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
-PASSWORD = "Tr0ub4dor"
+PASSWORD = "Zqcorrecthorse"
 
 
 @pytest.fixture
@@ -71,6 +71,14 @@ def test_pages_and_api_text_are_masked_until_an_operator_reveals_them(log, api):
     for address in ("/admin/session/s/", "/admin/session/s/more/", "/admin/session/s/message/1/"):
         assert viewer.get(address, {"reveal": 1}).status_code == 403
         assert KEY in operator.get(address, {"reveal": 1}).text
+
+
+def test_an_event_too_deep_to_mask_is_left_out(home, api):
+    log = Log("s", "/w")
+    log.add("tool/call", {"name": "x", "arguments": '{"a":' + "[" * 700 + f'"{KEY}"' + "]" * 700 + "}"})
+    log.save(home)
+    sync()
+    assert_no_secret(exported(api, format="json"))
 
 
 def test_an_export_past_the_limit_is_refused(log, api, settings):

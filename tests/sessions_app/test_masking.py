@@ -32,8 +32,25 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
         ("mysql --password {} shop", "Tr0ub4dor"),
         ("https://example.com/?access_token={}&page=2", HEX),
         ("token = lookup({})", f"sk-{HEX}"),
+        ("\x1b[32m{}\x1b[0m", f"sk-{HEX}"),
+        ("DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m={}", "correcthorse"),
+        ("next=key%3D{}", f"sk-{HEX}"),
+        ("SECRET_KEY = '{}'", "django-insecure-a(b#c1234567890xyz"),
+        ("SECRET_KEY={}", "k2x(9x!v7@q#p0z8w1m5n3b6c4"),
+        ("smtp://me@example.com:{}@mail.example.com", "Hunter2x"),
+        ("    DB_PASSWORD: {}\n", "correcthorse"),
+        ("db.password={}", "correcthorse"),
+        ("password: {}", "Tr0&b4dor99"),
+        ("password: {}", "my_secret123"),
+        ('{{"password": "{}"}}', "correct horse 99"),
+        ("Server=db;Pwd={};", "Hunter2x"),
+        ("DB_PASSWORD={}", "ab\\cdefgü99x"),
+        ("connect with postgres://admin:{}", "Hunter2secr"),
+        ('export DB_PASSWORD="{}', "Hunter2secr"),
         ("Please use {}", "sk-3f9a1c7"),
         ("1: -----BEGIN PRIVATE KEY-----\n2: {0}\n3: {0}\n4: c2hvcnQ=\n5: -----END PRIVATE KEY-----", KEY_LINE),
+        ("------BEGIN PRIVATE KEY-----\r\n-{0}\r\n-{0}\r\n-c2hvcnQ=\r\n------END PRIVATE KEY-----", KEY_LINE),
+        ("k.pem:1:-----BEGIN EC PRIVATE KEY-----\nk.pem:2:Proc-Type: 4\nk.pem:3:\nk.pem:4:{0}\nk.pem:5:{0}", KEY_LINE),
         ('"-----BEGIN RSA PRIVATE KEY-----\\n{0}\\n{0}', KEY_LINE),
     ],
 )
@@ -55,9 +72,19 @@ def test_a_credential_is_masked(template, secret):
         'API_KEY=$API_KEY DB_PASSWORD=${DB_PASSWORD} TOKEN=$(cat token) SECRET="<your secret>"',
         'SECRET_KEY=os.environ["SECRET_KEY"]; MAX_TOKEN=4096; USE_TOKEN=true; SSH_KEY=/home/a/.ssh/id',
         "http://localhost:8080/a@b https://user:${PASSWORD}@host git@example.com:a/b.git",
+        "open http://localhost:8080",
+        "PWD=/home/ada/shop\nself.password=password\npassword = new_password1\ntoken = b64.decode(raw)",
+        '{"password": "Enter your password"}',
         'if line == "-----BEGIN PRIVATE KEY-----": parse(line)',
         '{"token": "identifier", "password": "Password", "api_key": "DEEPSEEK_API_KEY", "max_tokens": 256000}',
     ],
 )
 def test_ordinary_text_is_left_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["Password: " + "_" * 200 + ".", "token=" + "ab_" * 60 + "-", "PASSWORD=" + ";" * 10**6], ids=len
+)
+def test_a_value_that_would_make_a_pattern_backtrack_for_ever_is_judged(text):
     assert mask(text) == text

@@ -104,5 +104,13 @@ def test_markdown_bolds_chinese_and_highlights_code():
     assert '<span class="k">def</span>' in markdown("```Python\ndef f(): ...\n```")
 
 
+@pytest.mark.parametrize(
+    "text", ["```c\nint" + "\n" * 9000 + "y\n```", "![" * 15_000, "|a" * 250 + "\n" + "|-" * 250 + "\na" * 250], ids=len
+)
+def test_text_that_would_take_seconds_to_lay_out_is_shown_plain(text):
+    html = markdown(text)
+    assert html.startswith("<pre>") and "<span" not in html
+
+
 def test_an_edit_shows_only_its_changed_lines_as_changed():
     assert diff("a\n<b>", "a\nc") == "<span> a\n</span><del>-&lt;b&gt;\n</del><ins>+c\n</ins>"
