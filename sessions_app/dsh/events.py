@@ -40,6 +40,11 @@ class Header(Shape):
     is_seeded: bool = False
 
     @property
+    def kind(self) -> str:
+        """A fork has a parent too, but is a session of its own."""
+        return "subagent" if self.origin == "subagent" else "fork" if self.parent_session else "root"
+
+    @property
     def starts_inherited(self) -> bool:
         return self.is_seeded or self.seed_length > 0
 
@@ -214,7 +219,7 @@ class Descriptor(Shape):
 
 
 class ChildStarted(Shape):
-    child_id: str
+    child_id: Annotated[str, Meta(min_length=1)]
     label: str | None = None
 
 

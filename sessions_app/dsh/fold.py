@@ -45,7 +45,10 @@ class Fold:
                     self._check_jump(summary.seq, seq)
                 summary.seq = seq
             if isinstance(event, Event):
-                self._apply(event)
+                try:
+                    self._apply(event)
+                except RecursionError:
+                    self.note_damage(Fault.BAD_EVENT, summary.line, "it is nested too deeply")
             elif event and not summary.header:
                 self.header = summary.header = event
                 summary.cwd = event.cwd or ""
@@ -62,11 +65,16 @@ class Fold:
         self.time = int(event.time) or self.time
         if not event.replaces:
             _HANDLERS[type(event.data)](self, event.data)
-        if self.header.starts_inherited and self.header.seed_ends_at(event):
+        if self.header.starts_inherited and (self._predates_session() or self.header.seed_ends_at(event)):
             summary = self.summary
             summary.counts, summary.inherited, summary.title_is_own = Counts(), summary.position, False
             summary.label, summary.last_time = "", 0
             self.harvest = Harvest(entries=self.harvest.entries, disowned=True)
+
+    def _predates_session(self) -> bool:
+        """Copied events keep their times, which tells them apart even if damage has taken the mark of their end."""
+        self.summary.begun |= self.time >= self.header.created_at
+        return not self.summary.begun
 
     def _add(
         self,
@@ -92,9 +100,6 @@ class Fold:
         return summary.position
 
     def _touch(self, path: str, role: str, position: int) -> None:
-        # Even if damage hid the end of a fork's inherited part, it cannot own what was done before it existed.
-        if self.header.starts_inherited and self.time < self.header.created_at:
-            return
         touch = self.harvest.touches.setdefault((path, role), Touch(position, self.time, self.time))
         touch.last_time = self.time
 
@@ -116,7 +121,7 @@ class Fold:
                 self.harvest.calls["skill", source.name, ""] += 1
             searchable = Source.TOOL if source.kind in _SEARCHABLE_CONTEXT else None
             self._add(Kind.CONTEXT, searchable, text_of(content), source.plugin or source.kind)
-        elif self.header.origin == "subagent" and not source.rpc_id:
+        elif self.header.kind == "subagent" and not source.rpc_id:
             boilerplate = [block for block in content[1:] if block.text.startswith(_DELEGATION_BOILERPLATE)]
             self._add(Kind.DELEGATION, Source.ASSISTANT, text_of([b for b in content if b not in boilerplate]))
             if boilerplate:
@@ -155,7 +160,9 @@ class Fold:
 
     def tool_call(self, call: events.ToolCall) -> None:
         self.summary.counts.tool_calls += 1
-        self.summary.pending[call.call_id] = self._start_call(call.name, call.arguments)
+        pending = self._start_call(call.name, call.arguments)
+        pending.shares_id = call.call_id in self.summary.pending
+        self.summary.pending[call.call_id] = pending
 
     def tool_result(self, result: events.ToolResult) -> None:
         self.summary.counts.tool_errors += result.is_error

@@ -15,6 +15,7 @@ from . import events
 from .errors import Unreadable, gettext_noop
 from .fold import Fold
 from .frames import START, Damage, Mark, read_lines
+from .paths import is_text
 from .problems import Fault, Problem
 from .records import Harvest, Summary
 
@@ -92,7 +93,9 @@ def scan_sessions(root: Path) -> Scan:
 
     def visit(folder: str, is_workspace: bool) -> None:
         try:
-            if is_workspace:
+            if not is_text(folder):
+                scan.unreadable[folder.encode("utf-8", "replace").decode()] = "its name is not UTF-8"
+            elif is_workspace:
                 for directory in _subfolders(folder):
                     visit(directory, is_workspace=False)
             elif log := current_log(folder):
@@ -120,7 +123,8 @@ def current_log(directory: str) -> LogFile | None:
     version, name = found.pop()
     status = os.stat(f"{directory}{os.sep}{name}")
     superseded = sum(os.stat(os.path.join(directory, older)).st_size for _, older in found) if found else 0
-    return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, status.st_ino, superseded)
+    # ReFS has file ids of 128 bits, which cannot be stored as they are.
+    return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, hash(status.st_ino), superseded)
 
 
 def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:

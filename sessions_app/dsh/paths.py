@@ -26,6 +26,11 @@ def is_local(path: str) -> bool:
     return is_absolute(path) and is_windows(path) == (os.name == "nt") and "\0" not in path
 
 
+def is_text(name: str) -> bool:
+    """False for a file name in another encoding, which SQLite cannot store."""
+    return name.isascii() or not re.search("[\ud800-\udfff]", name)
+
+
 def flavour(path: str) -> ModuleType:
     return ntpath if is_windows(path) else posixpath
 
@@ -44,7 +49,7 @@ def path_key(path: str) -> str:
     if is_windows(path):
         plain = _DEVICE_PREFIX.sub(lambda prefix: "//" if prefix[1] else "", path.replace("\\", "/").lower())
         return _IGNORED_BY_WINDOWS.sub("", ntpath.normpath(plain).replace("\\", "/")).rstrip("/")
-    key = posixpath.normpath(path) if path else ""
+    key = posixpath.normpath(path).replace("//", "/") if path else ""
     # The default macOS volume ignores both letter case and Unicode composition.
     return unicodedata.normalize("NFC", key).lower() if sys.platform == "darwin" else key
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from . import events
 from .home import Home, unescape
+from .paths import is_text
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def scan_projections(home: Home) -> dict[str, str]:
     except OSError:
         paths = []
     stamps = {}
-    for path in [*paths, str(home.shared_projection_file)]:
+    for path in filter(is_text, [*paths, str(home.shared_projection_file)]):
         try:
             status = os.stat(path)
         except OSError:

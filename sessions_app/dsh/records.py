@@ -87,6 +87,7 @@ class Summary(msgspec.Struct):
     seq: int | None = -1  # None after damage, when a gap is already explained
     position: int = 0
     inherited: int = 0
+    begun: bool = False  # an event as late as the header has been seen
     turn: int = 0
     turn_open: bool = False
     turn_shown: bool = True

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from sessions_app.dsh.paths import flavour, folder_prefix, is_local, is_windows, is_within, path_key
+from sessions_app.dsh.paths import flavour, folder_prefix, is_local, is_windows, path_key
 
 from .entries import FileEntry
 
@@ -36,8 +36,10 @@ class WorkspaceFolder:
         joined: str = flavour(self.cwd).join(root or self.cwd, *relative)
         return joined
 
-    def is_left_through_link(self, path: str) -> bool:
-        return not is_within(os.path.realpath(os.path.dirname(path)), self.real)
+
+def real_place(path: str) -> str:
+    """Where the entry itself is: links above it are followed, and it is not."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
 
 
 def look_up(entry: FileEntry) -> FileEntry:

@@ -29,6 +29,7 @@ class Reason(StrEnum):
     PROBABLE = "probably-created"
     REPLACED = "replaced"
     CHANGED = "changed-since"
+    REMOVED = "removed-since"
     OTHER_SESSION = "other-session"
     TRACKED = "git-tracked"
     GIT_UNKNOWN = "git-unknown"
@@ -46,6 +47,7 @@ _SENTENCES = {
     Reason.PROBABLE: gettext_noop("A command probably made it, but it may only have changed it."),
     Reason.REPLACED: gettext_noop("It is no longer an ordinary file."),
     Reason.CHANGED: gettext_noop("It has changed since this session last wrote it."),
+    Reason.REMOVED: gettext_noop("A command removed or moved the file that this session created here."),
     Reason.OTHER_SESSION: gettext_noop("Another session has since changed it or uploaded it too."),
     Reason.TRACKED: gettext_noop("Git tracks it."),
     Reason.GIT_UNKNOWN: gettext_noop("It is in a git repository, and git could not say whether it tracks it."),

@@ -6,6 +6,8 @@ import subprocess
 
 from sessions_app.dsh.paths import path_key
 
+from .disk import real_place
+
 _TIMEOUT_SECONDS = 20
 
 
@@ -18,8 +20,8 @@ class Repositories:
 
     def tracks(self, path: str) -> bool | None:
         """None when the file is in a repository that git cannot read."""
-        folder = os.path.realpath(os.path.dirname(path))
-        key = path_key(os.path.join(folder, os.path.basename(path)))
+        place = real_place(path)
+        folder, key = os.path.dirname(place), path_key(place)
         listings = [self._listing(root) for root in self._roots_above(folder)]
         if any(listing and key in listing for listing in listings):
             return True

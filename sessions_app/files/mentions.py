@@ -12,7 +12,7 @@ _PROSE_WORD = re.compile(r"""[^\s"'`|&;<>()\[\]{}=,*，。；：、！？（）�
 _ASCII_RUN = re.compile(r"[!-~]+")
 _PATH_LIKE = re.compile(r"[\\/].|\.[A-Za-z]\w{0,7}$")
 _NEVER_A_PATH = re.compile(r"[*?$\0\x1e]|://|^[-~]|^\.{1,2}$")
-_LINE_NUMBER = re.compile(r"(?::\d+)+$|#L\d+.*$")
+_LINE_NUMBER = re.compile(r"(?::\d{1,9}){1,2}$|#L[\dL-]{1,20}$")
 _CHANGE_DIRECTORY = {"cd", "pushd", "set-location"}
 
 

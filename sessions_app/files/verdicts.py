@@ -2,22 +2,29 @@
 
 import json
 import os
+import re
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from django.conf import settings
 
 from sessions_app.dsh.paths import is_local, is_within
-from sessions_app.models import Session
+from sessions_app.dsh.records import Kind, Source
+from sessions_app.models import Message, Session
 from sessions_app.sql import execute
+from sessions_app.times import to_millis
 
-from .disk import WorkspaceFolder
+from .disk import WorkspaceFolder, real_place
 from .entries import FileEntry, Reason
 from .git import Repositories
 
 # A write is logged just after it happens, and some file systems round times to two seconds.
 _LOGGED_LATE_MS = 5000
 _ROUNDED_UP_MS = 2000
+# A file can be attached a little before the first prompt starts the session. An older one is not its upload.
+_UPLOADED_EARLY_MS = 600_000
+_REMOVING = re.compile(r"\b(?:rm|mv|del|erase|ren|move|unlink|trash|(?:Remove|Move|Rename)-Item)\s", re.IGNORECASE)
 # The clock that stamps files ticks a little behind the one that stamps events.
 _CLOCK_TICK_MS = 20
 _TOUCHES = """SELECT path_key, session_id, role, last_time FROM sessions_app_sessionfile
@@ -32,12 +39,14 @@ class _Touch(NamedTuple):
 
 class Judge:
     def __init__(self, tree: list[Session], workspace: WorkspaceFolder) -> None:
+        self.tree = tree
+        self.started = min(to_millis(session.created_at) for session in tree)
         self.members = {session.pk for session in tree}
         self.workspace = workspace
         self.repositories = Repositories()
         home = settings.DSH_HOME
         folders = (home.root, home.sessions, home.trash, settings.DATA_DIR)
-        self.protected = {spelling for folder in folders for spelling in (str(folder), os.path.realpath(folder))}
+        self.protected = [os.path.realpath(folder) for folder in folders]
 
     def judge(self, entries: list[FileEntry]) -> None:
         """Fill in `probable`, `others` and `reasons`. Folders are settled afterwards, from what they hold."""
@@ -58,10 +67,12 @@ class Judge:
             return [Reason.MISSING if is_local(entry.path) else Reason.FOREIGN]
         if entry.relative is None:
             return [Reason.OUTSIDE]
-        if self.workspace.is_left_through_link(entry.path):
+        place = real_place(entry.path)
+        if not is_within(place, self.workspace.real):
             return [Reason.THROUGH_LINK]
-        is_git = ".git" in (part.lower().rstrip(". ") for part in entry.relative)
-        return [Reason.PROTECTED] if is_git or any(is_within(entry.path, f) for f in self.protected) else []
+        parts = (*entry.relative, *(self.workspace.relative(place) or ()))
+        is_git = ".git" in (part.lower().rstrip(". ") for part in parts)
+        return [Reason.PROTECTED] if is_git or any(is_within(place, folder) for folder in self.protected) else []
 
     def _ownership_reasons(self, entry: FileEntry, others: list[_Touch]) -> list[Reason]:
         made = [claim.until for claim in entry.claims if claim.role in ("created", "uploaded")]
@@ -72,15 +83,27 @@ class Judge:
             return [Reason.REPLACED]
         reasons = []
         writes = [claim.until for claim in entry.claims if claim.role in ("created", "modified")]
-        # An upload is written at some time before the prompt that hands it over.
+        if not writes and entry.modified < self.started - _UPLOADED_EARLY_MS:
+            return [Reason.NOT_CREATED]
         too_old = writes and entry.modified < max(writes) - _LOGGED_LATE_MS
         if too_old or entry.modified > max(writes + made) + _ROUNDED_UP_MS:
             reasons.append(Reason.CHANGED)
+        # What a later edit found at that path may be somebody else's file.
+        if writes and any(max(made) < time < max(writes) and entry.name in text for time, text in self._removals):
+            reasons.append(Reason.REMOVED)
         if any(t.role == "uploaded" or (t.role != "read" and t.last_time >= max(made)) for t in others):
             reasons.append(Reason.OTHER_SESSION)
         if (tracked := self.repositories.tracks(entry.path)) is not False:
             reasons.append(Reason.TRACKED if tracked else Reason.GIT_UNKNOWN)
         return reasons
+
+    @cached_property
+    def _removals(self) -> list[tuple[int, str]]:
+        """The time and text of each command that removes or moves something."""
+        calls = (
+            Message.objects.of(session).filter(kind=Kind.TOOL_CALL, source=Source.COMMAND) for session in self.tree
+        )
+        return [row for found in calls for row in found.values_list("time", "text") if _REMOVING.search(row[1])]
 
     def _touches_by_others(self, keys: set[str]) -> dict[str, list[_Touch]]:
         """Newest first. Sessions in the trash count too: trashing one does not undo its changes."""

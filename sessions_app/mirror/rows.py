@@ -12,7 +12,7 @@ from sessions_app.dsh.home import unescape
 from sessions_app.dsh.logs import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
 from sessions_app.dsh.paths import is_absolute, path_key
 from sessions_app.dsh.problems import Fault, Problem
-from sessions_app.masking import find_and_mask, mask
+from sessions_app.masking import find_and_mask, mask, without_colours
 from sessions_app.message_ids import index_key, message_key
 from sessions_app.times import from_millis
 
@@ -79,7 +79,7 @@ def _batch(job: Job, stretch: Stretch, credentials: Counter[str]) -> Batch:
     base = message_key(job.pk, 0)
     for entry in harvest.entries:
         # Bytes pass through the mask, the pipe and SQLite with no more encoding. SQLite's text ends at a NUL.
-        text, unmasked = entry.text.encode().replace(b"\0", "\ufffd".encode()), b""
+        text, unmasked = without_colours(entry.text.encode()).replace(b"\0", "\ufffd".encode()), b""
         if masked := find_and_mask(text):
             text, unmasked = masked.text.encode(), text
             credentials += masked.kinds
@@ -122,7 +122,7 @@ def _session_columns(job: Job, stretch: Stretch, credentials: Counter[str]) -> d
         "log_size": log.size,
         "superseded_size": log.superseded_size,
         "format_version": header.version,
-        "kind": "subagent" if header.origin == "subagent" else "fork" if header.parent_session else "root",
+        "kind": header.kind,
         "parent_session": header.parent_session or "",
         "cwd": header.cwd or "",
         "cwd_key": path_key(header.cwd or ""),

@@ -25,8 +25,8 @@ class PresentSessionManager(SessionManager):
 class Session(models.Model):
     """One session folder. A trashed session keeps its row, so that it can be read and is restored at no cost."""
 
-    ROOT, FORK, SUBAGENT = "root", "fork", "subagent"
-    OWN_TITLE, INHERITED_TITLE, CACHED_TITLE = "own", "inherited", "cached"
+    FORK, SUBAGENT = "fork", "subagent"  # the third kind is "root"
+    INHERITED_TITLE, CACHED_TITLE = "inherited", "cached"  # the third origin is "own"
 
     # Not unique: a session can be in the trash and back in the home, and a broken home can hold one id twice.
     session_id = models.TextField(db_index=True)

@@ -11,7 +11,7 @@ from sessions_app.dsh.records import Source
 from sessions_app.message_ids import LAST_POSITION, index_key, message_key
 from sessions_app.sql import database, execute, execute_many
 
-from .tokens import index_form
+from .tokens import document_form
 
 Document = tuple[int, bytes]
 _ADD = "INSERT INTO search_index (rowid, text) VALUES (?, ?)"
@@ -35,7 +35,7 @@ def add(documents: Iterable[Document]) -> None:
 
 def _write(statement: str, documents: Iterable[Document]) -> None:
     # FTS5 starts a new segment whenever a key is lower than the one before.
-    execute_many(statement, ((key, index_form(text)) for key, text in sorted(documents, key=itemgetter(0))))
+    execute_many(statement, ((key, document_form(text)) for key, text in sorted(documents, key=itemgetter(0))))
 
 
 @transaction.atomic(savepoint=False)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.errors import Refusal
 
-from .tokens import BOUNDARY, fold, index_form, is_cjk
+from .tokens import BOUNDARY, fold, index_form, is_cjk, unaccented
 
 MOST_CHARACTERS = 2000
 MOST_TERMS = 64
@@ -20,7 +20,7 @@ _SENTENCE_MARKS = ",.;:!?。、"
 
 def comparable(text: str) -> str:
     """The form in which typed punctuation is compared. Either slash stands for the other."""
-    return fold(text).replace("\\", "/")
+    return unaccented(fold(text)).replace("\\", "/")
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,6 @@ class Query:
     @property
     def wanted(self) -> list[Term]:
         return [term for term in self.terms if not term.excluded]
-
-    @property
-    def literals(self) -> list[str]:
-        return [literal for term in self.wanted for literal in term.literals]
-
-    def phrases(self, excluded: bool) -> list[str]:
-        return list(dict.fromkeys(term.phrase for term in self.terms if term.excluded == excluded and term.words))
 
     def completed(self) -> "Query | None":
         """The same, with the last word taken as unfinished. None if that would change nothing."""

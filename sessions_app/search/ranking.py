@@ -1,6 +1,6 @@
 """Count a query's matches and pick one page of them, best first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,8 @@ from .scope import Scope
 Span = tuple[Source, Source]
 # Every match in one tier ranks above every match in the next, and each tier is one range of the index.
 _TIERS = [(Source.TITLE, Source.ASSISTANT), (Source.ERROR, Source.REASONING), (Source.TOOL, Source.TOOL)]
+# SQLite refuses an expression that is nested much deeper.
+_MOST_SPANS = 500
 _WEIGHTS = {Source.TITLE: 1.5, Source.USER: 1.25, Source.ERROR: 1.25, Source.COMMAND: 1.25}
 
 _SOURCE = f"(hit.rowid >> {SOURCE_SHIFT})"
@@ -32,8 +34,8 @@ _EVERY_DOCUMENT = f"""(
         ON m.id > (s.id << {POSITION_BITS}) + s.indexed_from AND m.id < (s.id + 1 << {POSITION_BITS})
     WHERE m.source IS NOT NULL
     UNION ALL SELECT id << {POSITION_BITS} FROM sessions_app_session WHERE indexed_title != '')"""
-# In UTF-8, every full-width form starts with this byte.
-_WIDE_FORMS = b"\xef"
+# In UTF-8, accented Latin letters and full-width forms start with one of these bytes.
+_MAY_FOLD_TO_ASCII = b"\xc3\xc4\xc5\xc6\xc7\xc8\xcc\xe1\xef"
 
 
 @dataclass
@@ -64,27 +66,33 @@ def rank(query: Query, scope: Scope, limit: int, offset: int) -> tuple[int, list
 
 
 def _select(query: Query, scope: Scope) -> _Selection:
-    wanted, unwanted = " AND ".join(query.phrases(False)), " OR ".join(query.phrases(True))
-    if wanted:
+    if wanted := " AND ".join(term.phrase for term in query.wanted if term.words):
         selection = _Selection("search_index", f"bm25(hit.search_index) * {_WEIGHT}")
-        selection.conditions.append("hit.search_index MATCH :match")
-        selection.values["match"] = f"({wanted}) NOT ({unwanted})" if unwanted else wanted
+        selection.conditions.append("hit.search_index MATCH :wanted")
+        selection.values["wanted"] = wanted
     else:
         selection = _Selection(_EVERY_DOCUMENT, "hit.rowid")
-        if unwanted:
-            selection.conditions.append("hit.rowid NOT IN (SELECT rowid FROM search_index(:match))")
-            selection.values["match"] = unwanted
     if sources := scope.sources():
         selection.conditions.append(f"{_SOURCE} IN ({_numbers(sources)})")
     if (keys := scope.session_keys()) is not None:
-        selection.conditions.append(f"{_SESSION} IN ({_numbers(keys)})")
+        spans = scope.inherited_spans(keys)[:_MOST_SPANS]
+        inherited = "".join(f" OR hit.rowid & {KEY_MASK} BETWEEN {low} AND {high}" for low, high in spans)
+        selection.conditions.append(f"({_SESSION} IN ({_numbers(keys)}){inherited})")
     elif trashed := [pk for (pk,) in execute("SELECT id FROM sessions_app_session WHERE trashed")]:
         selection.conditions.append(f"{_SESSION} NOT IN ({_numbers(trashed)})")
     if period := scope.period():
         selection.conditions.append(_during(*period))
-    if query.literals:
-        selection.conditions.append(f"holds_literals({_TEXT})")
-        database().create_function("holds_literals", 1, _checker(query.literals))
+    # These come last because they may read the text.
+    for number, term in enumerate(query.terms):
+        tests = [f"holds_term({_TEXT}, {number})"] if term.literals else []
+        if term.excluded and term.words:
+            tests.insert(0, f"+hit.rowid IN (SELECT rowid FROM search_index(:term{number}))")
+            selection.values[f"term{number}"] = term.phrase
+        if tests:
+            selection.conditions.append(f"{'NOT ' * term.excluded}({' AND '.join(tests)})")
+    if any(term.literals for term in query.terms):
+        needles = [[literal.encode() for literal in term.literals] for term in query.terms]
+        database().create_function("holds_term", 2, lambda text, number: _holds(text or b"", needles[number]))
     return selection
 
 
@@ -102,17 +110,12 @@ def _during(first: int, last: int) -> str:
     return f"({_SESSION} IN ({inside}) OR {_SESSION} IN ({straddling}) AND {_TIME} BETWEEN {first} AND {last})"
 
 
-def _checker(literals: list[str]) -> Callable[[bytes | None], bool]:
-    needles = [literal.encode() for literal in literals]
-    plain = all(needle.isascii() for needle in needles)
-
-    def holds(text: bytes | None) -> bool:
-        if text is None:
-            return False
-        if plain and _WIDE_FORMS not in text:
-            folded = text.lower().replace(b"\\", b"/")
-        else:
-            folded = comparable(text.decode()).encode()
-        return all(needle in folded for needle in needles)
-
-    return holds
+def _holds(text: bytes, needles: list[bytes]) -> bool:
+    """Most texts can be judged on their bytes, which is ten times quicker than folding them."""
+    lowered = text.lower().replace(b"\\", b"/")
+    if all(needle in lowered for needle in needles):
+        return True
+    if all(map(bytes.isascii, needles)) and not any(byte in text for byte in _MAY_FOLD_TO_ASCII):
+        return False
+    folded = comparable(text.decode()).encode()
+    return all(needle in folded for needle in needles)

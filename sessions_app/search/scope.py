@@ -10,6 +10,8 @@ from sessions_app.dsh.events import LATEST_MILLIS
 from sessions_app.dsh.records import Source
 from sessions_app.files.history import typed_path, under
 from sessions_app.filters import in_workspaces, parse_moment
+from sessions_app.lookup import find_sessions
+from sessions_app.message_ids import message_key
 from sessions_app.models import Session, Tag
 from sessions_app.times import to_millis
 
@@ -77,6 +79,19 @@ class Scope:
         if self.exclude_workspaces:
             wanted &= ~in_workspaces([typed_path(value) for value in self.exclude_workspaces])
         return list(Session.objects.filter(wanted).values_list("pk", flat=True)) if wanted else None
+
+    def inherited_spans(self, keys: list[int]) -> list[tuple[int, int]]:
+        """For each fork that is named, the message keys under which its sources hold its inherited part."""
+        spans = []
+        for session in find_sessions(self.sessions).values():
+            length, seen = session.inherited_count, {session.session_id, *self.exclude_sessions}
+            source: Session | None = session if session.pk in keys else None
+            while length and source and source.parent_session not in seen:
+                seen.add(source.parent_session)
+                if source := find_sessions([source.parent_session]).get(source.parent_session):
+                    spans.append((message_key(source.pk, 1), message_key(source.pk, length)))
+                    length = min(length, source.inherited_count)
+        return spans
 
 
 def _in_trees(session_ids: list[str]) -> Q:

@@ -52,7 +52,7 @@ def _pattern(term: Term) -> str:
     head, tail = term.text[0], term.text[-1]
     if head.isalnum() and not is_cjk(head):
         # Looking behind after the first letter, and not before it, lets the engine skip ahead to that letter.
-        body = f"{body[0]}(?<!{_LETTER}.){body[1:]}"
+        body = rf"{body[0]}(?:(?<!{_LETTER}.)|(?<=\\[nrt].)){body[1:]}"
     if tail.isalnum() and not is_cjk(tail):
         body += f"{_LETTER}*" if term.prefix else f"(?!{_LETTER})"
     return body

@@ -17,8 +17,10 @@ BOUNDARY = "¦"
 _IS_CJK = re.compile(f"[{CJK}]")
 # With these out of the way, most Chinese text is already normal, which NFKC confirms twenty times faster.
 _COMMON_WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；！？（）…"]
+_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
 _OUTSIDE_ASCII = bytes(byte > 127 for byte in range(256))
 _LONG_ASCII = bytes(48)
+_AFTER_ESCAPE = re.compile(rb"\\[nrt]([A-Za-z0-9][ -\[\]-~]*)")
 _OPEN, _CLOSE = "\x01", "\x02"
 
 
@@ -35,9 +37,8 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def unaccented(letter: str) -> str:
-    base = unicodedata.normalize("NFD", letter)[0]
-    return base if base.isascii() else letter
+def unaccented(text: str) -> str:
+    return _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
 
 
 class _Spellings(dict[int, str]):
@@ -72,3 +73,9 @@ def index_form(text: bytes) -> bytes:
         pieces.append(spelt.replace(_CLOSE + _OPEN, " ").replace(_CLOSE, f" {BOUNDARY} ").encode())
     pieces.append(text[end:])
     return b"".join(pieces)
+
+
+def document_form(text: bytes) -> bytes:
+    r"""JSON spells a line break `\n`, which joins the next word, but `C:\new` has no break. Index both readings."""
+    unescaped = _AFTER_ESCAPE.findall(text) if b"\\" in text else []
+    return index_form(b"\n".join([text, *unescaped]) if unescaped else text)

@@ -111,6 +111,19 @@ def test_an_upload_in_the_workspace_is_deletable_unless_another_session_has_it_t
     assert found[".dsh-uploads/my scan.png"]["source"] == "dsh-upload"
 
 
+def test_an_old_upload_that_a_prompt_only_names_is_not_this_sessions(files, project):
+    Log("", project, 10**12).put(".dsh-uploads/contract.pdf", "x")
+    log = Log("s", project).prompt("Do not touch .dsh-uploads/contract.pdf").read(".dsh-uploads/contract.pdf")
+    assert reasons(files(log)) == {".dsh-uploads/contract.pdf": ["not-created"]}
+
+
+def test_a_file_that_took_the_place_of_a_removed_one_is_kept(files, log):
+    log.write("notes.md", "1").write("again.md", "1").shell("rm notes.md again.md").put("notes.md", "the person's own")
+    os.remove(f"{log.cwd}/again.md")
+    log.edit("notes.md", "own", "very own").write("again.md", "1").edit("again.md", "1", "2")
+    assert reasons(files(log)) == {"again.md": [], "notes.md": ["removed-since"]}
+
+
 @posix
 def test_nothing_outside_the_workspace_is_deletable_by_any_route(files, log, project):
     outside = project.parent / "outside"

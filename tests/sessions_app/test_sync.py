@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -137,6 +138,17 @@ def test_a_log_that_cannot_be_opened_is_flagged_and_tried_again(home):
     path.rmdir()
     log.save(home)
     assert (sync().damaged, Session.objects.get().prompts) == (0, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_reported_and_stops_nothing(home):
+    Log("s", "/w").save(home)
+    odd = Log("odd", "/w").save(home).parent
+    odd.rename(odd.with_name(os.fsdecode(b"\xff")))
+    home.projections.mkdir(parents=True)
+    (home.projections / os.fsdecode(b"\xff.json")).touch()
+    report = sync()
+    assert report.sessions == 1 and "not UTF-8" in str(report.warnings[0])
 
 
 def test_a_new_reader_version_reads_everything_again(home):

@@ -34,7 +34,7 @@ HOME = settings.DSH_HOME
 def check_audit(data):
     HOME.audit_file.write_bytes(data)
     for entry in find_entries(HOME, read_audit(HOME)).entries.values():
-        assert is_within(entry.destination, str(HOME.trash))
+        assert is_within(os.path.realpath(entry.destination), os.path.realpath(HOME.trash))
 
 
 def check_backup(data):

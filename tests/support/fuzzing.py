@@ -56,7 +56,7 @@ def check_query(text):
         query = parse(text)
     except Refusal:
         return
-    for phrase in query.phrases(False) + query.phrases(True):
+    for phrase in (term.phrase for term in query.terms if term.words):
         _INDEX.execute("SELECT 1 FROM words(?)", [phrase]).fetchall()
     if query.wanted:
         snippet = snippets.cut(text, snippets.matcher(query))

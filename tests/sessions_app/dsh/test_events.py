@@ -81,6 +81,25 @@ def test_only_a_successful_write_creates(tool, failed, roles):
     assert [role for _, role in fold.harvest.touches] == roles
 
 
+def test_a_result_that_two_calls_could_own_creates_nothing():
+    fold = folded(
+        ("tool/call", {"callId": "c", "name": "read", "arguments": {"file_path": "/w/a"}}),
+        (
+            "tool/call",
+            {"callId": "c", "name": "str_replace_editor", "arguments": {"command": "create", "path": "/w/a"}},
+        ),
+        ("tool/result", {"callId": "c", "content": blocks("ok")}),
+    )
+    assert list(fold.harvest.touches) == [("/w/a", "modified")]
+
+
+def test_a_fork_that_lost_the_end_of_its_seed_still_counts_only_its_own(project):
+    fork = Log("source", project).prompt("one").write("a.txt", "1").reply("ok").fork("fork").prompt("two").reply("ok")
+    fold = Fold(Summary())
+    fold.feed([row.strip() for row in fork.lines if b"end-seed" not in row])
+    assert (fold.summary.counts.prompts, fold.summary.counts.tokens[0], fold.harvest.touches) == (1, 900, {})
+
+
 def test_a_failed_attempt_that_was_billed_counts():
     fold = folded(("assistant/attempt", {"stream": [{"chunk": {"usage": {"inputTokens": 7, "outputTokens": 2}}}]}))
     assert fold.summary.counts.tokens == [7, 0, 0, 2]

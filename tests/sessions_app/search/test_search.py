@@ -21,7 +21,8 @@ TEXTS = {
     "korean": "사용자가 로그인",
     "code": "call foo_bar in src/cart.py → ENOENT: C++ --force",
     "words": "foo bar went to src and cart py by force",
-    "accents": "Café Straße Привет",
+    "accents": "Café-bar Straße Привет",
+    "coloured": '\x1b[31mEACCES\x1b[0m {"m": "failed\\nECONNRESET by peer"} in C:\\new',
     "symbols": "a => b, shipped🚀",
 }
 
@@ -61,6 +62,12 @@ def texts(home):
         ("ENO*", "code"),
         ("ENO", ""),
         ("cafe STRASSE привет", "accents"),
+        ("cafe-bar", "accents"),
+        ("eacces new", "coloured"),
+        ('"econnreset by peer"', "coloured"),
+        ("foo -foo_bar", "words"),
+        ("shipped -🚀", ""),
+        ("=> -shipped", ""),
         ("=>", "symbols"),
         ("🚀", "symbols"),
         ("shipped", "symbols"),
@@ -162,6 +169,11 @@ def test_inherited_text_is_found_once_whoever_is_left_to_hold_it(home, api):
         return [found_in(api, word) for word in ("kiwi", "lime", "plum", "late")]
 
     assert holders() == [["source"], ["source"], ["first"], ["source"]]
+    assert [found_in(api, word, sessions=["second"]) for word in ("kiwi", "plum", "late")] == [
+        ["source"],
+        ["first"],
+        [],
+    ]
     shutil.rmtree(folders["source"])
     assert holders() == [["first"], ["first"], ["first"], ["sibling"]]
     shutil.rmtree(folders["first"])
