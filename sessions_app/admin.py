@@ -33,6 +33,10 @@ class SessionAdmin(ListAdmin):
             response.template_name = "sessions/group.html"
             return response
         form = SessionFilter(request.GET)
+        folders = dict(folder_choices())
+        # A workspace whose last session has just gone still filters the list, so the menu must go on showing it.
+        if chosen := request.GET.get("workspace"):
+            folders.setdefault(chosen, chosen)
         context |= {
             "home": settings.DSH_HOME,
             "periods": [
@@ -42,7 +46,7 @@ class SessionAdmin(ListAdmin):
                 ("-30", gettext("Older than 30 days")),
                 ("-90", gettext("Older than 90 days")),
             ],
-            "folders": folder_choices(),
+            "folders": folders,
             "tag_names": tag_choices(),
             "chips": [form[name] for name in form.LINK_ONLY if request.GET.get(name)],
             "is_filtered": any(request.GET.get(name) for name in form.fields),

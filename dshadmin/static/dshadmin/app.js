@@ -17,9 +17,15 @@
   }
 
   // Dialogs: whatever is swapped into #dialog is shown.
+  // The browser cannot give the focus back to a button that was disabled while it waited, or whose menu has closed.
+  let opener;
+  on("htmx:beforeRequest", "body", (_, { detail }) => {
+    if (detail.target !== $("#dialog") || detail.target.open) return;
+    opener = detail.elt.closest("details.menu")?.firstElementChild ?? document.activeElement;
+  });
   on("htmx:afterSwap", "#dialog", (dialog) => dialog.open || dialog.showModal());
   on("click", "[data-close]", () => $("#dialog").close());
-  on("close", "#dialog", (dialog) => $("[data-reload]", dialog) && location.reload(), true);
+  on("close", "#dialog", (dialog) => ($("[data-reload]", dialog) ? location.reload() : opener?.focus()), true);
   on("htmx:sendError", "body", (body, event) => event.target.dataset.tick || toast(body.dataset.offline));
   on("htmx:responseError", "body", (body) => toast(body.dataset.failed));
 
@@ -47,6 +53,7 @@
   document.addEventListener("click", ({ target }) => {
     closeMenus(target.closest(".menu-items :is(a, button)") ? null : target.closest("details.menu"));
   });
+  document.addEventListener("keyup", ({ key, target }) => key === "Tab" && closeMenus(target.closest("details.menu")));
   on("toggle", "details.menu", (menu) => {
     if (!menu.open) return;
     closeMenus(menu);
@@ -66,7 +73,10 @@
       closeMenus();
     } else if (event.key === "/" && !event.target.matches("input, textarea, select")) {
       event.preventDefault();
-      $("[data-slash]")?.focus();
+      // A narrow window has no search box in its top bar.
+      const box = $("[data-slash]");
+      if (box?.offsetParent) box.focus();
+      else if (box) location.assign(box.form.action);
     }
   });
 
@@ -90,6 +100,26 @@
   on("click", "[data-select-matching]", (button) => {
     $$(button.dataset.selectMatching, button.form).forEach((box) => (box.checked = true));
     countSelection(button.form);
+  });
+  on("click", "[data-select-none]", ({ form }) => {
+    const ticked = $$("input[type=checkbox]:checked", form);
+    ticked.forEach((box) => (box.checked = false));
+    countSelection(form);
+    ticked[0].focus({ preventScroll: true });
+  });
+  // The bar comes after every row, which is a long way by Tab. Left alone, Enter would submit the form's first action.
+  on("keydown", "form[data-selection] input[type=checkbox]", ({ form }, event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    $("[data-bulk] button", form)?.focus();
+  });
+  // A click with Shift held does the same to every box since the last one clicked.
+  let lastBox;
+  on("click", "form[data-selection] input[type=checkbox][name]", (box, { shiftKey }) => {
+    const all = boxes(box.form);
+    const [from, to] = [all.indexOf(lastBox), all.indexOf(box)].sort((a, b) => a - b);
+    if (shiftKey && from >= 0) all.slice(from, to + 1).filter((each) => each.offsetParent).forEach((each) => (each.checked = box.checked));
+    lastBox = box;
   });
   addEventListener("pageshow", () => $$("form[data-selection]").forEach(countSelection));
 
