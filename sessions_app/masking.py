@@ -26,7 +26,8 @@ _PLACEHOLDER = re.compile(
     r"|(?:\$(?:env:)?[a-z_]+\d*|%\w+%?|true|false|null|none|undefined|string|x+|[\W_]+)[;,)]*$",
     re.IGNORECASE,
 )
-_CALL = re.compile(r"[a-z_.]+[(\[{]", re.IGNORECASE)
+_CALL = re.compile(r"[a-z_.]+[(\[{]|[a-z_][\w.]*\((?:[a-z_][\w.(\[:]*)?(?:$|\))", re.IGNORECASE)
+_CLASS_NAME = re.compile(r"[A-Z]\w+(?:Key|Token|Secret)\b")
 _DOTTED_OR_SNAKE = re.compile(r"_*[a-z]+\d*(?:[._]_*[a-z]+\d*)+_*(?:$|[(\[])", re.IGNORECASE)
 _VARIABLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+$")
 _PASSWORD_NAME = re.compile(r"pass|pwd|密码|口令", re.IGNORECASE)
@@ -71,7 +72,7 @@ def _is_quoted_secret(lead: str, value: str) -> bool:
 def _is_bare_secret(lead: str, value: str) -> bool:
     """Without quotes it may as well be a variable, so it has to look like a secret."""
     is_password = bool(_PASSWORD_NAME.search(lead)) and not re.search(r"pass|\.", value, re.IGNORECASE)
-    is_code = _CALL.match(value) or (_DOTTED_OR_SNAKE.match(value) and not is_password)
+    is_code = _CALL.match(value) or _CLASS_NAME.match(value) or (_DOTTED_OR_SNAKE.match(value) and not is_password)
     return _is_literal(lead, value) and not is_code and _has_digit(lead, value) and (is_password or not value.isdigit())
 
 

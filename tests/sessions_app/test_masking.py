@@ -72,6 +72,7 @@ def test_a_credential_is_masked(template, secret):
         'API_KEY=$API_KEY DB_PASSWORD=${DB_PASSWORD} TOKEN=$(cat token) SECRET="<your secret>"',
         'SECRET_KEY=os.environ["SECRET_KEY"]; MAX_TOKEN=4096; USE_TOKEN=true; SSH_KEY=/home/a/.ssh/id',
         "http://localhost:8080/a@b https://user:${PASSWORD}@host git@example.com:a/b.git",
+        "token = b64encode(raw).decode(); private_key: Ed25519PrivateKey; password = base64.b16encode(x[8:])",
         "open http://localhost:8080",
         "PWD=/home/ada/shop\nself.password=password\npassword = new_password1\ntoken = b64.decode(raw)",
         '{"password": "Enter your password"}',
