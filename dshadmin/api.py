@@ -2,7 +2,6 @@
 
 import codecs
 import logging
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import msgspec
@@ -27,6 +26,7 @@ from sessions_app.live import api as live
 from trash_app import api as trash
 
 from . import housekeeping_api
+from .about import product_version
 from .accounts import user_for_token
 from .failures import as_refusal
 
@@ -88,17 +88,10 @@ class OfflineDocs(DocsBase):
         return render(request, "ninja/swagger.html", context)
 
 
-def _version() -> str:
-    try:
-        return version("dshadmin")
-    except PackageNotFoundError:
-        return "source"
-
-
 _AUTH = [BearerToken(), LoginCookie(csrf=True)]
 api = NinjaAPI(
     title="dshadmin",
-    version=_version(),
+    version=product_version(),
     description="Browse, search, export, trash and restore DSH sessions. Destructive routes need an exact `confirm`.",
     urls_namespace="api",
     auth=_AUTH,

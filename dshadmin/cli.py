@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 # These manage the schema themselves, or never touch the database.
-_UNPREPARED = {"help", "version", "check", "migrate", "makemigrations", "makemessages", "compilemessages"}
+_UNPREPARED = {"help", "check", "migrate", "makemigrations", "makemessages", "compilemessages"}
 
 
 def main() -> None:
@@ -45,7 +45,12 @@ def _run(arguments: list[str]) -> None:
     django.setup()
     if _system_language().startswith(("zh", "chinese")):
         translation.activate("zh-hans")
-    if arguments and arguments[0] not in _UNPREPARED and {"-h", "--help", "--version"}.isdisjoint(arguments):
+    if arguments in ([], ["-h"], ["--help"], ["--version"], ["version"]):
+        from .about import product_version, usage
+
+        print(product_version() if "version" in str(arguments) else usage())
+        return
+    if arguments[0] not in _UNPREPARED and {"-h", "--help", "--version"}.isdisjoint(arguments):
         from .database import prepare
 
         prepare()

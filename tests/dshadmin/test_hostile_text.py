@@ -73,7 +73,7 @@ def test_pages(sessions, pages):
     ]:
         assert_inert(pages.post(f"/admin/{address}", form).text)
     assert "script-src" not in (policy := pages.get("/admin/")["Content-Security-Policy"])
-    assert "default-src 'self';" in policy
+    assert "default-src 'self'" in policy.split("; ")
 
 
 def test_a_markdown_export_holds_no_html(sessions, api):

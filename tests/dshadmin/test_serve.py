@@ -59,3 +59,8 @@ def test_sync_can_keep_watching(home, run):
     finally:
         watcher.kill()
         watcher.communicate()
+
+
+def test_with_no_command_it_lists_its_own_starting_with_serve(run):
+    names = [line.split()[0] for line in run().stdout.splitlines() if line.startswith("  ")]
+    assert names[0] == "serve" and "trash" in names and "sqlflush" not in names
