@@ -81,7 +81,7 @@ def _is_plain_word(lead: str, value: str) -> bool:
 
 
 class Pattern(NamedTuple):
-    kind: str
+    kind: str  # empty where the name before the secret tells
     lead: str  # must come before the secret, and stays readable
     secret: str
     accept: Callable[[str, str], bool] = _always
@@ -125,16 +125,16 @@ PATTERNS = (
     Pattern("token", r"\bBearer +", r"[\w.~+/=-]{16,}", _has_digit),
     Pattern("url-password", r"""://[^\s/:"'\x1e]*:""", r"""[^\s/"'\x1e]+""", _is_literal, r"@[\w\[]"),
     Pattern("url-password", r"://[\w.-]*:", r"""[^\s/"'\x1e…]+""", _is_no_port, _CUT),
-    Pattern("password", rf'{_ENV_NAME}"', r'[^"\n\x1e]{4,}', _is_literal, f'"|{_CUT}'),
-    Pattern("password", rf"{_ENV_NAME}'", r"[^'\n\x1e]{4,}", _is_literal, f"'|{_CUT}"),
-    Pattern("password", _ENV_NAME, rf"{_VALUE}{{4,}}", _is_env_value),
+    Pattern("", rf'{_ENV_NAME}"', r'[^"\n\x1e]{4,}', _is_literal, f'"|{_CUT}'),
+    Pattern("", rf"{_ENV_NAME}'", r"[^'\n\x1e]{4,}", _is_literal, f"'|{_CUT}"),
+    Pattern("", _ENV_NAME, rf"{_VALUE}{{4,}}", _is_env_value),
     Pattern(
         "password", rf"""{_NAME} *(?::|=>?|：) *\\?["']""", rf"{_VALUE}(?:{_VALUE}| ){{5,}}", _is_quoted_secret, _CLOSED
     ),
     # A whole line of a compose or properties file.
-    Pattern("password", r"[_.](?i:password|passwd)(?:=|: +)", r"[A-Za-z]{6,}", _is_plain_word, r"\r?\n|\z"),
+    Pattern("", r"[_.](?i:password|passwd)(?:=|: +)", r"[A-Za-z]{6,}", _is_plain_word, r"\r?\n|\z"),
     Pattern(
-        "password",
+        "",
         rf"(?:{_NAME} *(?:[:=：]|是|为) *|--(?:password|token|api-key) +)",
         r"[\w!#$%&*+./=@^~(\[{-]{6,}",
         _is_bare_secret,
@@ -145,6 +145,10 @@ PATTERNS = (
 @cache
 def _expression() -> Any:
     return re2.compile("|".join(f"{p.lead}({p.secret})(?:{p.trail})" for p in PATTERNS).encode())
+
+
+def _kind_named_by(lead: str) -> str:
+    return "password" if _PASSWORD_NAME.search(lead) else "token" if "token" in lead.lower() else "api-key"
 
 
 def without_colours(data: bytes) -> bytes:
@@ -164,9 +168,11 @@ def find_and_mask(text: str | bytes) -> Masked | None:
         pattern = PATTERNS[match.lastindex - 1]
         start, end = match.span(match.lastindex)
         value = data[start : min(end, start + _JUDGED_BYTES)].decode("utf-8", "ignore")
-        if pattern.accept(data[match.start() : start].decode("utf-8", "ignore"), value):
-            pieces += [data[kept:start], f"[masked {pattern.kind}]".encode()]
-            kinds[pattern.kind] += 1
+        lead = data[match.start() : start].decode("utf-8", "ignore")
+        if pattern.accept(lead, value):
+            kind = pattern.kind or _kind_named_by(lead)
+            pieces += [data[kept:start], f"[masked {kind}]".encode()]
+            kinds[kind] += 1
             kept = resume = end
         else:
             # A rejected value may still hold a key, as in `token=lookup(sk-…)`. Long ones are left, to stay linear.

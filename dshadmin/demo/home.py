@@ -45,7 +45,7 @@ def write_demo_home(home: Home) -> None:
     logs += stories.daylight_saving(start("tide-tables", 0.2))
     for log in logs:
         log.save(home)
-    torn = stories.question(start("weather-bot", 9), *stories.QUESTIONS[-1][1:]).title("Power cut while answering")
+    torn = stories.question(start("weather-bot", 9), "Cut off by a power failure", *stories.QUESTIONS[-1][2:])
     path = torn.save(home)
     path.write_bytes(path.read_bytes()[:-12].replace(torn.frames[2], bytes(len(torn.frames[2]))))
     roots = [log for log in logs if log.id.startswith("session-")]

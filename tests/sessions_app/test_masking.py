@@ -89,3 +89,8 @@ def test_ordinary_text_is_left_alone(text):
 )
 def test_a_value_that_would_make_a_pattern_backtrack_for_ever_is_judged(text):
     assert mask(text) == text
+
+
+def test_an_assigned_secret_takes_its_kind_from_its_name():
+    masked = mask(f"DB_PASSWORD={HEX} BOT_TOKEN={HEX} API_KEY=sk-{HEX}")
+    assert masked == "DB_PASSWORD=[masked password] BOT_TOKEN=[masked token] API_KEY=[masked api-key]"
