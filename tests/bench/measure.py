@@ -46,8 +46,12 @@ class Http:
     def __init__(self, port, headers=None):
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
         self.headers = headers or {}
+        self.used = time.monotonic()
 
     def send(self, path, body=None):
+        if time.monotonic() - self.used > 30:
+            self.connection.close()  # the server may have dropped it meanwhile
+        self.used = time.monotonic()
         headers = self.headers | ({} if body is None else {"Content-Type": "application/json"})
         method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         self.connection.request(method, quote(path, safe="/?&=%"), data, headers)
