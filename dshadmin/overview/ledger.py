@@ -108,12 +108,22 @@ class Ledger:
 
     def _read_usage(self, tree_of: dict[int, Tree]) -> None:
         start, end = self.period.seconds
-        for pk, slot, model, is_compaction, *figures in execute(_USAGE).fetchall():
+        # A day's quarter hours are summed first, so that each of the four tallies is touched once for them all.
+        sums: dict[tuple[int, date, str, bool, bool], list[int]] = {}
+        for pk, slot, model, is_compaction, uncached, cache_read, cache_write, output in execute(_USAGE):
+            key = (pk, self._day_of(slot), model, is_compaction, start <= slot <= end)
+            if figures := sums.get(key):
+                figures[0] += uncached
+                figures[1] += cache_read
+                figures[2] += cache_write
+                figures[3] += output
+            else:
+                sums[key] = [uncached, cache_read, cache_write, output]
+        for (pk, day, model, is_compaction, in_period), figures in sums.items():
             if not (tree := tree_of.get(pk)):
                 continue
-            day = self._day_of(slot)
             self.calendar[day].add(tree.pk)
-            if start <= slot <= end:
+            if in_period:
                 tree.tokens += 0 if is_compaction else sum(figures)
                 for tally in (self.total, self.days[day], self.models[model], self.workspaces[tree.cwd_key]):
                     tally.add(figures, is_compaction)
