@@ -1,4 +1,7 @@
+import ctypes
+import os
 import shutil
+import sys
 
 import pytest
 from django.conf import settings as django_settings
@@ -78,3 +81,22 @@ def pages(home):
 def run(home):
     """Run `manage.py` in a process of its own, on `home`."""
     return Commands(home, django_settings.DATA_DIR)
+
+
+@pytest.fixture
+def bound_by_modes():
+    """File modes apply during the test even to root, whose thread lays down its right to override them."""
+    if os.name != "posix" or (os.geteuid() == 0 and sys.platform != "linux"):
+        pytest.skip("file modes do not bind this user")
+    if os.geteuid():
+        yield
+        return
+    version_3, overrides = 0x20080522, 0b110  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
+    libc, header, sets = ctypes.CDLL(None), (ctypes.c_uint32 * 2)(version_3, 0), (ctypes.c_uint32 * 6)()
+    assert libc.capget(header, sets) == 0
+    effective = sets[0]
+    sets[0] &= ~overrides
+    assert libc.capset(header, sets) == 0
+    yield
+    sets[0] = effective
+    libc.capset(header, sets)

@@ -9,7 +9,6 @@ import zstandard
 
 from sessions_app.dsh.home import Home, escape, slug
 
-_COMPRESSOR = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
 Json = dict[str, Any]
 
 
@@ -19,7 +18,7 @@ def line(row: Json) -> bytes:
 
 
 def frame(data: bytes) -> bytes:
-    return _COMPRESSOR.compress(data)
+    return zstandard.ZstdCompressor(write_checksum=True, write_content_size=False).compress(data)
 
 
 def blocks(text: str) -> list[Json]:

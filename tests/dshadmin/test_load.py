@@ -103,7 +103,7 @@ def test_readers_writers_syncs_and_moves_together_lose_nothing(home, project, ru
             assert all(job.result() for job in work)
 
     assert still() == before
-    sync()
+    assert sync().damaged == 0
     assert api.post("/search", query="turn*", filters={"workspaces": ["/w"]})["total"] == sum(
         log.turn for log in growing
     )

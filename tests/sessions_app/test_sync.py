@@ -129,6 +129,19 @@ def test_a_missing_root_is_an_error_and_the_mirror_stays(home, run):
     assert "DSH_HOME" in run("sync", status=1).stderr
 
 
+def test_a_folder_that_cannot_be_listed_is_not_taken_for_an_empty_one(home, bound_by_modes):
+    workspace = Log("s", "/w").save(home).parents[1]
+    sync()
+    workspace.chmod(0)
+    report = sync()
+    assert report.sessions == 1 and "Permission denied" in str(report.warnings[0])
+    workspace.chmod(0o700)
+    home.sessions.chmod(0)
+    with pytest.raises(Unreadable, match="Permission denied"):
+        sync()
+    home.sessions.chmod(0o700)
+
+
 def test_a_log_that_cannot_be_opened_is_flagged_and_tried_again(home):
     log = Log("s", "/w").prompt("hello").reply("hi")
     path = log.save(home)

@@ -177,11 +177,9 @@ def test_a_journal_copied_from_another_home_is_not_acted_on(world):
 
 
 @posix
-def test_a_file_in_a_read_only_folder_is_named_and_the_rest_comes_back(anywhere):
+def test_a_file_in_a_read_only_folder_is_named_and_the_rest_comes_back(anywhere, bound_by_modes):
     first, stuck = anywhere.write("first"), anywhere.write("locked/a")
     stuck.parent.chmod(0o555)
-    if os.access(stuck.parent, os.W_OK):
-        pytest.skip("permissions do not bind this user")
     before = anywhere.in_place()
     refusal = anywhere.trash_paths(first, stuck).refused["s"]
     assert (refusal.code, refusal.values["path"]) == ("permission-denied", str(stuck))
