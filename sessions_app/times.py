@@ -17,3 +17,8 @@ def to_millis(moment: datetime) -> int:
 
 def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def datetime_column(millis: float) -> str:
+    """The text that Django keeps in a DateTimeField on SQLite, for statements that bypass the ORM."""
+    return str(from_millis(millis).replace(tzinfo=None))

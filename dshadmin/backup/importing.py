@@ -20,7 +20,7 @@ from filelock import FileLock
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.annotations import change_tags, note_text, tag_names
 from sessions_app.dsh.audit import append_audit, make_own_folder
-from sessions_app.dsh.errors import FileSystemRefusal, NotFound, Refusal, TooLarge, Unreadable, Unsupported
+from sessions_app.dsh.errors import FileSystemRefusal, NotFound, Refusal, TooLarge, Unreadable, Unsupported, cannot_read
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.handover import bring_back
 from sessions_app.dsh.live.sidebar import own_workspace
@@ -119,7 +119,7 @@ def _plan(home: Home, archive: Archive) -> ImportPlan:
     scan = scan_sessions(home.sessions) if home.sessions.exists() else Scan([], {})
     for folder, cause in scan.unreadable.items():
         # It may hold one of these sessions, and DSH does not start with two.
-        raise Unreadable(gettext_noop("%(path)s cannot be read: %(cause)s."), path=folder, cause=cause)
+        raise cannot_read(folder, cause)
     present = {os.path.normcase(os.path.basename(log.directory)): log.directory for log in scan.logs}
     items = []
     for member in archive.members:

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from sessions_app.dsh.atomic import cannot_write
-from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
+from sessions_app.dsh.errors import Refusal, Unreadable, cannot_read, gettext_noop
 from sessions_app.dsh.home import Home
 
 # The plugin appends without looking, so its next line is glued to a torn one. Every line starts this way.
@@ -109,9 +109,7 @@ def read_audit(home: Home) -> Audit:
     except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:
-        raise Unreadable(
-            gettext_noop("Cannot read %(path)s: %(cause)s."), path=home.audit_file, cause=error.strerror
-        ) from error
+        raise cannot_read(home.audit_file, error.strerror) from error
     return audit
 
 

@@ -77,3 +77,7 @@ class Forbidden(Refusal):
     """The caller's role is too low."""
 
     code = "forbidden"
+
+
+def cannot_read(path: object, cause: object) -> Unreadable:
+    return Unreadable(gettext_noop("Cannot read %(path)s: %(cause)s."), path=path, cause=cause)

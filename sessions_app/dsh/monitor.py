@@ -2,7 +2,7 @@
 
 import msgspec
 
-from .errors import Unreadable, gettext_noop
+from .errors import cannot_read
 from .home import Home
 
 
@@ -22,5 +22,4 @@ def read_monitor_index(home: Home) -> MonitorIndex:
     except FileNotFoundError:
         return MonitorIndex()
     except (OSError, ValueError, RecursionError) as error:
-        message = gettext_noop("%(path)s cannot be read: %(cause)s.")
-        raise Unreadable(message, path=home.monitor_file, cause=error) from None
+        raise cannot_read(home.monitor_file, error) from None

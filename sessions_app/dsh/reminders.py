@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from sessions_app.dsh.errors import NotDeletable, Unreadable, gettext_noop
+from sessions_app.dsh.errors import NotDeletable, cannot_read, gettext_noop
 from sessions_app.dsh.home import Home
 
 
@@ -35,7 +35,7 @@ def read_reminders(home: Home) -> dict[str, list[str]]:
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise Unreadable(gettext_noop("Cannot read %(path)s: %(cause)s."), path=path, cause=error) from error
+        raise cannot_read(path, error) from error
     titles: dict[str, list[str]] = {}
     for task in document.tables.tasks.values():
         if task.status == "active":

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from sessions_app.dsh.atomic import replace_file
-from sessions_app.dsh.errors import Unreadable, Unsupported, gettext_noop
+from sessions_app.dsh.errors import Unsupported, cannot_read, gettext_noop
 from sessions_app.dsh.home import Home
 
 EDITABLE_VERSION = 2
@@ -144,9 +144,7 @@ def _load(home: Home) -> tuple[dict[str, Any], Registry]:
     except FileNotFoundError:
         return {}, Registry()
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise Unreadable(
-            gettext_noop("Cannot read %(path)s: %(cause)s."), path=home.workspace_file, cause=error
-        ) from error
+        raise cannot_read(home.workspace_file, error) from error
     lists, table = parsed.lists or _Lists(), parsed.tables.workspaces
     workspaces = tuple(
         WorkspaceRecord(workspace_id, row.path, row.title, row.session_ids)

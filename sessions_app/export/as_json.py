@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.errors import Unreadable
+from sessions_app.dsh.errors import Unreadable, cannot_read
 from sessions_app.dsh.events import parse_arguments, without_streaming
 from sessions_app.dsh.logs import raw_events
 from sessions_app.dsh.tools import FIELD_SEPARATOR, labelled
@@ -25,8 +25,7 @@ def write(session: Session, raw: bool) -> Iterator[str]:
         rows = raw_events(session.log_path)
         first = next(rows, None)
     except OSError as error:
-        message = gettext_noop("%(path)s cannot be read: %(cause)s.")
-        raise Unreadable(message, path=session.log_path, cause=error.strerror) from None
+        raise cannot_read(session.log_path, error.strerror) from None
     header = first if first and first[1].get("type") == "session" else None
     yield f'{{"header":{_text(*header, raw, found) if header else "null"},"events":['
     separator = "\n"

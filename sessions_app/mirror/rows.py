@@ -14,7 +14,7 @@ from sessions_app.dsh.paths import is_absolute, path_key
 from sessions_app.dsh.problems import Fault, Problem
 from sessions_app.masking import find_and_mask, mask, without_colours
 from sessions_app.message_ids import index_key, message_key
-from sessions_app.times import from_millis
+from sessions_app.times import datetime_column
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
 READER_VERSION = 1
@@ -131,8 +131,8 @@ def _session_columns(job: Job, stretch: Stretch, credentials: Counter[str]) -> d
         "label": mask(summary.label),
         "agent_preset": header.agent_preset or "",
         "model": summary.model,
-        "created_at": _datetime_column(created),
-        "updated_at": _datetime_column(max(created, summary.last_time)),
+        "created_at": datetime_column(created),
+        "updated_at": datetime_column(max(created, summary.last_time)),
         **counts,
         **dict(zip(("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"), tokens, strict=True)),
         "total_tokens": sum(tokens),
@@ -147,7 +147,3 @@ def _session_columns(job: Job, stretch: Stretch, credentials: Counter[str]) -> d
         "stamp": log.stamp if stretch.cursor.finished and not stretch.failed else "",
         "cursor": msgspec.msgpack.encode(Progress(stretch.cursor, dict(credentials))),
     }
-
-
-def _datetime_column(millis: float) -> str:
-    return str(from_millis(millis).replace(tzinfo=None))

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from sessions_app.dsh.errors import Refusal, Unreadable, gettext_noop
+from sessions_app.dsh.errors import Refusal, cannot_read
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.logs import Scan, current_log, scan_sessions
 from sessions_app.dsh.monitor import read_monitor_index
@@ -108,10 +108,7 @@ def _sync_logs(home: Home, scan: Scan, report: SyncReport, progress: OnProgress)
     ]
     store.forget(gone)
     report.read, report.removed = len(jobs), len(gone)
-    for folder, cause in scan.unreadable.items():
-        report.warnings.append(
-            Unreadable(gettext_noop("%(path)s cannot be read: %(cause)s."), path=folder, cause=cause)
-        )
+    report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
     _read(jobs, unread_bytes, progress)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sessions_app.dsh.records import Source
 from sessions_app.message_ids import KEY_MASK, POSITION_BITS, SOURCE_SHIFT, index_key
 from sessions_app.sql import database, execute
-from sessions_app.times import from_millis
+from sessions_app.times import datetime_column
 
 from .query import Query, comparable
 from .scope import Scope
@@ -102,7 +102,7 @@ def _numbers(values: Iterable[int]) -> str:
 
 def _during(first: int, last: int) -> str:
     """Only in a session that straddles an end of the period do the messages have to be read."""
-    start, end = (str(from_millis(moment).replace(tzinfo=None)) for moment in (first, last))
+    start, end = datetime_column(first), datetime_column(last)
     query = """SELECT id, first_message_time >= ?1 AND updated_at <= ?4 FROM sessions_app_session
         WHERE first_message_time <= ?2 AND updated_at >= ?3"""
     overlapping = execute(query, [first, last, start, end]).fetchall()
