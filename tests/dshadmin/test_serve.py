@@ -4,7 +4,8 @@ import socket
 from dshadmin.demo.log import Log
 from tests.support.mirror import append
 from tests.support.samples import digests
-from tests.support.server import call, serving, wait_for
+from tests.support.server import call, serving
+from tests.support.waiting import eventually
 
 
 def test_the_server_waits_for_a_missing_home_and_then_follows_the_disk(home, run, api):
@@ -18,11 +19,11 @@ def test_the_server_waits_for_a_missing_home_and_then_follows_the_disk(home, run
         assert "set DSH_HOME" in server.process.stderr.readline()
         log = Log("s", "/w/项目").prompt("kiwi")
         path = log.save(home)
-        wait_for(lambda: hits("kiwi"))
+        eventually(lambda: hits("kiwi"))
         append(log.reply("mango"), path)
-        wait_for(lambda: hits("mango"))
+        eventually(lambda: hits("mango"))
         shutil.rmtree(path.parent)
-        wait_for(lambda: not hits("kiwi"))
+        eventually(lambda: not hits("kiwi"))
 
 
 def test_an_empty_home_says_what_to_do(run):

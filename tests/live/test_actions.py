@@ -4,7 +4,7 @@ from sessions_app.dsh.audit import read_audit
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.mirror.sync import sync
 from tests.support.mock_model import FOREVER, tool_call
-from tests.support.real_dsh import eventually
+from tests.support.waiting import eventually
 
 
 def mirrored(api, session_id):

@@ -16,7 +16,8 @@ from sessions_app.dsh.live.install import bridge_status, install, patch_file, un
 from sessions_app.dsh.live.sidebar import place
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.dsh.workspaces import NOWHERE
-from tests.support.real_dsh import RealDsh, eventually
+from tests.support.real_dsh import RealDsh
+from tests.support.waiting import eventually
 
 USERS_PATCH = "# mine\r\n- id: bash-sandbox\r\n  config:\r\n    timeoutMs: !!js 30 * 1000\r\n"
 

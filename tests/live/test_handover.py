@@ -11,7 +11,7 @@ from sessions_app.dsh.live.state import dsh_state
 from sessions_app.dsh.reminders import read_reminders
 from sessions_app.dsh.workspaces import read_registry
 from tests.support.mock_model import FOREVER, tool_call
-from tests.support.real_dsh import eventually
+from tests.support.waiting import eventually
 
 
 def tree_of(dsh, session_id):

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
 from tests.support.mock_model import FOREVER
-from tests.support.real_dsh import eventually
+from tests.support.waiting import eventually
 
 SESSIONS = "/admin/sessions_app/session/"
 

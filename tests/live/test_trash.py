@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.mirror.sync import sync
 from tests.support.mock_model import FOREVER, tool_call
-from tests.support.real_dsh import eventually
+from tests.support.waiting import eventually
 
 
 def deletion(session_id):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import time
 import urllib.request
 from pathlib import Path
 from uuid import uuid4
@@ -12,17 +11,9 @@ from uuid import uuid4
 from sessions_app.dsh.home import escape
 from sessions_app.dsh.live.install import install
 from sessions_app.dsh.live.state import dsh_state
+from tests.support.waiting import eventually
 
 REPAIR = Path(__file__).with_name("repair_dsh_wheel.cjs")
-
-
-def eventually(check, seconds=30):
-    """Wait for `check` to give something true, and return it."""
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return result
 
 
 class RealDsh:

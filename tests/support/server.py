@@ -1,5 +1,4 @@
 import json
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.error import HTTPError
@@ -41,11 +40,3 @@ def call(origin, token, route, body=None):
         response = error
     with response:
         return response.status, json.load(response)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return outcome

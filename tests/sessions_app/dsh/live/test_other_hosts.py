@@ -14,7 +14,7 @@ from sessions_app.dsh.live.control import deliver, relaunch, stop_tree
 from sessions_app.dsh.live.handover import Tree, obstacles
 from sessions_app.dsh.live.install import install
 from sessions_app.dsh.live.state import dsh_state
-from tests.support.real_dsh import eventually
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 
