@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.signals import got_request_exception
 from django.db.backends.signals import connection_created
 
+from sessions_app.dsh.home import Home
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.signals import sessions_synced, sync_starting
 
@@ -27,8 +28,8 @@ def _note_corruption(**signal: object) -> None:
     note_if_corrupt(sys.exception())
 
 
-def _refresh_landmarks(**signal: object) -> None:
+def _refresh_landmarks(home: Home, **signal: object) -> None:
     owner = owner_of(settings.DATA_DIR)
     # A server may outlive the move of its home, and must not take the folder back for what is now in its place.
-    if not owner or owner.is_at(settings.DSH_HOME):
-        record_owner(settings.DATA_DIR, settings.DSH_HOME)
+    if not owner or owner.is_at(home):
+        record_owner(settings.DATA_DIR, home)

@@ -4,6 +4,7 @@ A lost exclusion would put private text back into the index. So after any loss t
 until an admin rebuilds it.
 """
 
+import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, override
 
 from dshadmin.models import ApiToken
+from sessions_app.lib.patience import rename_patiently
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.lib.sqlite_errors import is_corruption, is_disk_full
 from sessions_app.models import Exclusion, Favourite, HiddenPath, Note, Preferences, Tag
@@ -79,7 +81,8 @@ def rebuild_people() -> None:
         _record_loss(lost)
     people.finish()
     if lost:
-        _source().replace(people.path().with_name(f"damaged-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"))
+        kept = people.path().with_name(f"damaged-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
+        rename_patiently(os.replace, str(_source()), str(kept))
     for leftover in _source().parent.glob(f"{_source().name}*"):
         leftover.unlink()
 

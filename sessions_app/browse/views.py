@@ -1,5 +1,6 @@
 """Actions of the session list."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -26,5 +27,5 @@ def gone(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def refresh(request: HttpRequest) -> HttpResponse:
-    messages.success(request, describe(sync()))
+    messages.success(request, describe(sync(settings.DSH_HOME)))
     return HttpResponseClientRefresh()

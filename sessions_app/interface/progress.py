@@ -5,16 +5,15 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from django.conf import settings
 from django.utils.translation import gettext
 
 from sessions_app.lib.text import one_line
-from sessions_app.mirror.sync import OnProgress, SyncReport, sync_for_reading
+from sessions_app.mirror.sync import SyncReport, sync_for_reading
 from sessions_app.models import MirrorState
 
 
-def sync_in_terminal(
-    run: Callable[[OnProgress | None], SyncReport] = sync_for_reading, warn: bool = True
-) -> SyncReport:
+def sync_in_terminal(run: Callable[..., SyncReport] = sync_for_reading, warn: bool = True) -> SyncReport:
     bars: list[Any] = []
 
     def show(done: int, due: int) -> None:
@@ -27,7 +26,7 @@ def sync_in_terminal(
         bars[0].update(bars[1], completed=done, total=due)
 
     with ExitStack() as cleanup:
-        report = run(show if sys.stderr.isatty() else None)
+        report = run(settings.DSH_HOME, on_progress=show if sys.stderr.isatty() else None)
     for warning in report.warnings if warn else ():
         print(one_line(warning.sentence(gettext)), file=sys.stderr)
     return report

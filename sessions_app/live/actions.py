@@ -25,7 +25,7 @@ def stop_session(actor: Actor, home: Home, session: Session, confirm: str | None
     require_confirmation(confirm, stop_confirmation(session))
     stopped = control.stop_tree(home, [member.session_id for member in session.tree()])
     append_audit(home, "session-stop-requested", actor.name, sessionId=session.session_id, stopped=stopped)
-    sync()
+    sync(home)
     return stopped
 
 
@@ -59,7 +59,7 @@ def send_excerpt(
     used = control.deliver(home, session.session_id, text, mode)
     facts = {"sessionId": session.session_id, "mode": used, "charCount": len(text)}
     append_audit(home, "session-context-sent", actor.name, **facts)
-    sync()
+    sync(home)
     return used
 
 

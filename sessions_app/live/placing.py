@@ -75,7 +75,7 @@ def _rearranging(
             place(home, state, placements)
         finally:
             append_lines(home, _changes(actor, sessions, before, read_registry(home)))
-            sync()
+            sync(home)
 
 
 def _changes(

@@ -46,5 +46,5 @@ def rename_session(actor: Actor, home: Home, session: Session, typed: str) -> Re
         restart_required = control.rename(home, session.session_id, Path(session.directory), title)
         # A purge could not erase a title from the audit file.
         append_audit(home, "session-renamed", actor.name, sessionId=session.session_id)
-        sync()
+        sync(home)
     return Renamed(title, title != wanted, restart_required)

@@ -27,7 +27,7 @@ def start_session(actor: Actor, home: Home, text: str, workspace_id: str | None 
     if bool(workspace_id) == bool(cwd):
         raise Refusal(gettext_noop("Name either a workspace or a folder for the new session."))
     # The workspace may have been added in DSH a moment ago.
-    relink()
+    relink(home)
     if workspace_id and not Workspace.objects.filter(pk=workspace_id).exists():
         raise NotFound(gettext_noop("There is no workspace with the id %(id)s."), id=workspace_id)
     folder = folder_named(workspace_id or cwd or "")
@@ -35,7 +35,7 @@ def start_session(actor: Actor, home: Home, text: str, workspace_id: str | None 
         raise NotFound(gettext_noop("The folder %(path)s does not exist, so no session can start there."), path=folder)
     session_id = control.start_session(home, folder, text)
     append_audit(home, "session-started", actor.name, sessionId=session_id, charCount=len(text))
-    sync()
+    sync(home)
     return session_id
 
 

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import typed_path
-from sessions_app.dsh.home import expand
+from sessions_app.dsh.home import Home, expand
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import is_storable
@@ -100,7 +100,7 @@ def _fetch_of(name: str, hub: str) -> ModelFetch:
     return ModelFetch(name=name, hub=address)
 
 
-def turn_off(actor: Actor) -> MeaningStatus:
+def turn_off(actor: Actor, home: Home) -> MeaningStatus:
     """Deletes the model and every vector."""
     require(actor, Role.ADMIN)
     with transaction.atomic():
@@ -112,5 +112,5 @@ def turn_off(actor: Actor) -> MeaningStatus:
         if is_idle:
             shelf().clear_workbench()
     work.unload_encoder()
-    sync()
+    sync(home)
     return meaning_status()

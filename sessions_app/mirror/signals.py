@@ -1,4 +1,4 @@
-"""How higher apps take part in a sync. Both are sent under the mirror lock."""
+"""How higher apps take part in a sync. Both are sent under the mirror lock, with the `home`."""
 
 from django.dispatch import Signal
 

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
+from sessions_app.dsh.home import Home
 from sessions_app.dsh.logs import current_log
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import Message, Session
@@ -55,7 +55,7 @@ def secrets_of(session_id: str) -> Secrets:
     return Secrets(families.values.get(families.head(session_id)))
 
 
-def spread_secrets(read: Callable[[list[Job]], None]) -> None:
+def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     families = _Families()
     digests = {head: digest_of(values) for head, values in families.values.items()}
     # A mark was made from values that may have been purged since.
@@ -70,14 +70,14 @@ def spread_secrets(read: Callable[[list[Job]], None]) -> None:
     if not due:
         return
     secrets = {head: Secrets(families.values.get(head)) for _, head, _ in due}
-    if jobs := [job for pk, head, checked in due if (job := _mask_or_reread(pk, secrets[head], checked))]:
+    if jobs := [job for pk, head, checked in due if (job := _mask_or_reread(home, pk, secrets[head], checked))]:
         read(jobs)
     with transaction.atomic():
         for pk, head, _ in due:
             _mark(pk, secrets[head], digests.get(head))
 
 
-def _mask_or_reread(pk: int, secrets: Secrets, checked: int) -> Job | None:
+def _mask_or_reread(home: Home, pk: int, secrets: Secrets, checked: int) -> Job | None:
     """Mask what the messages after position `checked` still show, or return the job that will."""
     session = Session.with_trashed.get(pk=pk)
     shown: Values = {}
@@ -97,7 +97,7 @@ def _mask_or_reread(pk: int, secrets: Secrets, checked: int) -> Job | None:
         if log := current_log(session.directory):
             trashed_id = session.session_id if session.trashed else ""
             known = (session.secrets or {}) | shown
-            return Job(pk, log, str(settings.DSH_HOME.attachments), trashed_id=trashed_id, secrets=known)
+            return Job(pk, log, str(home.attachments), trashed_id=trashed_id, secrets=known)
     return None
 
 

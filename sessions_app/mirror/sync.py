@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TypeVar
 
-from django.conf import settings
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
@@ -49,9 +48,8 @@ class SyncReport:
     warnings: list[Refusal] = field(default_factory=list)
 
 
-def sync(full: bool = False, on_progress: OnProgress | None = None) -> SyncReport:
+def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) -> SyncReport:
     """`full` reads every log again, however it looks."""
-    home: Home = settings.DSH_HOME
     report = SyncReport()
 
     def progress(done: int, due: int) -> None:
@@ -61,7 +59,7 @@ def sync(full: bool = False, on_progress: OnProgress | None = None) -> SyncRepor
 
     with mirror_lock():
         try:
-            sync_starting.send(None)
+            sync_starting.send(None, home=home)
             follow_home(home)
             scan = scan_sessions(home.sessions)
         except Refusal as refusal:
@@ -71,7 +69,7 @@ def sync(full: bool = False, on_progress: OnProgress | None = None) -> SyncRepor
             _distrust_mirror()
         _sync_logs(home, scan, report, progress)
         sync_projections(home)
-        _derive(report, progress, full)
+        _derive(home, report, progress, full)
         _finish(report.warnings, synced_at=timezone.now())
         report.sessions = Session.objects.count()
         report.damaged = Session.objects.filter(problems__isnull=False).count()
@@ -95,22 +93,22 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
         _sync_logs(home, scan, report, lambda *_: None, only=folders)
         # All of them, since a purge erases records without moving them. Only changed ones are read.
         sync_projections(home)
-        _derive(report, lambda *_: None, full=False)
+        _derive(home, report, lambda *_: None, full=False)
 
 
-def _derive(report: SyncReport, progress: OnProgress, full: bool) -> None:
+def _derive(home: Home, report: SyncReport, progress: OnProgress, full: bool) -> None:
     """All that follows from the rows."""
-    spread_secrets(_read_quietly)
-    report.warnings += relink()
+    spread_secrets(home, _read_quietly)
+    report.warnings += relink(home)
     coverage.reconcile(progress)
-    sessions_synced.send(None, full=full, warnings=report.warnings)
+    sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
     _scrub()
 
 
-def sync_for_reading(on_progress: OnProgress | None = None) -> SyncReport:
+def sync_for_reading(home: Home, on_progress: OnProgress | None = None) -> SyncReport:
     """On a full disk, leave the mirror as it is and warn, so that people can still find what to delete."""
     try:
-        return sync(on_progress=on_progress)
+        return sync(home, on_progress=on_progress)
     except (DatabaseError, sqlite3.DatabaseError) as error:
         if not is_disk_full(error) or not MirrorState.load().synced_at:
             raise
@@ -185,9 +183,8 @@ def _read_quietly(jobs: list[Job]) -> None:
     _read(jobs, sum(job.log.size for job in jobs), lambda *_: None)
 
 
-def relink() -> list[Refusal]:
+def relink(home: Home) -> list[Refusal]:
     """Refresh trees, workspaces, archive state and stars alone. Returns what could not be read."""
-    home: Home = settings.DSH_HOME
     warnings: list[Refusal] = []
 
     def attempt(read: Callable[[Home], Result]) -> Result | None:
@@ -228,7 +225,7 @@ def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
             )
 
 
-def read_trashed(session_ids: dict[str, str]) -> None:
+def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
     """Read those folders of the trash that the mirror lacks. `session_ids` says whose each folder is."""
     with mirror_lock():
         trashed = Session.with_trashed.filter(trashed=True).values_list("directory", "pk", "stamp")
@@ -238,12 +235,10 @@ def read_trashed(session_ids: dict[str, str]) -> None:
             pk, stamp = known.get(directory, (None, ""))
             with suppress(OSError):
                 if not stamp and (log := current_log(directory)):
-                    jobs.append(
-                        Job(pk or next(new_pks), log, str(settings.DSH_HOME.attachments), trashed_id=session_id)
-                    )
+                    jobs.append(Job(pk or next(new_pks), log, str(home.attachments), trashed_id=session_id))
         if jobs:
             _read_quietly(jobs)
-            spread_secrets(_read_quietly)
-            relink()
+            spread_secrets(home, _read_quietly)
+            relink(home)
             # One of them may be the excluded source of a fork.
             coverage.reconcile(lambda *_: None)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 
 import watchfiles
-from django.conf import settings
 
 from sessions_app.dsh.home import Home
 from sessions_app.lib.refusals import Refusal
@@ -21,13 +20,15 @@ RESCAN_SECONDS = 90
 _RETRY_SECONDS = 2
 
 
-def follow(stop: threading.Event, on_sync: Callable[[SyncReport], None], on_error: Callable[[Exception], None]) -> None:
+def follow(
+    home: Home, stop: threading.Event, on_sync: Callable[[SyncReport], None], on_error: Callable[[Exception], None]
+) -> None:
     """Sync now and after every change, until `stop` is set. No failure ends it, and each is reported once."""
     last_error = ""
-    for _ in _changes(settings.DSH_HOME, stop):
+    for _ in _changes(home, stop):
         started = time.monotonic()
         try:
-            on_sync(sync())
+            on_sync(sync(home))
             last_error = ""
         except Exception as error:
             corruption.note_if_corrupt(error)

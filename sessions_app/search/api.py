@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from django.conf import settings
 from django.http import HttpRequest
 from pydantic import BeforeValidator, Field
 
@@ -90,19 +91,19 @@ def index_status(request: HttpRequest) -> IndexStatus:
 @router.post("/index", response=IndexStatus)
 def update_index(request: HttpRequest) -> IndexStatus:
     """Sync now."""
-    return controls.update_index(actor_of(request))
+    return controls.update_index(actor_of(request), settings.DSH_HOME)
 
 
 @router.post("/reindex", response=IndexStatus)
 def rebuild_index(request: HttpRequest) -> IndexStatus:
     """Build the index afresh, and turn it on. `GET /index` shows the progress meanwhile."""
-    return controls.rebuild_index(actor_of(request))
+    return controls.rebuild_index(actor_of(request), settings.DSH_HOME)
 
 
 @router.post("/delete-index", response=IndexStatus)
 def delete_index(request: HttpRequest) -> IndexStatus:
     """Empty the index, and keep it off until it is rebuilt."""
-    return controls.delete_index(actor_of(request))
+    return controls.delete_index(actor_of(request), settings.DSH_HOME)
 
 
 class ExcludeRequest(Fields):
@@ -114,4 +115,4 @@ class ExcludeRequest(Fields):
 @router.post("/exclude", response=IndexStatus)
 def exclude(request: HttpRequest, body: ExcludeRequest) -> IndexStatus:
     """Take a session or a workspace out of the index, or put it back."""
-    return controls.set_excluded(actor_of(request), body.session_id, body.workspace, body.excluded)
+    return controls.set_excluded(actor_of(request), settings.DSH_HOME, body.session_id, body.workspace, body.excluded)

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import folder_named
+from sessions_app.dsh.home import Home
 from sessions_app.dsh.paths import is_within, path_key
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
@@ -53,32 +54,34 @@ def index_status() -> IndexStatus:
     }
 
 
-def update_index(actor: Actor) -> IndexStatus:
+def update_index(actor: Actor, home: Home) -> IndexStatus:
     require(actor, Role.ADMIN)
-    sync()
+    sync(home)
     return index_status()
 
 
-def rebuild_index(actor: Actor) -> IndexStatus:
-    return _start_over(actor, enabled=True)
+def rebuild_index(actor: Actor, home: Home) -> IndexStatus:
+    return _start_over(actor, home, enabled=True)
 
 
-def delete_index(actor: Actor) -> IndexStatus:
+def delete_index(actor: Actor, home: Home) -> IndexStatus:
     """It stays off, through syncs and restarts, until it is rebuilt."""
-    return _start_over(actor, enabled=False)
+    return _start_over(actor, home, enabled=False)
 
 
-def _start_over(actor: Actor, enabled: bool) -> IndexStatus:
+def _start_over(actor: Actor, home: Home, enabled: bool) -> IndexStatus:
     require(actor, Role.ADMIN)
     with mirror_lock():
         Preferences.record(index_enabled=enabled, lost_tables=[])
         index.clear()
         if not enabled:
             MirrorState.record(scrub_due=True)
-        return update_index(actor)
+        return update_index(actor, home)
 
 
-def set_excluded(actor: Actor, session_id: str | None, workspace: str | None, excluded: bool) -> IndexStatus:
+def set_excluded(
+    actor: Actor, home: Home, session_id: str | None, workspace: str | None, excluded: bool
+) -> IndexStatus:
     """A session takes its subagents with it, and a workspace everything under its folder."""
     require(actor, Role.ADMIN)
     if bool(session_id) == bool(workspace):
@@ -95,7 +98,7 @@ def set_excluded(actor: Actor, session_id: str | None, workspace: str | None, ex
             Exclusion.objects.filter(pk__in=rules).delete()
         elif not rules:
             Exclusion.objects.create(kind=kind, value=value)
-        return update_index(actor)
+        return update_index(actor, home)
 
 
 def wider_exclusion(session_id: str | None, workspace: str | None) -> Refusal | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
+from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext_noop
 from mcp.server.mcpserver import MCPServer
@@ -44,7 +45,7 @@ server = MCPServer(
 @contextmanager
 def _fresh_mirror() -> Iterator[None]:
     try:
-        sync_for_reading()
+        sync_for_reading(settings.DSH_HOME)
         yield
     except Refusal as refusal:
         raise ToolError(str(refusal)) from None

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 TRASH = "/admin/trash_app/trashentry/"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from tests.support.firefox import running_firefox
+from tests.support.mirror import sync
 from tests.support.server import serving
 
 pytestmark = pytest.mark.slow

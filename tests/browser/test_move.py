@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.registry import save_registry
 from trash_app.backup.writing import write_backup
 

@@ -7,8 +7,8 @@ from django.test import Client
 
 from dshadmin.demo.log import Log
 from sessions_app.interface.api import API_PATH
-from sessions_app.mirror.sync import sync
 from tests.support.clients import account
+from tests.support.mirror import sync
 
 PIN = API_PATH + "sessions/pin"
 BODY = json.dumps({"sessionId": "a/b #1", "pinned": True})

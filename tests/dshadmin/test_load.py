@@ -12,10 +12,9 @@ import pytest
 from django.db import connection
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from tests.support.bulk_home import write_bulk_home
 from tests.support.every_request import api_requests, page_requests
-from tests.support.mirror import append, snapshot
+from tests.support.mirror import append, snapshot, sync
 from tests.support.samples import digests
 from tests.support.server import call, serving
 

@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.sql import database
+from tests.support.mirror import sync
 
 ADDRESSES = [
     "/admin/",

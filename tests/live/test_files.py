@@ -1,4 +1,4 @@
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 
 

@@ -1,6 +1,6 @@
 from dshadmin.demo.home import write_demo_home
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.resuming import resume_twice
 
 

@@ -1,8 +1,8 @@
 """The pages that show text only while DSH is running."""
 
-from sessions_app.mirror.sync import sync
 from tests.support.every_request import post
 from tests.support.hostile import NASTY, is_markup, is_shown
+from tests.support.mirror import sync
 
 
 def test_an_excerpt_and_its_recipient_stay_text(bridged, api, pages):

@@ -9,8 +9,8 @@ from django.conf import settings
 from dshadmin.doctor.examining import examine
 from sessions_app.catalog.lookup import find_session
 from sessions_app.dsh.home import Home
-from sessions_app.mirror.sync import sync
 from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil
+from tests.support.mirror import sync
 from trash_app.backup.importing import import_backup
 from trash_app.backup.writing import write_backup
 from trash_app.cleanup.actions import clean_up

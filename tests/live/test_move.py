@@ -8,8 +8,8 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.workspaces import read_registry
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.registry import save_registry
 from tests.support.resuming import resume_twice

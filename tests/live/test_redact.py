@@ -8,8 +8,8 @@ from sessions_app.dsh.generations import current_generation
 from sessions_app.dsh.redaction.logs import LogRedactor
 from sessions_app.dsh.redaction.text import Redactor
 from sessions_app.dsh.writing import write_log
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.resuming import resume_twice
 from tests.support.traces import content_of, events_of, traces

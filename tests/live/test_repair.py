@@ -13,11 +13,11 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.home import escape
 from sessions_app.dsh.logs import raw_events, scan_sessions
 from sessions_app.dsh.replay.flaws import Outlook
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered
 from tests.support.damage import FATAL, lose_seed_mark, spoil
 from tests.support.damaged_home import write_damaged_home
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.random_damage import WAYS, damaged
 from tests.support.resuming import resume_twice

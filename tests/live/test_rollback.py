@@ -3,7 +3,7 @@
 import os
 import random
 
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.random_edits import Story, judge_every_turn, share_refused
 from tests.support.waiting import eventually

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from sessions_app.dsh.live.state import dsh_state
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.mock_model import FOREVER, tool_call
 from tests.support.waiting import eventually
 

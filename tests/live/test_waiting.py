@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 from dshadmin.demo.log import frame, line
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.dsh.logs import raw_events
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.waiting import eventually
 

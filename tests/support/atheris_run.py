@@ -49,7 +49,7 @@ def targets():
     log = Log("s", HOME.root.parent / "work").prompt("密码 kiwi").write("a.txt", "1").shell("ls", "no", 1).reply("ok")
     log.save(HOME)
     prepare()
-    sync()
+    sync(HOME)
     backup = io.BytesIO()
     write_backup(local_actor(), settings.DSH_HOME, list(Session.objects.all()), backup)
     trash_session(local_actor(), settings.DSH_HOME, "s", "DELETE SESSION s", include_files=True)

@@ -7,8 +7,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sessions_app.mirror.sync import sync
-
+from .mirror import sync
 from .needs import need
 from .server import serving
 

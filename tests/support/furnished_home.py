@@ -11,10 +11,10 @@ from django.db import connections
 
 from dshadmin.demo.log import Log
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
-from sessions_app.mirror.sync import sync
 
 from .clients import Api
 from .leftovers import put_record, store_image, store_upload
+from .mirror import sync
 from .samples import digests
 
 

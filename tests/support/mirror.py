@@ -1,9 +1,17 @@
+from django.conf import settings
+
 from sessions_app.dsh.mentions.gathering import Mentions
+from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.index import parts
 from sessions_app.models import Message, NamedPaths, Session
 from sessions_app.sql import execute
 
 _OWN_KEYS = {"id", "root_pk", "cursor", "stamp"}
+
+
+def sync(full=False):
+    """Of the home that the test is running on."""
+    return syncing.sync(settings.DSH_HOME, full)
 
 
 def snapshot():

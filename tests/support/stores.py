@@ -6,9 +6,8 @@ from contextlib import closing
 from django.conf import settings
 from django.db import connections
 
-from sessions_app.mirror.sync import sync
 from sessions_app.models import HiddenPath, Note
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 
 def spoil(name, part):

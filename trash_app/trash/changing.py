@@ -79,7 +79,7 @@ def changing(actor: Actor, role: Role, home: Home, dry_run: bool = False, needs_
     """
     require(actor, role)
     with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone:
-        is_synced = is_alone and _sync(dry_run, needs_logs)
+        is_synced = is_alone and _sync(home, dry_run, needs_logs)
         with ExitStack() as trash_lock:
             change = Change(actor, home, dry_run, is_alone, trash_lock)
             yield change
@@ -91,10 +91,10 @@ def changing(actor: Actor, role: Role, home: Home, dry_run: bool = False, needs_
                 change.results[-1].warnings.append(Refusal(message, cause=error))
 
 
-def _sync(dry_run: bool, needs_logs: bool) -> bool:
+def _sync(home: Home, dry_run: bool, needs_logs: bool) -> bool:
     """Returns whether it could be done."""
     try:
-        (sync_for_reading if dry_run else sync)()
+        (sync_for_reading if dry_run else sync)(home)
     except (Unreadable, *_DATABASE_ERRORS):
         if needs_logs:
             raise
@@ -110,4 +110,4 @@ def _follow(home: Home, moves: list[Move], was_synced: bool) -> None:
     if was_synced:
         sync_touched(home, {path for move in moves for path in (move.source, move.target)})
     else:
-        sync_with_trash()
+        sync_with_trash(home)

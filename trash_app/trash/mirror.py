@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import astuple
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 
@@ -32,8 +31,7 @@ TREE_LIMIT = 200
 _DEEPEST_DETAIL = 6
 
 
-def settle_unfinished(**signal: object) -> list[Refusal]:
-    home: Home = settings.DSH_HOME
+def settle_unfinished(home: Home, **signal: object) -> list[Refusal]:
     if not has_unfinished(home):
         return []
     # This loads the code that talks to DSH, which an ordinary sync has no use for.
@@ -52,21 +50,20 @@ def refresh_trash(home: Home) -> None:
         # A writer or a long sync is not waited for; it mirrors the trash when it ends.
         with mirror_lock_if_free() as is_held:
             if is_held:
-                sync_with_trash()
+                sync_with_trash(home)
 
 
-def sync_with_trash() -> None:
+def sync_with_trash(home: Home) -> None:
     try:
-        sync()
+        sync(home)
     except Unreadable:
         # The sync has put the cause on every page. With the sessions folder gone, the trash matters all the more.
         with mirror_lock():
-            mirror_trash(full=False, warnings=[])
+            mirror_trash(home, full=False, warnings=[])
 
 
-def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
-    home: Home = settings.DSH_HOME
-    warnings += settle_unfinished()
+def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: object) -> None:
+    warnings += settle_unfinished(home)
     state, stamp = TrashState.load(), _stamp(home)
     if stamp == state.stamp and not full:
         return
@@ -93,8 +90,8 @@ def mirror_trash(full: bool, warnings: list[Refusal], **signal: object) -> None:
     entries = list(contents.entries.values())
     # After a rebuild, or when the plugin trashed a session, its title is only in its log.
     logs = [piece for entry in entries for piece in entry.pieces if piece.part == Part.LOG]
-    read_trashed({storable(piece.destination): storable(piece.session_id) for piece in logs})
-    stale, rows = _entry_changes(entries, full)
+    read_trashed(home, {storable(piece.destination): storable(piece.session_id) for piece in logs})
+    stale, rows = _entry_changes(home, entries, full)
     with transaction.atomic():
         AuditRow.objects.filter(number__gt=known_lines).delete()
         AuditRow.objects.bulk_create(map(_audit_row, new_lines))
@@ -131,7 +128,7 @@ def _children(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _entry_changes(entries: list[DiskEntry], full: bool) -> tuple[list[str], list[TrashEntry]]:
+def _entry_changes(home: Home, entries: list[DiskEntry], full: bool) -> tuple[list[str], list[TrashEntry]]:
     """The ids of rows that no longer hold, and the rows to add. Only those are measured."""
     described = _describe_sessions(entries)
     compared = ("pieces", "trashed_at", "actor", "session_id", "session_title", "workspace", "recorded_workspace")
@@ -151,7 +148,7 @@ def _entry_changes(entries: list[DiskEntry], full: bool) -> tuple[list[str], lis
         if not full and known.get(entry.id) == columns:
             del known[entry.id]
         else:
-            rows.append(_entry_row(entry, dict(zip(compared, columns, strict=True))))
+            rows.append(_entry_row(home, entry, dict(zip(compared, columns, strict=True))))
     return list(known), rows
 
 
@@ -169,14 +166,14 @@ def _describe_sessions(entries: list[DiskEntry]) -> dict[str, tuple[str, str]]:
     return described
 
 
-def _entry_row(entry: DiskEntry, columns: dict[str, Any]) -> TrashEntry:
+def _entry_row(home: Home, entry: DiskEntry, columns: dict[str, Any]) -> TrashEntry:
     files = [
         (piece.source + path[len(piece.destination) :], size)
         for piece in entry.pieces
         for path, size in file_sizes(piece.destination)
     ]
     # An upload's names are hard links to its object, which is an entry of its own.
-    is_only_names = entry.kind == "directory" and is_within(entry.source, str(settings.DSH_HOME.attachments / "files"))
+    is_only_names = entry.kind == "directory" and is_within(entry.source, str(home.attachments / "files"))
     return TrashEntry(
         id=entry.id,
         kind=entry.kind,

@@ -108,7 +108,7 @@ class Command(Base):
             elif not stop.is_set():
                 logger.error("The sync failed and will be tried again.", exc_info=error)
 
-        follow(stop, on_sync, on_error)
+        follow(settings.DSH_HOME, stop, on_sync, on_error)
 
 
 def _host_names(host: str, allowed: list[str]) -> list[str]:

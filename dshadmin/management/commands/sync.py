@@ -3,6 +3,7 @@ import traceback
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from dshadmin.failures import explain
@@ -27,13 +28,14 @@ class Command(Base):
                 self.stdout.write(describe(result))
             self.stdout.flush()
 
-        report(sync_in_terminal(partial(sync, full)))
+        report(sync_in_terminal(partial(sync, full=full)))
         if watch:
             from sessions_app.meaning import background
             from sessions_app.mirror.watch import follow
 
             background.keep_up()
             follow(
+                settings.DSH_HOME,
                 threading.Event(),
                 on_sync=lambda result: report(result) if result.read or result.removed else None,
                 on_error=lambda error: self.tell(explain(error) or traceback.format_exc()),

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from sessions_app.access import local_actor
@@ -27,9 +28,9 @@ class Command(Base):
             self._set_meaning(options["model"], options["hub"], options["off"])
             return
         if action in ("exclude", "include"):
-            controls.set_excluded(local_actor(), session, workspace, action == "exclude")
+            controls.set_excluded(local_actor(), settings.DSH_HOME, session, workspace, action == "exclude")
         elif action != "status":
-            (controls.rebuild_index if action == "rebuild" else controls.delete_index)(local_actor())
+            (controls.rebuild_index if action == "rebuild" else controls.delete_index)(local_actor(), settings.DSH_HOME)
         self.write_json(controls.index_status())
 
     def _set_meaning(self, model: str, hub: str, off: bool) -> None:
@@ -37,7 +38,7 @@ class Command(Base):
         from sessions_app.meaning.terminal import embed_everything
 
         if off:
-            turn_off(local_actor())
+            turn_off(local_actor(), settings.DSH_HOME)
         else:
             embed_everything(local_actor(), model, hub, self.tell)
         self.write_json(meaning_status())

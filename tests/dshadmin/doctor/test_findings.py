@@ -5,8 +5,8 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.workspaces import read_registry
 from sessions_app.dsh.writing import frame
-from sessions_app.mirror.sync import sync
 from tests.support.damage import FATAL, REFUSED, spoil
+from tests.support.mirror import sync
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
 

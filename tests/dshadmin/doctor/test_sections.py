@@ -1,7 +1,7 @@
 from dshadmin.demo.log import Log
 from sessions_app.dsh.workspaces import read_registry
-from sessions_app.mirror.sync import sync
 from tests.support.damage import spoil
+from tests.support.mirror import sync
 from tests.support.registry import save_registry
 
 

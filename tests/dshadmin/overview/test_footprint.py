@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dshadmin.demo.log import Log
 from dshadmin.overview import footprint
-from sessions_app.mirror.sync import sync
 from tests.support.leftovers import put, put_record, store_upload
+from tests.support.mirror import sync
 
 
 def size_of(folder):

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from sessions_app.lib.figures import compact, size
-from sessions_app.mirror.sync import sync
 from tests.dshadmin.overview.test_stats import said
+from tests.support.mirror import sync
 
 LIST, TRASH = "/admin/sessions_app/session/", "/admin/trash_app/trashentry/"
 COST = "/admin/cost/"

@@ -2,7 +2,7 @@ from dshadmin.demo.log import Log
 from dshadmin.overview import now
 from sessions_app.catalog import waiting
 from sessions_app.dsh.live.state import DshState
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 
 def test_the_overview_opens_with_waiting_then_running_then_recent_sessions(home, pages, monkeypatch):

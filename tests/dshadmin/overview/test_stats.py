@@ -7,8 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.models import MirrorState
+from tests.support.mirror import sync
 from tests.support.samples import SAMPLE_NAMES
 
 PER_REPLY = 900 + 150 + 4096

@@ -6,9 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session, SessionFile, Workspace
 from tests.support.clients import logged_in
+from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.models import AuditRow, TrashEntry
 

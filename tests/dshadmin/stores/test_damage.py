@@ -11,10 +11,9 @@ from django.db import connection
 from dshadmin.models import ApiToken
 from dshadmin.stores.prepare import prepare
 from sessions_app.mirror import corruption
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Note
 from tests.support.clients import Api, logged_in
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.stores import assert_release_is_whole, files_holding, spoil
 
 

@@ -8,8 +8,8 @@ import pytest
 from dshadmin.demo.log import Log
 from dshadmin.stores import folder
 from sessions_app.dsh.home import Home
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.needs import need_links
 
 

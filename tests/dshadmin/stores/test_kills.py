@@ -10,9 +10,8 @@ from django.db import connection
 
 from dshadmin.stores.prepare import prepare
 from sessions_app.mirror import corruption
-from sessions_app.mirror.sync import sync
 from tests.support.clients import ROOT, Api
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.stores import assert_release_is_whole, files_holding, spoil
 
 pytestmark = pytest.mark.slow

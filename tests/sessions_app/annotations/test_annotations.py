@@ -1,7 +1,7 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 
 @pytest.fixture(autouse=True)

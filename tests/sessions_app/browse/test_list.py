@@ -7,8 +7,7 @@ from django.urls import reverse
 from dshadmin.demo.log import Log
 from sessions_app.access import local_actor
 from sessions_app.annotations.tags import change_tags
-from sessions_app.mirror.sync import sync
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 LIST = "/admin/sessions_app/session/"
 

@@ -8,8 +8,7 @@ from dshadmin.demo.log import Log
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.lib.refusals import Refusal
-from sessions_app.mirror.sync import sync
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 DAY = 86_400_000
 

@@ -6,7 +6,7 @@ import subprocess
 
 from dshadmin.demo.log import Log
 from sessions_app.changes import views
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.needs import need
 from tests.support.random_edits import Story, play
 from tests.support.samples import digests

@@ -6,9 +6,8 @@ import pytest
 
 from dshadmin.stores import mirror
 from sessions_app.cost import settling
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Spending
-from tests.support.mirror import append
+from tests.support.mirror import append, sync
 from tests.support.spending import EVENING, MILLION, spend, spender
 
 LATER = "2026-11-03T12:00Z"

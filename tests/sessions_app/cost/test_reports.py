@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from sessions_app.cost import waste
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.spending import EVENING, MILLION, spend, spender
 
 LIST, PEAK = "/admin/sessions_app/session/", "2026-11-03T02:00Z"

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.spending import MILLION, spender
 
 # In Beijing time. Then Flash in USD and CNY, and Pro in USD and CNY.

@@ -5,8 +5,8 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.fields import Hunk, ResultParts, arguments_of, pack_call, result_of
 from sessions_app.dsh.tools import call_headline
 from sessions_app.lib.masking import mask
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Message
+from tests.support.mirror import sync
 
 AWKWARD = st.sampled_from(["", "0", "12", "a.b", "a: b", "%2E", "true", "[]", '"', '"x"', "key", "path", "1e5", "x:"])
 TEXT = AWKWARD | st.text(st.characters(codec="utf-8", exclude_characters="\x1e"), max_size=6)

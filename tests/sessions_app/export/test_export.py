@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from tests.support.clients import logged_in
+from tests.support.mirror import sync
 
 KEY = "sk-" + "9c4e7a1f" * 4
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 
 @pytest.fixture

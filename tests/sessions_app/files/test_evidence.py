@@ -5,7 +5,7 @@ import os
 import pytest
 
 from dshadmin.demo.log import Log, blocks
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 KEY = "sk-" + "a1B2c3D4" * 4
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 IMAGE = {"type": "image", "attachment": {"attachmentId": "sha256:" + "ab" * 32, "name": "Схема 图.png"}}
 

@@ -8,7 +8,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.catalog.prefixes import completed, shortened
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.catalog import waiting
 from sessions_app.dsh.live.state import DshState
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.meaning import controls, work
-from sessions_app.mirror.sync import sync
 from tests.support.embedding import write_model
+from tests.support.mirror import sync
 
 
 @pytest.fixture(scope="session")

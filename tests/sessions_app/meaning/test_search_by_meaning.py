@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from dshadmin.demo.log import Log
 from dshadmin.stores import mirror
 from sessions_app.meaning import work
-from sessions_app.mirror.sync import sync
 from tests.support.clients import ROOT
 from tests.support.embedding import need_libraries
+from tests.support.mirror import sync
 
 
 def found(api, query, **filters):

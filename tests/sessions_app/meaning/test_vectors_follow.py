@@ -7,10 +7,9 @@ from dshadmin.stores import mirror
 from sessions_app.meaning import work
 from sessions_app.meaning.controls import meaning_status
 from sessions_app.meaning.installing import shelf
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Embedding
 from tests.support.embedding import write_model
-from tests.support.mirror import append
+from tests.support.mirror import append, sync
 
 SECRET = "sk-" + "4f9a1c7e" * 4
 

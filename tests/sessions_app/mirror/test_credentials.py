@@ -10,10 +10,9 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh import logs
 from sessions_app.dsh.credentials import credentials_in_log
 from sessions_app.mirror import spreading
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Message, Session
 from tests.support.clients import logged_in
-from tests.support.mirror import append, found_in, snapshot
+from tests.support.mirror import append, found_in, snapshot, sync
 
 VALUE = "Zq8w07Lm4Tx7Rb2Kd9"
 TELLING = f"my password is {VALUE}"

@@ -4,8 +4,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.mirror.index import coverage
-from sessions_app.mirror.sync import sync
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 
 @pytest.mark.parametrize("forked", ["at the end", "after each turn"])

@@ -13,9 +13,9 @@ from sessions_app.dsh.tools import shell_failure
 from sessions_app.mirror import store
 from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.mirror.rows import Job, read_jobs
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Message, Session, Usage
 from sessions_app.sql import execute
+from tests.support.mirror import sync
 
 ASKED = ("request/header", {"header": {"config": {"provider": "office", "model": "m"}}})
 START, END = ("turn/start", {}), ("turn/end", {"reason": {"kind": "completed"}})

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 from tests.support.samples import SAMPLE_NAMES, digests
 
 

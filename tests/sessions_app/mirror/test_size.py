@@ -5,8 +5,8 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.lib.packing import pack, unpack, unpack_start
-from sessions_app.mirror.sync import sync
 from sessions_app.sql import execute
+from tests.support.mirror import sync
 
 
 def prose(seed, words):

@@ -13,11 +13,10 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh import logs
 from sessions_app.lib.refusals import Unreadable
 from sessions_app.mirror import rows
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.bulk_home import NEEDLES, write_bulk_home
 from tests.support.damaged_home import write_damaged_home
-from tests.support.mirror import append, found_in, snapshot
+from tests.support.mirror import append, found_in, snapshot, sync
 
 
 @pytest.fixture

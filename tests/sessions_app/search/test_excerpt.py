@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.search.budget import estimate_tokens
 from sessions_app.search.excerpt import Budget, build_excerpt
 from tests.support.leftovers import put_record
+from tests.support.mirror import sync
 
 
 @pytest.fixture

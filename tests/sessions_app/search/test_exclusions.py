@@ -8,10 +8,9 @@ from django.db import connection
 
 from dshadmin.demo.log import Log
 from dshadmin.stores.prepare import prepare
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from sessions_app.search import mcp_server
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.stores import files_holding
 
 SECRET = "zebrawood"

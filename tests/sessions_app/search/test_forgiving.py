@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.search import forgiving, ranking
 from sessions_app.search.modes import MODES
 from sessions_app.search.plain import without_marks
 from sessions_app.search.results import search
 from sessions_app.search.scope import Scope
+from tests.support.mirror import sync
 
 TURNS = {
     "flaky": ("CI keeps retrying", "Retrying hides the **flakiness** of `test_pay`."),

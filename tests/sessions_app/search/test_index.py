@@ -3,8 +3,7 @@ import json
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
-from tests.support.mirror import found_in, snapshot
+from tests.support.mirror import found_in, snapshot, sync
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from mcp import Client, StdioServerParameters
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from tests.support.clients import ROOT
+from tests.support.mirror import sync
 
 
 def test_a_real_client_can_search_and_read_but_sees_no_credential_or_excluded_session(home, project, run, api):

@@ -7,10 +7,9 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.records import Source
 from sessions_app.mirror.index import parts
 from sessions_app.mirror.index.lookup import sessions_naming
-from sessions_app.mirror.sync import sync
 from sessions_app.search import ranking
 from sessions_app.sql import execute
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.stores import files_holding
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 TEXTS = [
     "ช่วยแก้ไขฐานข้อมูลที่ทำงานช้า",

@@ -6,11 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.search.results import search
 from sessions_app.search.scope import Scope
 from tests.support.fuzzing import check_query, memory_cap
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 TEXTS = {
     "mixed": "修改youer服务端",

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 
 PAGE = "/admin/session/s/"
 TYPED = "\n  class Box:\n    def __init__(self): 2*3*4\n# \\d+\\.\\d+ C:\\a\\.b <b> $x$ &amp;"

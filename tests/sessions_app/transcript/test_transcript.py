@@ -4,8 +4,8 @@ import re
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
+from tests.support.mirror import sync
 
 PAGE = "/admin/session/s/"
 PIXEL = b"\x89PNG\r\n\x1a\n"

@@ -9,8 +9,8 @@ from sessions_app.annotations.notes import set_note
 from sessions_app.annotations.stars import set_favourite
 from sessions_app.annotations.tags import change_tags
 from sessions_app.catalog.lookup import find_session
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Favourite, Note, Tag
+from tests.support.mirror import sync
 from trash_app.backup.writing import write_backup
 
 

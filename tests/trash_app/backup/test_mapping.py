@@ -10,10 +10,9 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.home import slug
 from sessions_app.dsh.workspaces import read_registry
 from sessions_app.dsh.writing import intact_lines
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.faults import KILL, every_step
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
 from trash_app.backup.importing import import_backup
 from trash_app.backup.writing import write_backup

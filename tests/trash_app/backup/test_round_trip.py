@@ -10,10 +10,10 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.audit import read_audit
-from sessions_app.mirror.sync import sync
 from tests.support.clients import logged_in
 from tests.support.damage import spoil
 from tests.support.faults import FAIL, KILL, every_step
+from tests.support.mirror import sync
 from tests.support.samples import SAMPLE_NAMES, digests
 from trash_app.backup.importing import import_backup
 

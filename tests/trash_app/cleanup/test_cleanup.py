@@ -11,8 +11,8 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.lock import hold_writer_locks
 from sessions_app.lib.amounts import parse_age, parse_size
 from sessions_app.lib.refusals import Refusal
-from sessions_app.mirror.sync import sync
 from tests.support.damage import spoil
+from tests.support.mirror import sync
 from tests.support.registry import save_registry
 from tests.support.samples import digests
 

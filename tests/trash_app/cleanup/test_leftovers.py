@@ -9,10 +9,10 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.live.state import DshState
 from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.writing import append_line, encode
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload
+from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.cleanup.leftovers import actions, older_logs
 from trash_app.models import TrashEntry

@@ -11,10 +11,9 @@ from sessions_app.dsh.live.state import DshState
 from sessions_app.dsh.lock import hold_writer_locks
 from sessions_app.dsh.workspaces import read_registry
 from sessions_app.dsh.writing import frame, intact_lines
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.faults import FAIL, KILL, every_step
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
 from trash_app.mending.move import grouping

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 from dshadmin.demo.log import Log
 from sessions_app.dsh.audit import read_audit
 from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Note, Session, Tag
 from tests.support.clients import ROOT
 from tests.support.faults import FAIL, KILL, every_step
+from tests.support.mirror import sync
 from tests.support.samples import digests
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact

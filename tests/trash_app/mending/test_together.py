@@ -1,8 +1,7 @@
 """One cure after another on the same session."""
 
 from dshadmin.demo.log import Log
-from sessions_app.mirror.sync import sync
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 
 SECRET = "zq81vexkolbruntafw77"
 

@@ -7,9 +7,9 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.mirror.sync import sync
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step
+from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.models import AuditRow
 from trash_app.rollback.actions import Request, roll_back

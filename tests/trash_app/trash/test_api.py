@@ -9,8 +9,8 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.audit import append_lines
 from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Note, Session, Tag
+from tests.support.mirror import sync
 from tests.support.needs import need_links
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests

@@ -104,7 +104,7 @@ def test_previews_answer_while_a_writer_holds_the_lock(api, pages, family):
         assert writer.result()
 
 
-def test_an_action_scans_the_home_once_and_leaves_the_mirror_up_to_date(api, family, monkeypatch):
+def test_an_action_scans_the_home_once_and_leaves_the_mirror_up_to_date(api, family, home, monkeypatch):
     scans, scan = [], syncing.scan_sessions
     monkeypatch.setattr(syncing, "scan_sessions", lambda root: scans.append(root) or scan(root))
 
@@ -113,7 +113,7 @@ def test_an_action_scans_the_home_once_and_leaves_the_mirror_up_to_date(api, fam
         reply = api.post(route, **fields)
         assert len(scans) == 1
         rows = list(Session.with_trashed.values())
-        report = syncing.sync()
+        report = syncing.sync(home)
         assert (report.read, report.removed, list(Session.with_trashed.values())) == (0, 0, rows)
         return reply
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from sessions_app.dsh.workspaces import read_registry
-from sessions_app.mirror.sync import sync
+from tests.support.mirror import sync
 from tests.support.registry import save_registry
 
 

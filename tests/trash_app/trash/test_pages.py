@@ -10,9 +10,9 @@ from django.urls import reverse
 from dshadmin.demo.log import Log
 from sessions_app.dsh.live.handover import MustStopFirst
 from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.clients import logged_in
+from tests.support.mirror import sync
 from trash_app.models import TrashEntry
 from trash_app.trash import actions, plans
 

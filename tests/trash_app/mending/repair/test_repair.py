@@ -7,12 +7,11 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.audit import read_audit
 from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.workspaces import read_registry
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.damage import FATAL, REFUSED, lose_seed_mark, spoil
 from tests.support.faults import FAIL, KILL, every_step
-from tests.support.mirror import found_in
+from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.mending.repair import checkups
