@@ -60,6 +60,7 @@ class Intent:
     units: list[Unit]
     new_folders: list[str]
     version: int = 1
+    home: list[str] = field(default_factory=list)  # as it was spelt, and with its links resolved
 
 
 class NotUnderstood(Refusal):

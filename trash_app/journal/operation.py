@@ -27,7 +27,8 @@ class Operation:
         self.home = home
         self.token = secrets.token_hex(8)
         self.journal = journal_path(home, self.token)
-        self.intent = Intent(verb.name, os.path.realpath(home.trash), [], [], VERSION)
+        roots = [str(home.root), os.path.realpath(home.root)]
+        self.intent = Intent(verb.name, os.path.realpath(home.trash), [], [], VERSION, roots)
         self.done: list[Unit] = []
         self.warnings: list[Refusal] = []
         self._settled = True

@@ -47,7 +47,8 @@ def _recover(home: Home, journal: Path, verbs: Collection[Verb]) -> None:
     intent = read_intent(journal)
     if not (verb := next((verb for verb in verbs if verb.name == intent.verb), None)):
         raise NotUnderstood(journal, intent.verb)
-    if intent.trash != os.path.realpath(home.trash) and not follow_home(intent, home):
+    follow_home(intent, home)
+    if intent.trash != os.path.realpath(home.trash):
         # This home is a copy, and the paths in the journal belong to the original.
         raise Refusal(gettext_noop("%(path)s was written for another trash folder."), path=journal)
     written = {str(line.fields["operation"]) for line in read_audit(home).lines if "operation" in line.fields}

@@ -1,6 +1,7 @@
 """Fail, and separately kill, an action at each file-system step in turn. No byte may be lost or left unlisted."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -187,12 +188,14 @@ def test_recovery_keeps_a_replacement_that_was_used_after_the_kill(world):
     assert (first.read_text(), second.read_text(), len(world.entries())) == ("new", "new, and then edited", 2)
 
 
-def test_a_replace_is_settled_in_a_home_that_was_moved_after_the_kill(tmp_path):
+@pytest.mark.parametrize("trash", ["home/trash/session-manager", "trash"])
+def test_a_replace_is_settled_in_a_home_that_was_moved_after_the_kill(tmp_path, trash):
     outcomes, base = set(), tmp_path / "world"
     for trial in every_step(KILL):
-        world, action = prepare_replace(base, base / "home/trash/session-manager")
+        world, action = prepare_replace(base, base / trash)
         trial.run(action)
-        world.home = Home.at(world.home.root.rename(base / "moved"))
+        moved = Home.at(world.home.root.rename(base / "moved"))
+        world.home = replace(moved, trash=world.home.trash) if trash == "trash" else moved
         outcomes.add(check_replace(world))
         assert not (base / "home").exists()
         world.erase()
