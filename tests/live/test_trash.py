@@ -2,10 +2,14 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from sessions_app.dsh.live import handover
 from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.workspaces import read_registry
+from tests.support.faults import KILL, Ending, Trial
 from tests.support.mirror import sync
 from tests.support.mock_model import FOREVER, tool_call
 from tests.support.waiting import eventually
+from trash_app.trash.actions import trash_session
 
 
 def deletion(session_id):
@@ -113,3 +117,17 @@ def test_a_row_restored_after_dsh_restarted_has_its_title_and_workspace(bridged,
     assert eventually(lambda: bridged.listed()[session_id].get("projections"))["values"]["title"] == "Herons"
     assert session_id in bridged.workspace()["sessionIds"]
     assert session_id not in dsh_state(bridged.home, fresh=True).open_ids
+
+
+def test_a_session_that_was_closed_for_a_move_that_was_killed_is_not_left_archived(bridged, admin, monkeypatch):
+    session_id = bridged.new_session()
+    bridged.call("workspace/pinSession", sessionId=session_id)
+    before, confirm = read_registry(bridged.home), deletion(session_id)["confirm"]
+    before_the_journal = Trial(KILL, lambda number, arguments: "scratch-" in str(arguments))
+    with monkeypatch.context() as dead:
+        # The trial stops only the file system, and a dead process cannot call the bridge either.
+        dead.setattr(handover, "bring_back", lambda home, placements: handover.Outcome())
+        ending = before_the_journal.run(lambda: trash_session(admin, bridged.home, session_id, confirm))
+    assert ending == Ending.KILLED and session_id in read_registry(bridged.home).archived
+    sync()
+    assert read_registry(bridged.home) == before

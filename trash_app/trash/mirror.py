@@ -14,6 +14,7 @@ from django.db.models import Q
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.audit import AuditLine, read_audit
 from sessions_app.dsh.home import Home
+from sessions_app.dsh.live.closing_note import note_path
 from sessions_app.dsh.paths import base_name, is_within
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
@@ -32,7 +33,7 @@ _DEEPEST_DETAIL = 6
 
 
 def settle_unfinished(home: Home, **signal: object) -> list[Refusal]:
-    if not has_unfinished(home):
+    if not has_unfinished(home) and not note_path(home).exists():
         return []
     # This loads the code that talks to DSH, which an ordinary sync has no use for.
     from .disk.verbs import exclusive

@@ -9,13 +9,14 @@ from pathlib import Path
 import msgspec
 
 from sessions_app.dsh.generations import current_generation
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home import Home, escape
 from sessions_app.dsh.lock import hold_writer_locks, open_in_dsh
 from sessions_app.dsh.reminders import has_reminders, read_reminders
 from sessions_app.dsh.workspaces import NOWHERE, Placement, read_registry
 from sessions_app.lib.refusals import Refusal, SessionRunning, Unreadable, gettext_noop
 
 from .client import unsupported
+from .closing_note import drop_note, read_note, write_note
 from .sidebar import place
 from .state import DshState, dsh_state, expire_state
 
@@ -78,12 +79,15 @@ def take_away(home: Home, trees: Sequence[SessionTree]) -> Iterator[Handover]:
     # An unreadable registry is reported afterwards, when it cannot be updated.
     with suppress(Unreadable):
         former = read_registry(home).placements(session_ids)
+    opened = [tree for tree in candidates if not state.open_ids.isdisjoint(tree.directories)]
+    if opened:
+        write_note(home, {name: former.get(name) for tree in opened for name in tree.directories})
     disturbed = []
     try:
         with ExitStack() as locks:
             for tree in candidates:
                 try:
-                    if not state.open_ids.isdisjoint(tree.directories):
+                    if tree in opened:
                         disturbed.append(tree)
                         _release(state, tree)
                     directories = filter(None, tree.directories.values())
@@ -99,6 +103,17 @@ def take_away(home: Home, trees: Sequence[SessionTree]) -> Iterator[Handover]:
             handover.warnings += forget(home, [name for tree in gone.values() for name in tree.directories]).warnings
         if stayed := [name for tree in disturbed if tree.root_id not in gone for name in tree.directories]:
             handover.warnings += bring_back(home, {name: former.get(name) for name in stayed}).warnings
+        if opened:
+            drop_note(home)
+
+
+def give_back_after_kill(home: Home) -> None:
+    """Put back the sessions that a killed `take_away` had closed and that never left."""
+    noted = read_note(home)
+    if stayed := {name: place for name, place in noted.items() if any(home.sessions.glob(f"*/{escape(name)}"))}:
+        bring_back(home, stayed)
+    if noted:
+        drop_note(home)
 
 
 def forget(home: Home, session_ids: Iterable[str]) -> Outcome:

@@ -8,7 +8,7 @@ from filelock import FileLock
 from sessions_app.dsh.atomic import writing_to
 from sessions_app.dsh.audit import make_own_folder
 from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import bring_back, forget
+from sessions_app.dsh.live.handover import bring_back, forget, give_back_after_kill
 from sessions_app.lib.refusals import Refusal
 from trash_app.journal.intent import Unit, Verb
 from trash_app.journal.recovery import recover
@@ -45,4 +45,6 @@ def exclusive(home: Home) -> Iterator[list[Refusal]]:
     with ExitStack() as held:
         with writing_to(home.trash):
             held.enter_context(FileLock(make_own_folder(home) / "moves.lock"))
+        # First, because a journal knows better where the sessions that it names belong.
+        give_back_after_kill(home)
         yield recover(home, [TRASH, RESTORE, PURGE, ADD, REPLACE])
