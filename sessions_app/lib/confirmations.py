@@ -17,7 +17,8 @@ class Confirm(Enum):
     REPAIR_SESSIONS = "REPAIR {} SESSIONS"
     MOVE_SESSIONS = "MOVE {} SESSIONS"
     REDACT_SESSIONS = "REDACT {} SESSIONS"
+    REDACT_AND_PURGE = "REDACT {} SESSIONS AND PURGE {} ITEMS"
     ROLL_BACK_FILES = "ROLL BACK {} FILES"
 
-    def of(self, id_or_count: str | int) -> str:
-        return self.value.format(id_or_count)
+    def of(self, *ids_or_counts: str | int) -> str:
+        return self.value.format(*ids_or_counts)

@@ -139,6 +139,44 @@ def test_what_it_cannot_reach_is_named(home, project, api, settings):
     assert PLAIN not in json.dumps(reply)
 
 
+def leak_into_the_trash(home, project, api):
+    """It is in `root`, in the version of it that a move left, and in a trashed fork. `clean` is trashed too."""
+    root = Log("root", project).prompt(f"use {KEY}").reply("ok")
+    for log in (root, root.fork("fork").prompt("again").reply("ok"), Log("clean", project).prompt("x").reply("ok")):
+        log.save(home)
+    (project / "new").mkdir()
+    api.post("/sessions/move", sessionIds=["root"], to=str(project / "new"), confirm="MOVE 1 SESSIONS")
+    api.post("/sessions/delete-batch", sessionIds=["fork", "clean"], confirm="DELETE 2 SESSIONS")
+
+
+@pytest.mark.parametrize("afterwards", [False, True])
+@pytest.mark.parametrize("wanted", [{"text": KEY}, {"detected": True}, {"detected": True, "sessionIds": ["root"]}])
+def test_a_purge_takes_every_copy_in_the_trash_and_nothing_else(home, project, api, settings, wanted, afterwards):
+    leak_into_the_trash(home, project, api)
+    if afterwards:
+        carry_out(api, **wanted)
+    plan, before = api.post(ROUTE, **wanted, purge=True), digests(home.root)
+    rewriting, purging = ("REDACT 0 SESSIONS", 3) if afterwards else ("REDACT 1 SESSIONS", 2)
+    assert plan["confirm"] == f"{rewriting} AND PURGE {purging} ITEMS"
+    assert [remnant["purgeable"] for remnant in plan["remains"]] == [True] * purging
+    assert api.refused("POST", ROUTE, **wanted, purge=True, confirm=rewriting) == "confirm-mismatch"
+    assert digests(home.root) == before
+
+    reply = api.post(ROUTE, **wanted, purge=True, confirm=plan["confirm"])
+
+    assert (reply["purged"], reply["remains"], traces(KEY, home.root, settings.DATA_DIR)) == (True, [], [])
+    assert [entry["sessionId"] for entry in api.get("/trash")["entries"]] == ["clean"]
+
+
+def test_on_the_page_one_tick_takes_every_copy(home, project, api, visit, settings):
+    leak_into_the_trash(home, project, api)
+    page = visit(reverse("redact") + "?detected=true")
+    page.get_by_label("the originals, and 2 items that are in the trash already").check()
+    page.get_by_role("button", name="Replace it with [redacted]").click()
+    expect(page.get_by_text("Its copies in the trash are deleted permanently.")).to_be_visible()
+    assert traces(KEY, home.root, settings.DATA_DIR) == []
+
+
 def test_what_is_detected_in_one_session_can_go_from_all_and_other_credentials_stay(home, project, api):
     for name, prompt in {"a": f"DB_PASSWORD={PLAIN}", "b": f"try {PLAIN} or {KEY}", "c": KEY}.items():
         Log(name, project).prompt(prompt).reply("ok").save(home)
@@ -223,7 +261,7 @@ def test_the_command_takes_the_secret_from_standard_input(home, project, run):
     assert '--confirm "REDACT 3 SESSIONS"' in preview
     outcome = command("--confirm", "REDACT 3 SESSIONS")
     assert "already sent it" in outcome
-    assert outcome.count("dshadmin trash purge") == 2
+    assert re.search(r"dshadmin trash purge \w{16} \w{16}\s", outcome)
     assert AWKWARD[:5] not in preview + outcome
     assert traces(AWKWARD, home.sessions) == []
 
@@ -254,7 +292,7 @@ def test_on_the_pages_from_the_doctor_to_undo_and_from_a_session_to_the_purge(ho
         page.get_by_role("button", name="Show where it is").click()
     expect(page.get_by_role("button", name="Show where it is")).to_be_enabled()
     page.get_by_role("button", name="Replace it with [redacted]").click()
-    page.get_by_role("button", name="Delete the originals permanently…").click()
+    page.get_by_role("button", name="Delete every copy in the trash…").click()
     page.locator("#dialog [name=confirm]").fill("PURGE 2 ITEMS")
     page.locator("#dialog").get_by_role("button", name="Delete permanently").click()
     expect(page.get_by_text("Deleted 2 items permanently.")).to_be_visible()
@@ -270,7 +308,7 @@ def test_a_trashed_older_log_and_a_copy_beside_the_log_are_named(home, project, 
     shutil.copy(path, copy := f"{path}.bak")
     [older] = api.post("/cleanup/leftovers", confirm="DELETE 1 LEFTOVERS")["entryIds"]
 
-    in_trash, beside = carry_out(api, text=PLAIN, purge=True)["remains"]
+    in_trash, beside = carry_out(api, text=PLAIN)["remains"]
 
     assert (in_trash["id"], beside["message"]) == (older, f"This file holds it: {copy}")
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.access import local_actor
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
-from trash_app.mending.redact.actions import redact
+from trash_app.mending.redact.actions import Redaction, redact
 from trash_app.mending.redact.payloads import redaction_reply
 from trash_app.mending.redact.wanted import Wanted
 from trash_app.mending.terminal import MendingCommand
@@ -25,7 +25,7 @@ class Command(MendingCommand):
         parser.add_argument("ids", nargs="*", metavar="ID", help="with its subagents and forks; default: all sessions")
         parser.add_argument("--detected", action="store_true", help="every credential that is recognised, instead")
         parser.add_argument("--everywhere", action="store_true", help="what is detected in ID goes from all sessions")
-        parser.add_argument("--purge", action="store_true", help="erase the originals at once; there is then no undo")
+        parser.add_argument("--purge", action="store_true", help="also erase every copy in the trash; no undo")
         super().add_arguments(parser)
 
     def handle(
@@ -43,10 +43,17 @@ class Command(MendingCommand):
                 self.tell(f"{remnant.sentence} {remnant.id}".rstrip())
             for sentence in plan.advice:
                 self.tell(sentence)
-        if plan.result is None and plan.going and not purge:
-            self.tell(gettext("The originals will go to the trash. To erase them at once, also add --purge."))
-        for entry_id in plan.result.entry_ids if plan.result else ():
-            self.tell(gettext("To erase the original: dshadmin trash purge %(id)s") % {"id": entry_id})
+        self._tell_about_purging(plan, purge)
+
+    def _tell_about_purging(self, plan: Redaction, purge: bool) -> None:
+        if plan.is_purged:
+            self.tell(gettext("Its copies in the trash are deleted permanently."))
+        elif plan.result and plan.copies_in_trash:
+            sentence = gettext("To erase every copy in the trash: dshadmin trash purge %(ids)s")
+            self.tell(sentence % {"ids": " ".join(plan.copies_in_trash)})
+        elif not plan.result and (plan.going or plan.earlier_copies) and not (purge and plan.going):
+            sentence = gettext('To erase every copy in the trash too, with no undo: --purge --confirm "%(text)s"')
+            self.tell(sentence % {"text": plan.confirm_with_purge})
 
 
 def _read_secret() -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.access import Actor, Role
+from sessions_app.access import Actor, Role, require_confirmation
 from sessions_app.dsh.audit import append_audit
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.state import dsh_state
@@ -56,6 +56,22 @@ class Redaction(Plan):
         return sum(bool(item.session_id) for item in self.going)
 
     @property
+    def earlier_copies(self) -> list[str]:
+        """The ids of entries that were in the trash already, and that a purge takes with the originals."""
+        return [remnant.id for remnant in self.remnants if remnant.is_purgeable]
+
+    @property
+    def copies_in_trash(self) -> list[str]:
+        return (self.result.entry_ids if self.result else []) + self.earlier_copies
+
+    @property
+    def confirm_with_purge(self) -> str:
+        """It counts the earlier entries, so that none is erased that the preview did not show."""
+        if not self.earlier_copies:
+            return self.confirm
+        return Confirm.REDACT_AND_PURGE.of(self.count, len(self.earlier_copies))
+
+    @property
     def advice(self) -> list[str]:
         """The first is said whatever was found."""
         sentences = [
@@ -70,14 +86,19 @@ class Redaction(Plan):
 
 
 def redact(actor: Actor, home: Home, wanted: Wanted, confirm: str | None = None, purge: bool = False) -> Redaction:
-    """`purge` erases the originals at once, which leaves nothing to undo."""
+    """`purge` also erases every copy in the trash, the originals included, which leaves nothing to undo."""
     with changing(actor, Role.ADMIN, home, dry_run=confirm is None) as change:
         target = Target(wanted)
         plan = _plan(change, target)
+        if purge:
+            plan.confirm = plan.confirm_with_purge
+        if purge and plan.earlier_copies and confirm is not None:
+            # There may be nothing to rewrite, and `carry_out` then asks for no confirmation.
+            require_confirmation(confirm, plan.confirm)
         carry_out(change, plan, confirm)
         if plan.result:
             _redact_annotations(change, target, plan)
-            if purge and plan.result.entry_ids:
+            if purge and plan.copies_in_trash:
                 _purge(change, plan, plan.result)
     return plan
 
@@ -101,7 +122,7 @@ def _plan(change: Change, target: Target) -> Redaction:
     _assign_rewrites(change, list(zip(items, holders, strict=True)))
     items += plan_stores(home, target, has_met_secret=any(spread.is_in_logs for spread in holders))
     places = {spread.session.session_id: spread.places for spread in holders}
-    remnants += find_remnants(home, target.redactor)
+    remnants += find_remnants(home, target)
     is_dsh_running = dsh_state(home).mode != "stopped"
     return Redaction(Confirm.REDACT_SESSIONS, items, places=places, remnants=remnants, is_dsh_running=is_dsh_running)
 
@@ -146,7 +167,8 @@ def _redact_annotations(change: Change, target: Target, plan: Redaction) -> None
 
 
 def _purge(change: Change, plan: Redaction, result: MoveResult) -> None:
-    purged = purge_planned(change, result.entry_ids)
+    purged = purge_planned(change, plan.copies_in_trash)
     result.warnings += [*purged.warnings, *purged.refused.values()]
     result.entry_ids = [entry_id for entry_id in result.entry_ids if entry_id not in purged.moved]
-    plan.is_purged = not result.entry_ids
+    plan.remnants = [each for each in plan.remnants if not (each.is_purgeable and each.id in purged.moved)]
+    plan.is_purged = not plan.copies_in_trash

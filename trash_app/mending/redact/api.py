@@ -22,7 +22,7 @@ class RedactRequest(Fields):
     detected: bool = Field(False, description="Instead, every credential that is recognised")
     session_ids: list[str] | None = Field(None, description="With their subagents and forks; by default, all sessions")
     everywhere: bool = Field(False, description="What is detected in those sessions goes from all others too")
-    purge: bool = Field(False, description="Erase the originals at once, which leaves nothing to undo")
+    purge: bool = Field(False, description="Also erase every copy in the trash; there is then no undo")
     confirm: str | None = Field(None, description="The preview's `confirm`; leave it out for a dry run")
 
 

@@ -9,6 +9,7 @@ class RemnantPayload(TypedDict):
     kind: Kind
     id: str | None
     message: str
+    purgeable: bool
 
 
 class RedactionReply(MendingReply):
@@ -22,7 +23,10 @@ def redaction_reply(plan: Redaction) -> RedactionReply:
     return {
         **mending_reply(plan),
         "places": {name: {str(place): n for place, n in places.items()} for name, places in plan.places.items()},
-        "remains": [{"kind": each.kind, "id": each.id or None, "message": each.sentence} for each in plan.remnants],
+        "remains": [
+            {"kind": each.kind, "id": each.id or None, "message": each.sentence, "purgeable": each.is_purgeable}
+            for each in plan.remnants
+        ],
         "advice": plan.advice,
         "purged": plan.is_purged,
     }

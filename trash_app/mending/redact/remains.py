@@ -18,6 +18,8 @@ from sessions_app.dsh.redaction.logs import search_log
 from sessions_app.dsh.redaction.text import Redactor
 from trash_app.models import TrashEntry
 
+from .wanted import Target
+
 Kind = Literal["session", "unread", "trash", "upload", "file"]
 
 
@@ -26,6 +28,7 @@ class Remnant:
     kind: Kind
     name: str  # a title or a path
     id: str = ""  # of the session or the trash entry
+    is_purgeable: bool = False  # it is in the trash, and belongs to a session that was chosen
 
     @property
     def sentence(self) -> str:
@@ -39,19 +42,24 @@ class Remnant:
         return sentences[self.kind] % {"name": self.name}
 
 
-def find_remnants(home: Home, redactor: Redactor) -> Iterator[Remnant]:
+def find_remnants(home: Home, target: Target) -> Iterator[Remnant]:
     """In the trash, and in files that are not ours to change."""
+    redactor = target.redactor
 
-    def remnant(kind: Kind, name: object, entry_id: str = "") -> Remnant:
-        return Remnant(kind, redactor.replace(str(name), cut_short=True)[0], entry_id)
+    def remnant(kind: Kind, name: object, entry_id: str = "", is_purgeable: bool = False) -> Remnant:
+        return Remnant(kind, redactor.replace(str(name), cut_short=True)[0], entry_id, is_purgeable)
 
     for entry in TrashEntry.objects.defer("tree").order_by("-trashed_at"):
-        if any(_holding(map(Path, entry.destinations), redactor)):
-            yield remnant("trash", entry, entry.pk)
+        if any(_holding(map(Path, entry.destinations), target.redactor_for(entry.session_id))):
+            kind = gettext("Earlier version") if entry.is_replaced else entry.kind_label
+            is_chosen = any(map(target.covers, [entry.session_id, *entry.members]))
+            yield remnant("trash", f"{entry} ({kind})", entry.pk, is_chosen)
     yield from (remnant("upload", path) for path in _holding([home.attachments / "files"], redactor))
     # Copies that were set aside after damage. The databases in use are named otherwise.
     copies = sorted(settings.DATA_DIR.glob("*-*.sqlite3*"))
     others = [home.workspace_file, home.monitor_file, home.audit_file, home.root / "logs", *copies]
+    # A plugin's search index, which has the text of every session.
+    others.append(home.root / "session-archaeologist")
     # Such as the copy that someone made of a log before mending it by hand.
     others += sorted(path for path in home.sessions.glob("*/*/*") if not _is_dshs_own(path))
     yield from (remnant("file", path) for path in _holding(others, redactor))

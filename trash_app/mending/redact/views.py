@@ -27,8 +27,8 @@ class RedactForm(InputForm):
     everywhere = forms.BooleanField()
     detected = forms.BooleanField()
     secret = forms.CharField()
-    purge = forms.BooleanField()
     confirm = forms.CharField()
+    confirm_with_purge = forms.CharField()  # the value of the tick box
     fingerprint = forms.CharField()
 
 
@@ -53,7 +53,8 @@ def run(request: HttpRequest) -> HttpResponse:
     form = RedactForm(request.POST).checked()
     if form["fingerprint"] != _fingerprint(wanted := _wanted(form)):
         raise Refusal(gettext_noop("The form has changed since the search, so nothing was done. Search again."))
-    plan = redact(actor, settings.DSH_HOME, wanted, form["confirm"], form["purge"])
+    with_purge = form["confirm_with_purge"]
+    plan = redact(actor, settings.DSH_HOME, wanted, with_purge or form["confirm"], purge=bool(with_purge))
     context = {
         "plan": plan,
         "sentence": gettext("Sessions redacted: %(count)s.") % {"count": plan.count},

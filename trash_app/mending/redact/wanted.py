@@ -38,9 +38,11 @@ class Target:
             raise Refusal(gettext_noop("Give a secret or ask for the detected credentials, not both."))
         named = require_sessions(list(wanted.session_ids))
         self.is_whole_home = wanted.everywhere or not named
-        self.sessions = list(Session.objects.order_by("created_at"))
-        self.session_ids = _with_descendants(named or self.sessions, self.sessions)
-        sources = [each for each in self.sessions if wanted.detected and each.session_id in self.session_ids]
+        # A fork or an earlier version in the trash holds the secret as much as one in the home does.
+        kept = list(Session.with_trashed.order_by("created_at"))
+        self.sessions = [session for session in kept if not session.trashed]
+        self.session_ids = _with_descendants(named or kept, kept)
+        sources = [each for each in kept if wanted.detected and each.session_id in self.session_ids]
         sources = [each for each in sources if named or each.credentials or each.unmasked_title]
         values = _detected_values(sources, named) if wanted.detected else _typed_values(wanted.text)
         self.redactor = Redactor(values)
