@@ -14,8 +14,9 @@ from sessions_app.lib.sqlite_errors import is_corruption
 PEOPLE_NAME = "dshadmin.sqlite3"
 MIRROR_NAME = "mirror.sqlite3"
 WAIT_SECONDS = 60
-# Large pages make the index quicker to build. The vacuum mode lets a purge give space back without a copy of the file.
-_LAYOUT = ("PRAGMA page_size = 16384", "PRAGMA auto_vacuum = INCREMENTAL")
+# Large pages are quicker to write, and small ones waste less around a block of text.
+# The vacuum mode lets a purge give space back without a copy of the file.
+_LAYOUT = ("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = INCREMENTAL")
 _JOURNAL_MODE_BYTES, _WAL_MODE = slice(18, 20), b"\2\2"  # in the header of the file
 # On POSIX, closing any handle of a file drops the locks that SQLite holds on it for every thread of the process.
 _never_closed: list[BinaryIO] = []

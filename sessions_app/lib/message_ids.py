@@ -4,8 +4,9 @@ The search index adds the message's source on top. A query can then filter and r
 without reading a single message.
 """
 
-POSITION_BITS = 28
-SOURCE_SHIFT = 56
+# The index stores the gaps between keys, so every bit costs space. These hold 8 million messages and sessions.
+POSITION_BITS = 23
+SOURCE_SHIFT = 46
 LAST_POSITION = (1 << POSITION_BITS) - 1
 KEY_MASK = (1 << SOURCE_SHIFT) - 1
 

@@ -1,15 +1,17 @@
-"""Text as the mirror stores it: a zstd frame, or plain UTF-8 where it is too short to gain anything."""
+"""Text as the mirror stores it: neighbouring messages, compressed together, since they repeat each other."""
 
 import threading
+from collections.abc import Iterable, Iterator
 
 import zstandard
 
-_SHORTEST_PACKED = 200
-_LONGEST_CHARACTER = 4
+# Reading one message unpacks its whole block, which at this size takes about as long as ten look-ups in SQLite.
+BLOCK_BYTES = 64 * 2**10
+_SEPARATOR = b"\0"  # no stored text has one
 
 
 class _Codec(threading.local):
-    """Making one costs more than packing a message, and no two threads may share one."""
+    """Making one costs as much as unpacking a block, and no two threads may share one."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=3)
@@ -19,22 +21,31 @@ class _Codec(threading.local):
 _codec = _Codec()
 
 
-def pack(text: bytes) -> bytes:
-    """Equal texts give equal results, so they can be compared as they are stored."""
-    return _codec.compressor.compress(text) if len(text) >= _SHORTEST_PACKED else text
+def blocks_of(texts: Iterable[bytes], first_key: int) -> Iterator[tuple[int, bytes]]:
+    """Each packed block, with the key of its first text. Only a block of one text is ever over `BLOCK_BYTES`."""
+    block: list[bytes] = []
+    size = 0
+    for text in texts:
+        if block and size + len(text) > BLOCK_BYTES:
+            yield first_key, pack(block)
+            first_key, block, size = first_key + len(block), [], 0
+        block.append(text)
+        size += len(text) + len(_SEPARATOR)
+    if block:
+        yield first_key, pack(block)
 
 
-def unpack(stored: bytes) -> bytes:
-    return _codec.decompressor.decompress(stored) if _is_frame(stored) else stored
+def pack(texts: list[bytes]) -> bytes:
+    return _codec.compressor.compress(_SEPARATOR.join(texts))
 
 
-def unpack_start(stored: bytes, characters: int) -> str:
-    """However long the text is, only its start is unpacked."""
-    most = characters * _LONGEST_CHARACTER
-    start = _codec.decompressor.stream_reader(stored).read(most) if _is_frame(stored) else stored[:most]
-    return start.decode(errors="ignore")[:characters]
+def unpack(packed: bytes) -> list[bytes]:
+    return _codec.decompressor.decompress(packed).split(_SEPARATOR)
 
 
-def _is_frame(stored: bytes) -> bool:
-    # A frame's first bytes are not valid UTF-8, so no text starts with them.
-    return stored.startswith(zstandard.FRAME_HEADER)
+def is_oversized(packed: bytes) -> bool:
+    return zstandard.frame_content_size(packed) > BLOCK_BYTES
+
+
+def unpack_start(packed: bytes, size: int) -> bytes:
+    return _codec.decompressor.stream_reader(packed).read(size)

@@ -13,6 +13,7 @@ from sessions_app.dsh.tools import SHELLS
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.lib.text import json_text
 from sessions_app.models import Message, Session
+from sessions_app.models.texts import rewrite_text
 
 from .index import table as index
 from .masking import secrets_for
@@ -43,7 +44,8 @@ def mask_in_place(session: Session, messages: list[Message], values: dict[str, s
     for message in messages:
         if masked := secrets.apply(prepared(message.text), []):
             index.replace_text(session, message, masked.text)
-            Message.objects.filter(pk=message.pk).update(text=masked.text, unmasked=message.unmasked or message.text)
+            rewrite_text(message.pk, masked.text.encode())
+            Message.objects.filter(pk=message.pk).update(unmasked=message.unmasked or message.text)
             counted += masked.kinds
             if message.position <= progress.cursor.summary.position:
                 settled += masked.kinds

@@ -15,14 +15,14 @@ from sessions_app.dsh.paths import is_absolute, path_key
 from sessions_app.dsh.problems import Fault, Problem
 from sessions_app.dsh.records import usage_by_slot
 from sessions_app.lib.message_ids import index_key, message_key
-from sessions_app.lib.packing import pack
+from sessions_app.lib.packing import blocks_of
 from sessions_app.lib.times import datetime_column
 
 from .index.tokens import document_form
 from .masking import StretchMask
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
-READER_VERSION = 8
+READER_VERSION = 9
 
 Row = tuple[Any, ...]
 _encode = msgspec.json.Encoder().encode
@@ -58,6 +58,7 @@ class Batch:
     session: dict[str, Any]
     retracted_after: int | None = None  # the stored messages after this position were provisional
     messages: list[Row] = field(default_factory=list)
+    blocks: list[tuple[int, bytes]] = field(default_factory=list)
     index: list[tuple[int, bytes]] = field(default_factory=list)
     touches: list[Row] = field(default_factory=list)
     mentions: bytes = b""
@@ -68,9 +69,8 @@ class Batch:
     is_storable: bool = False
 
     def make_storable(self) -> None:
-        """Pack the texts and spell them for the index. This is a fifth of the work, so whoever has time does it."""
+        """Spell the texts for the index. This is a sixth of the work, so whoever has time does it."""
         if not self.is_storable:
-            self.messages = [(*facts, pack(text), pack(unmasked)) for *facts, text, unmasked in self.messages]
             self.index = [(key, document_form(text)) for key, text in self.index]
             self.is_storable = True
 
@@ -102,17 +102,24 @@ def _batch(job: Job, stretch: Stretch, earlier: Progress) -> Batch:
     mask = StretchMask(stretch, earlier.secrets, earlier.credentials)
     starting_directory = (header and header.cwd) or ""
     mentions, settled = Mentions(), stretch.cursor.summary
+    texts = []
     for entry, text, unmasked in mask.entries():
         key, source = base | entry.position, None if entry.source is None else int(entry.source)
         entry.detail = mask.fact(entry.detail)
         detail = _encode(entry.detail).decode() if entry.detail else None
         name = mask.fact(entry.name)
         facts = (entry.turn, int(entry.opens_turn), entry.time, str(entry.kind), source, name, int(entry.failed))
-        batch.messages.append((key, *facts, detail, text, unmasked))
+        batch.messages.append((key, *facts, detail, unmasked.decode()))
+        texts.append(text)
         if source is not None:
             batch.index.append((index_key(key, source), text))
         if settled.inherited < entry.position <= settled.position:
             mentions.add(entry, text, starting_directory)
+    if texts:
+        # The next read takes provisional messages back, so they share no block with the others.
+        first = harvest.entries[0].position
+        lasting = settled.position + 1 - first
+        batch.blocks = [*blocks_of(texts[:lasting], base | first), *blocks_of(texts[lasting:], base | first + lasting)]
     batch.mentions = mentions.pack() if mentions.turns else b""
     for (recorded, role), touch in harvest.touches.items():
         path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))

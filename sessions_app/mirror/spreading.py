@@ -16,7 +16,7 @@ from django.db.models.functions import Cast
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.logs import current_log
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.models import Message, Session
+from sessions_app.models import Message, Session, TextReader
 
 from .masking import check_mark, digest_of, secrets_for
 from .remasking import is_only_in_text, mask_in_place
@@ -82,9 +82,10 @@ def _mask_or_reread(home: Home, pk: int, secrets: Secrets, checked: int) -> Job 
     session = Session.with_trashed.get(pk=pk)
     shown: Values = {}
     keys = []
-    rows = Message.objects.of(session, checked + 1).values_list("id", "name", "text", Cast("detail", TextField()))
-    for key, name, text, detail in rows.iterator() if secrets.values else ():
-        if found := secrets.present_in(prepared(f"{name}\n{text}\n{detail}")):
+    rows = Message.objects.of(session, checked + 1).values_list("id", "name", Cast("detail", TextField()))
+    texts = TextReader()
+    for key, name, detail in rows.iterator() if secrets.values else ():
+        if found := secrets.present_in(prepared(f"{name}\n{detail}\n") + texts.whole(key)):
             shown |= found
             keys.append(key)
     if not session.directory or not (due := secrets_for(shown, session.cwd)).values:

@@ -8,6 +8,7 @@ from django.db import transaction
 from sessions_app.dsh.mentions.gathering import Mentions
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import MirrorState, NamedPaths
+from sessions_app.models.texts import store_blocks
 from sessions_app.sql import execute, execute_many
 
 from .index import parts
@@ -17,8 +18,8 @@ from .rows import Batch
 
 _SESSIONS_PER_TRANSACTION = 50
 _ADD_MESSAGE = """
-    INSERT INTO sessions_app_message (id, turn, opens_turn, time, kind, source, name, failed, detail, text, unmasked)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    INSERT INTO sessions_app_message (id, turn, opens_turn, time, kind, source, name, failed, detail, unmasked)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_TOUCH = """
     INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time, calls)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
@@ -61,6 +62,7 @@ def write(batches: list[Batch], exclusions: Exclusions) -> None:
         if _save_session(batch, exclusions):
             indexed.append(batch.index)
     execute_many(_ADD_MESSAGE, chain.from_iterable(batch.messages for batch in batches))
+    store_blocks(chain.from_iterable(batch.blocks for batch in batches))
     execute_many(_ADD_TOUCH, chain.from_iterable(batch.touches for batch in batches))
     for batch in batches:
         _save_mentions(batch)
@@ -138,7 +140,8 @@ def _clear(pks: list[int]) -> None:
 
 def _delete_messages(pk: int, after: int = 0) -> None:
     span = [message_key(pk, after), message_key(pk, LAST_POSITION)]
-    execute("DELETE FROM sessions_app_message WHERE id > ? AND id <= ?", span)
+    for table in ("message", "textblock"):
+        execute(f"DELETE FROM sessions_app_{table} WHERE id > ? AND id <= ?", span)
 
 
 def _clear_tallies(pk: int) -> None:

@@ -14,6 +14,7 @@ from .costs import Charge, DailyUsage, ModelRequest, SettledSession
 from .meaning import Embedding, ModelFetch
 from .records import Message, MirrorState, NamedPaths, Projection, SessionFile, ToolUse, Usage, Workspace
 from .session import Session
+from .texts import TextBlock, TextReader
 
 __all__ = [
     "Charge",
@@ -36,6 +37,8 @@ __all__ = [
     "SettledSession",
     "Spending",
     "Tag",
+    "TextBlock",
+    "TextReader",
     "ToolUse",
     "Usage",
     "Withheld",

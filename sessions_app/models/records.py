@@ -1,17 +1,20 @@
 """The mirror's other tables. A sync can rebuild all of them from the disk."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import ClassVar
 
 from django.db import models
+from django.db.models.query import ModelIterable
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.records import Kind
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.lib.times import from_millis
 
-from .fields import PackedTextField
 from .session import Session
+from .texts import TextReader
 
 _ROLES = {
     Kind.PROMPT: "user",
@@ -24,7 +27,22 @@ _ROLES = {
 }
 
 
+class _WithOneReader(ModelIterable):
+    """The messages of one query are mostly neighbours, whose texts are then unpacked once."""
+
+    def __iter__(self) -> Iterator["Message"]:
+        reader = TextReader()
+        for message in super().__iter__():
+            message.reader = reader
+            yield message
+
+
 class MessageManager(models.Manager["Message"]):
+    def get_queryset(self) -> models.QuerySet["Message"]:
+        messages = super().get_queryset()
+        messages._iterable_class = _WithOneReader
+        return messages
+
     def of(self, session: Session, first: int = 1, last: int = LAST_POSITION) -> models.QuerySet["Message"]:
         """A session's messages between two positions, in order."""
         low, high = (message_key(session.pk, max(0, min(position, LAST_POSITION))) for position in (first, last))
@@ -44,17 +62,24 @@ class Message(models.Model):
     name = models.TextField()
     failed = models.BooleanField()
     detail = models.JSONField(null=True)
-    # The long columns come last, so that SQLite reads the others without following overflow pages.
-    text = PackedTextField()
-    unmasked = PackedTextField()  # empty unless something was masked
+    # Empty unless something was masked. It comes last, so that SQLite reads the rest without following its pages.
+    unmasked = models.TextField()
 
     objects: ClassVar[MessageManager] = MessageManager()
+    reader: TextReader
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=models.Q(opens_turn=True), name="turn_outline")]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.position}"
+
+    @cached_property
+    def text(self) -> str:
+        return self.reader.whole(self.id).decode()
+
+    def opening(self, characters: int) -> str:
+        return self.reader.opening(self.id, characters)
 
     @property
     def position(self) -> int:

@@ -12,12 +12,12 @@ from sessions_app.dsh.records import Source
 from sessions_app.lib.message_ids import KEY_MASK, POSITION_BITS, SOURCE_SHIFT, index_key, session_of
 from sessions_app.lib.times import datetime_column
 from sessions_app.mirror.index import parts
-from sessions_app.models import Session
+from sessions_app.models import Session, TextReader
 from sessions_app.sql import database, execute
 
 from .query import Query, Term, comparable
 from .scope import Scope
-from .texts import stored_text
+from .texts import indexed_text
 
 _EVERY_KEY = {"low": 0, "high": index_key(KEY_MASK, max(Source))}
 SOURCE = f"(hit.rowid >> {SOURCE_SHIFT})"
@@ -89,8 +89,9 @@ class Matcher:
     def __init__(self, scope: Scope) -> None:
         self._in_scope = _in_scope(scope)
         self._literal_terms: list[Term] = []
+        reader = TextReader()
         # Counting and ranking ask about the same messages, and each is read once.
-        self._holds = cache(lambda key, number: _holds(stored_text(key), self._literal_terms[number]))
+        self._holds = cache(lambda key, number: _holds(indexed_text(reader, key), self._literal_terms[number]))
 
     def matches(self, query: Query, sessions: Collection[int] | None = None) -> Matches:
         found = deepcopy(self._in_scope)

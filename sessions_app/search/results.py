@@ -10,7 +10,7 @@ from sessions_app.dsh.fields import arguments_of, result_of, text_argument
 from sessions_app.dsh.paths import base_name, resolve
 from sessions_app.dsh.records import Kind, Source
 from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, SOURCE_SHIFT, message_id, message_key, session_of
-from sessions_app.models import Session
+from sessions_app.models import Session, TextReader
 from sessions_app.sql import execute
 
 from . import snippets
@@ -19,7 +19,7 @@ from .plain import without_marks
 from .ranking import Ranking
 from .scope import Scope, source_label
 from .steps import LITERAL, Widening, listed
-from .texts import opening, stored_text
+from .texts import indexed_text
 from .withheld import excluded_parts, without_withheld_title
 
 DEFAULT_LIMIT = 20
@@ -129,7 +129,8 @@ class _Reader:
     def __init__(self, ranking: Ranking) -> None:
         self._pattern = snippets.matcher(ranking.terms if ranking.keys else [])
         self._is_plain, self._starts = ranking.plain_snippets, ranking.starts
-        self._opening = cache(lambda key: opening(key, _OPENING_CHARACTERS))
+        self._texts = TextReader()
+        self._opening = cache(lambda key: self._texts.opening(key, _OPENING_CHARACTERS))
 
     def add_hit(self, group: Group, index_key: int) -> Hit:
         session, key, source = group.session, index_key & KEY_MASK, Source(index_key >> SOURCE_SHIFT)
@@ -148,7 +149,7 @@ class _Reader:
         return hit
 
     def _snippet(self, index_key: int) -> snippets.Snippet:
-        text, source = stored_text(index_key & KEY_MASK).decode(), index_key >> SOURCE_SHIFT
+        text, source = indexed_text(self._texts, index_key).decode(), index_key >> SOURCE_SHIFT
         if (start := self._starts.get(index_key)) is not None:
             return snippets.cut_passage(text, start)
         if self._is_plain:

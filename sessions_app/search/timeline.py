@@ -14,10 +14,8 @@ from sessions_app.dsh.records import Kind
 from sessions_app.dsh.tools import FILE_TOOLS, READERS, SHELLS, call_headline
 from sessions_app.files.entries import ROLES
 from sessions_app.lib.message_ids import LAST_POSITION, message_id
-from sessions_app.lib.packing import unpack_start
 from sessions_app.lib.times import from_millis, iso
-from sessions_app.models import Message, Session
-from sessions_app.models.fields import as_stored
+from sessions_app.models import Message, Session, TextReader
 
 from .snippets import squeeze
 
@@ -66,9 +64,10 @@ def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> lis
     calls: dict[int, Step] = {}
     endings: dict[int, Step] = {}
     own = Message.objects.of(session, session.inherited_count + 1).filter(_IS_STEP)
-    rows = own.values_list("id", "turn", "time", "kind", "name", "failed", "detail", as_stored("text"))
-    for key, turn, time, kind, name, failed, stored_detail, stored_text in rows:
-        text = unpack_start(stored_text, 400)
+    rows = own.values_list("id", "turn", "time", "kind", "name", "failed", "detail")
+    texts = TextReader()
+    for key, turn, time, kind, name, failed, stored_detail in rows:
+        text = texts.opening(key, 400)
         step, detail = Step(key & LAST_POSITION, time, text, failed=failed), stored_detail or {}
         if kind == Kind.TOOL_CALL:
             arguments = arguments_of(text, detail)

@@ -20,7 +20,8 @@ def test_a_question_is_awaited_and_a_prompt_queued_behind_it_is_shown(dsh):
     content = [{"type": "text", "text": "also the pelican"}]
     dsh.call("session/prompt", sessionId=session_id, requestId=str(uuid4()), mode="queue", content=content)
     eventually(lambda: synced(Session.objects.filter(waiting_on="question")))
-    waiting = eventually(lambda: synced(Message.objects.filter(text="also the pelican")))
+    waiting = eventually(lambda: synced(Message.objects.filter(kind="prompt", detail__undelivered=True)))
+    assert waiting.text == "also the pelican"
     assert waiting.detail == {"undelivered": True, "provisional": True}
     call = Message.objects.get(kind="tool-call")
     assert arguments_of(call.text, call.detail) == {"questions": questions}

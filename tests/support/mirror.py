@@ -14,6 +14,10 @@ def sync(full=False):
     return syncing.sync(settings.DSH_HOME, full)
 
 
+def rows_of(messages):
+    return [(*row, message.text) for row, message in zip(messages.values_list(), messages, strict=True)]
+
+
 def snapshot():
     """Everything that the mirror says of the present sessions, free of database keys."""
     sessions = {}
@@ -25,7 +29,7 @@ def snapshot():
         ]
         named = NamedPaths.objects.filter(session=session).first()
         tallies.append(named and Mentions.unpack(named.packed))
-        messages = [row[1:] for row in Message.objects.of(session).values_list()]
+        messages = [row[1:] for row in rows_of(Message.objects.of(session))]
         sessions[session.session_id] = ({name: getattr(session, name) for name in columns}, tallies, messages)
     words = f"SELECT term, sum(doc), sum(cnt) FROM ({parts.union('SELECT * FROM {words}')}) GROUP BY term"
     return sessions, execute(words).fetchall()

@@ -8,6 +8,7 @@ from django.db import connections
 
 from sessions_app.models import HiddenPath, Note
 from tests.support.mirror import found_in, sync
+from tests.support.traces import content_of
 
 
 def spoil(name, part):
@@ -27,7 +28,7 @@ def spoil(name, part):
 
 def files_holding(word):
     connections.close_all()
-    return [path.name for path in settings.DATA_DIR.rglob("*") if path.is_file() and word.encode() in path.read_bytes()]
+    return [path.name for path in settings.DATA_DIR.rglob("*") if path.is_file() and word.encode() in content_of(path)]
 
 
 def assert_release_is_whole(released):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import zstandard
@@ -17,7 +18,14 @@ def content_of(path):
     data = Path(path).read_bytes()
     if str(path).endswith(".zstd"):
         return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read()
-    return data
+    return b"".join([data, *_frames_within(data)]) if ".sqlite3" in str(path) else data
+
+
+def _frames_within(data):
+    """The mirror's text is compressed, wherever in its file a live or a stale copy lies."""
+    for start in re.finditer(re.escape(zstandard.FRAME_HEADER), data):
+        with suppress(zstandard.ZstdError):
+            yield zstandard.ZstdDecompressor().decompressobj().decompress(data[start.start() :][: 2**16])
 
 
 def events_of(path):

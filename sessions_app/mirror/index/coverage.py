@@ -10,8 +10,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from sessions_app.lib.message_ids import message_key
-from sessions_app.lib.packing import unpack_start
-from sessions_app.models import Session
+from sessions_app.models import Session, TextReader
 from sessions_app.sql import execute, execute_many
 
 from . import table as index
@@ -130,13 +129,15 @@ def _still_parts_at(row: _Row, elders: list[_Row], position: int) -> bool:
 
 
 def _shares_message(row: _Row, others: list[_Row], position: int) -> bool:
-    query = """SELECT 1 FROM sessions_app_message own, json_each(?) keys CROSS JOIN sessions_app_message other
-        WHERE own.id = ? AND other.id = keys.value AND (other.time, other.text) = (own.time, own.text) LIMIT 1"""
-    keys = json.dumps([message_key(other.id, position) for other in others])
-    return bool(execute(query, [keys, message_key(row.id, position)]).fetchall())
+    query = """SELECT other.id FROM sessions_app_message own, json_each(?) keys CROSS JOIN sessions_app_message other
+        WHERE own.id = ? AND other.id = keys.value AND other.time = own.time"""
+    own, keys = message_key(row.id, position), json.dumps([message_key(other.id, position) for other in others])
+    ours, theirs = TextReader(), TextReader()
+    return any(ours.whole(own) == theirs.whole(key) for (key,) in execute(query, [keys, own]).fetchall())
 
 
 def _outline(pk: int, length: int) -> list[tuple[int, str, str]]:
-    query = "SELECT time, kind, text FROM sessions_app_message WHERE id BETWEEN ? AND ? ORDER BY id"
+    query = "SELECT id, time, kind FROM sessions_app_message WHERE id BETWEEN ? AND ? ORDER BY id"
     rows = execute(query, [message_key(pk, 1), message_key(pk, length)])
-    return [(time, kind, unpack_start(text, 200)) for time, kind, text in rows]
+    texts = TextReader()
+    return [(time, kind, texts.opening(key, 200)) for key, time, kind in rows]

@@ -10,8 +10,7 @@ from django.db import transaction
 
 from sessions_app.dsh.records import Source
 from sessions_app.lib.message_ids import LAST_POSITION, index_key, message_key, session_of
-from sessions_app.lib.packing import unpack
-from sessions_app.models import Message, Session
+from sessions_app.models import Message, Session, TextReader
 from sessions_app.sql import execute, execute_many
 
 from . import parts
@@ -20,7 +19,7 @@ from .tokens import document_form
 Document = tuple[int, bytes]  # an index key, and a text in its `document_form`
 _ADD = "INSERT INTO {index} (rowid, text) VALUES (?, ?)"
 _REMOVE = "INSERT INTO {index} ({index}, rowid, text) VALUES ('delete', ?, ?)"
-_TEXTS = "SELECT id, source, text FROM sessions_app_message WHERE id > ? AND id <= ? AND source IS NOT NULL"
+_SOURCES = "SELECT id, source FROM sessions_app_message WHERE id > ? AND id <= ? AND source IS NOT NULL"
 # Vectors are made later, from what the index holds, and go in the same transaction as their text. See `meaning`.
 _DROP_VECTORS = "DELETE FROM sessions_app_embedding WHERE session_id = ? AND last BETWEEN ? AND ?"
 _PORTION_BYTES = 8 * 2**20
@@ -82,8 +81,9 @@ def _surplus(pk: int, more: Coverage, less: Coverage) -> Iterator[Document]:
     if more.title and more.title != less.title:
         yield index_key(message_key(pk, 0), Source.TITLE), document_form(more.title.encode())
     span = [message_key(pk, LAST_POSITION if side.after is None else side.after) for side in (more, less)]
-    for key, source, text in execute(_TEXTS, span):
-        yield index_key(key, source), document_form(unpack(text))
+    texts = TextReader()
+    for key, source in execute(_SOURCES, span):
+        yield index_key(key, source), document_form(texts.whole(key))
 
 
 def _portions(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -15,7 +15,7 @@ from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.mirror.rows import Job, read_jobs
 from sessions_app.models import Message, Session, Usage
 from sessions_app.sql import execute
-from tests.support.mirror import sync
+from tests.support.mirror import rows_of, sync
 
 ASKED = ("request/header", {"header": {"config": {"provider": "office", "model": "m"}}})
 START, END = ("turn/start", {}), ("turn/end", {"reason": {"kind": "completed"}})
@@ -131,7 +131,7 @@ def mirrored():
     del session["cursor"]
     words = ("pelican", "pel", "walrus", "heron")
     hits = [execute("SELECT rowid FROM search_index_0(?)", [word]).fetchall() for word in words]
-    return session, list(Message.objects.order_by("id").values_list()), spent(), hits
+    return session, rows_of(Message.objects.order_by("id")), spent(), hits
 
 
 def test_reading_on_gives_what_reading_from_the_start_does(home):

@@ -4,9 +4,12 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.lib.packing import pack, unpack, unpack_start
+from sessions_app.lib.packing import BLOCK_BYTES
+from sessions_app.models import Message, Session
+from sessions_app.models.texts import rewrite_text
 from sessions_app.sql import execute
 from tests.support.mirror import sync
+from tests.support.stores import files_holding
 
 
 def prose(seed, words):
@@ -19,21 +22,46 @@ def mirror_bytes(settings):
     return (settings.DATA_DIR / "mirror.sqlite3").read_bytes()
 
 
-@pytest.mark.parametrize("text", ["", "short", "(" * 199, "汉字😀" * 100_000], ids=len)
-def test_packed_text_comes_back_whole_or_from_its_start(text):
-    stored = pack(text.encode())
-    assert unpack(stored).decode() == text
-    assert unpack_start(stored, 4) == text[:4]
+@pytest.mark.parametrize("size", [1, BLOCK_BYTES // 3, BLOCK_BYTES - 1, BLOCK_BYTES, BLOCK_BYTES + 1, 9 * BLOCK_BYTES])
+def test_texts_come_back_whole_or_from_their_start_in_any_order(home, size):
+    said = ["short", "x" * size, "汉字😀" * (size // 10 + 1), "y" * size, "last"]
+    log = Log("s", "/w")
+    for text in said:
+        log.prompt(text).reply("ok")
+    log.save(home)
+    sync()
+    prompts = Message.objects.filter(kind="prompt").order_by("id")
+    assert [message.opening(4) for message in prompts] == [text[:4] for text in said]
+    assert [message.text for message in prompts] == said
+    assert [(message.opening(1), message.text) for message in prompts.reverse()] == [(t[0], t) for t in said[::-1]]
 
 
-def test_a_long_message_is_stored_packed_and_leaves_with_its_session(home, settings):
+def test_a_rewritten_text_that_outgrows_its_block_leaves_its_neighbours_whole(home):
+    Log("s", "/w").prompt("first").reply("second").prompt("third").reply("fourth").save(home)
+    sync()
+    rewrite_text(Message.objects.order_by("id")[1].pk, b"z" * 2 * BLOCK_BYTES)
+    assert [message.opening(6) for message in Message.objects.order_by("id")] == ["first", "zzzzzz", "third", "fourth"]
+
+
+def test_a_message_that_has_just_left_does_not_get_the_text_of_another(home):
+    Log("stays", "/w").prompt("hello").reply("ok").save(home)
+    sync()
+    path = Log("leaves", "/w").prompt("goodbye").reply("ok").save(home)
+    sync()
+    message = Message.objects.of(Session.objects.get(session_id="leaves")).first()
+    shutil.rmtree(path.parent)
+    sync()
+    assert (message.opening(5), message.text) == ("", "")
+
+
+def test_text_is_stored_packed_and_leaves_with_its_session(home, settings):
     said = prose(0, 100)
     path = Log("s", "/w").prompt("hello").reply(said).save(home)
     sync()
-    assert pack(said.encode()) in mirror_bytes(settings) and said.encode() not in mirror_bytes(settings)
+    assert files_holding(said) and said.encode() not in mirror_bytes(settings)
     shutil.rmtree(path.parent)
     sync()
-    assert pack(said.encode()) not in mirror_bytes(settings)
+    assert not files_holding(said)
 
 
 def test_the_mirror_shrinks_when_sessions_leave(home, settings):

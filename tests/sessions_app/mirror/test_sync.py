@@ -17,6 +17,7 @@ from sessions_app.models import Session
 from tests.support.bulk_home import NEEDLES, write_bulk_home
 from tests.support.damaged_home import write_damaged_home
 from tests.support.mirror import append, found_in, snapshot, sync
+from tests.support.traces import content_of
 
 
 @pytest.fixture
@@ -114,7 +115,7 @@ def test_a_vanished_session_leaves_no_text_in_the_database_files(home, api, sett
     sync()
     shutil.rmtree(path.parent)
     assert sync().removed == 1
-    stored = b"".join(file.read_bytes() for file in settings.DATA_DIR.glob("*.sqlite3*"))
+    stored = b"".join(content_of(file) for file in settings.DATA_DIR.glob("*.sqlite3*"))
     assert b"unrelated" in stored
     assert b"uixotrope" not in stored and "貔".encode() not in stored
 
