@@ -1,6 +1,7 @@
 """The entry point of `dshadmin` and `manage.py`. Worker processes import this file, so it loads Django late."""
 
 import errno
+import gc
 import io
 import locale
 import os
@@ -12,10 +13,13 @@ _UNPREPARED = {"help", "check", "makemigrations", "makemessages", "compilemessag
 _SERVERS = {"serve", "runserver"}
 # These change nothing and print at their end, so they can start again once a corrupt database has been rebuilt.
 _REPEATABLE = {"sync", "list", "show", "read", "search", "export", "changes", "stats", "doctor"}
+# Imports and rows make many objects and little garbage. At Python's default, collecting takes a fifth of a command.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
     arguments = sys.argv[1:]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ["DJANGO_SETTINGS_MODULE"] = "dshadmin.settings"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
