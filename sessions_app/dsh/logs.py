@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
@@ -29,8 +29,7 @@ STRETCH_BYTES = 16 * 2**20
 _SAMPLE_BYTES = 4096
 
 
-@dataclass(frozen=True, slots=True)
-class LogFile:
+class LogFile(NamedTuple):
     directory: str
     name: str
     version: int
@@ -150,7 +149,10 @@ def current_log(directory: str) -> LogFile | None:
     version, name = found.pop()
     status = os.stat(f"{directory}{os.sep}{name}")
     superseded = sum(os.stat(os.path.join(directory, older)).st_size for _, older in found) if found else 0
-    folder_size = status.st_size + sum(_size_of(f"{directory}{os.sep}{other}") for other in names if other != name)
+    folder_size = status.st_size
+    for other in names:
+        if other != name:
+            folder_size += _size_of(f"{directory}{os.sep}{other}")
     # ReFS has file ids of 128 bits, which cannot be stored as they are.
     inode = hash(status.st_ino)
     return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, inode, superseded, folder_size)

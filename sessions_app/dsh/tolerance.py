@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,7 +15,7 @@ import zstandard
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
 from . import events
-from .generations import LOG_NAME, current_generation
+from .generations import generations
 from .home import escape, slug
 
 _MAX_HEADER_BYTES = 2**20
@@ -82,8 +83,22 @@ class Hazard:
     session_id: str | None = None
 
 
+class _Verdict(NamedTuple):
+    resaved: bool
+    session_id: str | None
+    obstacle: Refusal | None
+
+
+@lru_cache(maxsize=2**15)
+def _judge(path: str, stamp: tuple[int, ...], place: str, version: int) -> _Verdict:
+    """A server opens the log again only once its stamp has changed."""
+    with open(path, "rb") as file:
+        opening = read_opening(file, path.endswith(".zstd"))
+    return _Verdict(opening.resaved, opening.session_id, startup_obstacle(opening, place, version))
+
+
 class Survey:
-    """Opens the first frame of every log. What cannot be read is left for the sync to report."""
+    """Looks at the first frame of every log. What cannot be read is left for the sync to report."""
 
     def __init__(self, root: Path) -> None:
         self.hazards: list[Hazard] = []  # each stops DSH from starting
@@ -101,26 +116,27 @@ class Survey:
         self.hazards += [*self._twins(), *self._odd_encodings()]
 
     def _visit(self, folder: str, directory: os.DirEntry[str]) -> None:
-        names = [name for name in os.listdir(directory) if LOG_NAME.fullmatch(name)]
-        for name in names:
-            self._logs[name.endswith(".zstd")].append(os.path.join(directory, name))
-        if not (current := current_generation(names)):
+        if not (found := generations(os.listdir(directory))):
             return
-        version, name = current
-        with open(os.path.join(directory, name), "rb") as file:
-            opening = read_opening(file, name.endswith(".zstd"))
-        if opening.resaved:
+        paths = [f"{directory.path}{os.sep}{name}" for _, name in found]
+        for path in paths:
+            self._logs[path.endswith(".zstd")].append(path)
+        status = os.stat(current := paths[-1])
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        verdict = _judge(current, stamp, f"{folder}/{directory.name}", found[-1].version)
+        if verdict.resaved:
             self.resaved.append(directory.path)
             return
-        if opening.session_id:
-            self._places[opening.session_id].append(directory.path)
-        if cause := startup_obstacle(opening, f"{folder}/{directory.name}", version):
-            self.hazards.append(Hazard(directory.path, cause, opening.session_id))
+        if verdict.session_id:
+            self._places[verdict.session_id].append(directory.path)
+        if verdict.obstacle:
+            self.hazards.append(Hazard(directory.path, verdict.obstacle, verdict.session_id))
 
     def _twins(self) -> Iterator[Hazard]:
         message = gettext_noop("The session in %(path)s is also in %(other)s.")
         misplaced = {hazard.path for hazard in self.hazards}
-        for session_id, places in self._places.items():
+        shared = {session_id: places for session_id, places in self._places.items() if len(places) > 1}
+        for session_id, places in shared.items():
             # The one that is where DSH keeps it is the original.
             first, *others = sorted(places, key=misplaced.__contains__)
             yield from (Hazard(path, Refusal(message, path=path, other=first), session_id) for path in others)

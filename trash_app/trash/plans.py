@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext
 
-from sessions_app.catalog.lookup import find_session, find_sessions, require_unambiguous
+from sessions_app.catalog.lookup import any_of, find_session, find_sessions, require_unambiguous
 from sessions_app.dsh.live.handover import SessionTree, obstacles
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
@@ -112,7 +112,9 @@ def plan_sessions(change: Change, session_ids: Iterable[str], with_files: bool =
     candidates = [plan for plan in plans if plan.moves_itself]
     note_obstacles(change, candidates)
     forks = defaultdict(list)
-    for fork in Session.objects.filter(kind=Session.FORK).only("session_id", "parent_session", "title", "label"):
+    sources = any_of(member for plan in candidates for member in plan.directories)
+    made_from_them = Session.objects.filter(kind=Session.FORK, parent_session__in=sources)
+    for fork in made_from_them.only("session_id", "parent_session", "title", "label").order_by("pk"):
         forks[fork.parent_session].append(fork)
     for plan in candidates:
         plan.forks = [fork for member in plan.directories for fork in forks[member]]

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
+from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.paths import is_local
 from sessions_app.models import Session
 
@@ -19,11 +20,14 @@ KINDS = [Kind("missing-workspace", _("Missing workspaces"), _("Every session’s
 def find(examination: Examination) -> Iterator[Finding]:
     """One for each folder, which names the latest of its sessions."""
     sessions = Session.objects.filter(is_primary=True).exclude(cwd="").order_by("cwd_key", "-updated_at")
-    rows = sessions.only("session_id", "title", "label", "cwd", "cwd_key", "trashed")
-    for _key, in_folder in groupby(rows, key=lambda session: session.cwd_key):
+    rows = sessions.values_list("pk", "session_id", "cwd", "cwd_key", named=True)
+    others_by_latest = {}
+    for _key, in_folder in groupby(rows, key=lambda row: row.cwd_key):
         latest, *others = in_folder
         if not (is_local(latest.cwd) and os.path.isdir(latest.cwd)):
-            yield _finding(latest, [session.session_id for session in others])
+            others_by_latest[latest.pk] = [row.session_id for row in others]
+    for session in sessions.filter(pk__in=any_of(others_by_latest)):
+        yield _finding(session, others_by_latest[session.pk])
 
 
 def _finding(latest: Session, other_ids: list[str]) -> Finding:

@@ -1,14 +1,17 @@
 import json
+import shutil
 
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh import tolerance
 from sessions_app.dsh.workspaces import read_registry
 from sessions_app.dsh.writing import frame
 from tests.support.damage import FATAL, REFUSED, spoil
 from tests.support.mirror import sync
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
+from trash_app.models import LogCheck
 
 KEY = "sk-" + "a1" * 16
 
@@ -49,6 +52,25 @@ def test_a_layout_that_stops_dsh_comes_first(directory, api, how):
     spoil(directory, how)
     first = findings(api)[0]
     assert (first["kind"], first["severity"]) == ("unsafe-layout", "error")
+
+
+def test_a_header_is_read_again_only_once_its_log_has_changed(home, project, directory, api, monkeypatch):
+    Log("neighbour", project).prompt("x").reply("y").save(home)
+    opened, read = [], tolerance.read_opening
+    monkeypatch.setattr(tolerance, "read_opening", lambda file, *rest: opened.append(file.name) or read(file, *rest))
+    assert findings(api) == findings(api) == []
+    assert len(opened) == 2
+    path = Log("a", project, version=3).prompt("x").reply("y").save(home)
+    assert findings(api)[0]["kind"] == "unsafe-layout"
+    assert opened[2:] == [str(path)]
+
+
+def test_checks_of_logs_that_are_gone_are_dropped(home, project, directory, api):
+    findings(api)
+    shutil.rmtree(directory)
+    newer = Log("b", project).prompt("x").reply("y").save(home)
+    assert findings(api) == []
+    assert [check.directory for check in LogCheck.objects.all()] == [str(newer.parent)]
 
 
 def test_harmless_extras_are_not_findings(directory, api):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import OperationalError
+from django.db.models import Exists, OuterRef, Q, TextField, Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 from django.utils.translation import gettext
 
@@ -67,12 +69,17 @@ class Checkups:
 def check_sessions(home: Home, sessions: Iterable[Session] | None = None, seconds: float | None = None) -> Checkups:
     """All sessions by default, newest first. With `seconds`, logs that would take longer are left for later."""
     chosen = Session.objects.all() if sessions is None else Session.objects.filter(pk__in=[s.pk for s in sessions])
-    columns = ("pk", "session_id", "directory", "stamp", "log_size", "updated_at", "kind", "parent_session")
-    rows = list(chosen.exclude(directory=None).order_by("-updated_at").values_list(*columns, named=True))
+    logged = chosen.exclude(directory=None)
+    columns = ("pk", "session_id", "directory", "stamp", "log_size", "updated_at")
+    orphans = logged.filter(~Exists(Session.with_trashed.filter(session_id=OuterRef("parent_session"))))
+    orphan_pks = set(orphans.filter(kind=Session.SUBAGENT).values_list("pk", flat=True))
+    # Most logs are unchanged and sound, and show no image that could go missing. SQLite can pass over those.
+    current = Concat(Value(f"{RULES_VERSION}:"), OuterRef("stamp"), output_field=TextField())
+    sound = LogCheck.objects.filter(directory=OuterRef("directory"), stamp=current, flaws={}, images=[])
+    in_doubt = logged.filter(~Exists(sound) | Q(pk__in=any_of(orphan_pks)))
+    rows = list(in_doubt.order_by("-updated_at").values_list(*columns, named=True))
     stored = LogCheck.objects.filter(directory__in=any_of(row.directory or "" for row in rows)).in_bulk()
     deadline = None if seconds is None else time.monotonic() + seconds
-    parents = any_of({row.parent_session for row in rows if row.kind == Session.SUBAGENT})
-    known_parents = set(Session.with_trashed.filter(session_id__in=parents).values_list("session_id", flat=True))
     found, fresh = Checkups({}, 0), []
     for row in rows:
         directory, stamp = row.directory or "", f"{RULES_VERSION}:{row.stamp}"
@@ -85,13 +92,12 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
                 continue
         if len(fresh) == _SAVE_EVERY:
             _save(fresh)
-        is_orphan = row.kind == Session.SUBAGENT and row.parent_session not in known_parents
-        if checkup := _as_things_stand(home, check, is_orphan):
+        if checkup := _as_things_stand(home, check, is_orphan=row.pk in orphan_pks):
             found.flawed[row.pk] = checkup
-    _save(fresh)
     if sessions is None and fresh:
         with suppress(OperationalError):
-            LogCheck.objects.exclude(directory__in=any_of(row.directory or "" for row in rows)).delete()
+            LogCheck.objects.exclude(directory__in=logged.values("directory")).delete()
+    _save(fresh)
     return found
 
 
