@@ -202,7 +202,21 @@ def test_an_excluded_session_stays_out_of_search(project, family, new, api, rule
         sync(full=is_rebuilt)
         assert not found_in(api, "zebracorns") and not found_in(api, "dug")
     api.post("/exclude", excluded=False, **{rule: "root" if rule == "sessionId" else str(project)})
+    if rule == "workspace":
+        api.post("/exclude", excluded=False, workspace=str(new))
     assert found_in(api, "zebracorns")
+
+
+@pytest.mark.parametrize("hidden", [".", "private"])
+def test_an_exclusion_follows_its_folder_to_later_sessions(home, project, family, new, api, hidden):
+    Log("early", new / hidden).prompt("aardwolf").reply("ok").save(home)
+    api.post("/exclude", workspace=str(project / hidden))
+    assert f"{new / hidden} is excluded" in move(api, new, **{"from": str(project)})["sessions"][0]["changes"][-1]
+    assert not found_in(api, "aardwolf")
+    Log("later", new / hidden).prompt("aardwolf").reply("ok").save(home)
+    Log("beside", new / "public").prompt("bandicoot").reply("ok").save(home)
+    sync()
+    assert not found_in(api, "aardwolf") and bool(found_in(api, "bandicoot")) == (hidden == "private")
 
 
 def test_bad_requests_change_nothing(home, project, family, new, api):

@@ -21,6 +21,7 @@ from trash_app.trash.plans import SessionPlan, plan_sessions
 
 from .choosing import chosen_sessions
 from .drafting import write_tree
+from .exclusions import exclude, folders_to_exclude
 from .grouping import Grouping
 
 # A copy of the log has these too. With any other fault it would lack something, or be filed under the wrong name.
@@ -39,7 +40,15 @@ def move_sessions(
         leaving, grouping = chosen_sessions(session_ids, old), Grouping(home)
         trees = plan_sessions(change, leaving)
         items = [_item(home, grouping, tree, leaving, folder) for tree in trees if not tree.covered_by]
-        return carry_out(change, Plan(Confirm.MOVE_SESSIONS, items), confirm)
+        plan = Plan(Confirm.MOVE_SESSIONS, items)
+        # Single sessions may be moved into any folder, which says nothing about the others there.
+        private = set() if session_ids else folders_to_exclude(set(leaving.values()), folder)
+        sentence = gettext("%(path)s is excluded from search too, as its old folder is.")
+        for item in plan.going[:1]:
+            item.changes += [sentence % {"path": path} for path in sorted(private)]
+        if carry_out(change, plan, confirm).result and plan.going:
+            exclude(private)
+        return plan
 
 
 def _item(home: Home, grouping: Grouping, tree: SessionPlan, leaving: dict[str, str], folder: str) -> Item:
@@ -94,4 +103,4 @@ def _changes(tree: SessionPlan, cwd: str, leaving: dict[str, str]) -> list[str]:
 def _warnings(root: Session) -> list[str]:
     if root.searchable_from is not None:
         return []
-    return [gettext("It stays out of search. Other sessions in the new folder are not excluded by this.")]
+    return [gettext("It stays out of search.")]
