@@ -1,18 +1,31 @@
 """One file's net change as lines to show, masked before they are compared or cut."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role, require
+from sessions_app.dsh.changes.fitting import fitted_change
 from sessions_app.dsh.changes.net import Net, Piece, net_change
+from sessions_app.dsh.paths import is_local
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
+from sessions_app.lib.refusals import Refusal
 from sessions_app.mirror.spreading import secrets_of
 from sessions_app.models import Session
 
-from .recorded import Names, Recorded, RecordedFile
+from .on_disk import read_text
+from .recorded import Names, RecordedFile
+
+_ENDINGS_ASSUMED = gettext_noop(
+    "Neither the log nor the file proves its old line endings and final newline. "
+    "If git rejects the patch, try --ignore-whitespace."
+)
+_PLACES_ASSUMED = gettext_noop(
+    "Neither the log nor the file gives the line numbers. Check the result if the file has identical blocks."
+)
 
 
 @dataclass(frozen=True)
@@ -64,12 +77,30 @@ class Differ:
         self._secrets = None if reveal else secrets_of(session.session_id)
         self._names = Names(session.cwd)
 
-    def of_all(self, recorded: Recorded) -> list[FileDiff]:
-        return [self.of_file(file) for file in recorded.changed]
-
     def of_file(self, file: RecordedFile) -> FileDiff:
-        net = net_change(file.links)
-        diff = self._diff(file.path, net)
+        return self._noted(file.path, net_change(file.links))
+
+    def for_patch(self, file: RecordedFile) -> FileDiff:
+        """Fitted to the file on the disk, with a note on whatever may keep git from applying it rightly."""
+        net = self._fitted(file) or net_change(file.links)
+        diff = self._noted(file.path, net)
+        if not net.has_own_endings:
+            diff.notes.append(gettext(_ENDINGS_ASSUMED))
+        if any(block.piece.line is None and block.piece.is_whole_lines for block in diff.blocks):
+            diff.notes.append(gettext(_PLACES_ASSUMED))
+        if diff.is_masked:
+            diff.notes.append(gettext("Reveal the credentials, or add --raw, for an exact patch."))
+        return diff
+
+    def _fitted(self, file: RecordedFile) -> Net | None:
+        if not file.is_created and is_local(file.path) and self._names.relative(file.path):
+            with suppress(Refusal):
+                current, modified = read_text(file.path)
+                return fitted_change(file.links, current, is_untouched=modified <= file.steps[-1].time)
+        return None
+
+    def _noted(self, path: str, net: Net) -> FileDiff:
+        diff = self._diff(path, net)
         if net.has_gaps:
             diff.notes.append(gettext("The log records some of its changes only in part. A patch leaves those out."))
         if net.includes_others:

@@ -1,10 +1,13 @@
 """Diffs in the form that `git apply` takes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+
+from django.utils.translation import gettext
 
 from sessions_app.dsh.protected import is_git_data
 from sessions_app.lib.diffs import UNENDED
+from sessions_app.lib.text import one_line
 
 from .diffs import Block, FileDiff
 
@@ -16,8 +19,18 @@ def is_patchable(diff: FileDiff) -> bool:
     return diff.relative is not None and not is_git_data(diff.relative)
 
 
-def patch_of(diffs: Iterable[FileDiff]) -> str:
-    return "".join(unified(diff, whole_lines_only=True) for diff in diffs if is_patchable(diff))
+def patch_of(diffs: Sequence[FileDiff]) -> str:
+    """Git passes over the remarks at its top."""
+    preface = "".join(f"# {remark}\n" for remark in remarks_on(diffs))
+    return preface + "".join(unified(diff, whole_lines_only=True) for diff in diffs if is_patchable(diff))
+
+
+def remarks_on(diffs: Sequence[FileDiff]) -> Iterator[str]:
+    """Where a patch of these is not exact, and why."""
+    left_out = gettext("Git cannot patch this path, so it is left out.")
+    for diff in diffs:
+        for note in diff.notes if is_patchable(diff) else [left_out]:
+            yield one_line(f"{diff.name}: {note}")
 
 
 def unified(diff: FileDiff, whole_lines_only: bool = False) -> str:

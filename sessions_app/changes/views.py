@@ -137,7 +137,8 @@ def _unrecorded(asked: _Asked, recorded: Recorded) -> dict[str, Any]:
 def patch(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
     recorded = Recorded(asked.session, asked.turn)
-    text = patch_of(asked.diff(recorded, file) for file in asked.files(ChangeList(asked.session)))
+    files = (recorded.files.get(file.key) for file in asked.files(ChangeList(asked.session)))
+    text = patch_of([asked.differ.for_patch(file) for file in files if file and file.steps])
     return _download(text, f"{_file_name(asked.session)}.patch")
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import find_session
+from sessions_app.changes.on_disk import read_file
 from sessions_app.changes.recorded import Names, Recorded
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.live.handover import SessionTree, obstacles
@@ -24,7 +25,7 @@ from trash_app.trash.disk.guards import Bounds
 from trash_app.trash.disk.replacing import Rewrite
 from trash_app.trash.plans import SessionPlan, family_directories, note_obstacles
 
-from .plans import Plan, plan_files, read_file
+from .plans import Plan, plan_files
 
 _MOST_NAMED_TO_AGENT = 50
 

@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-import stat
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.catalog.paths import spellings, typed_path
+from sessions_app.changes.on_disk import read_text
 from sessions_app.changes.recorded import Recorded, RecordedFile
 from sessions_app.changes.unrecorded import unrecorded_files
 from sessions_app.dsh.changes.endings import caveats, dressed
@@ -20,11 +19,10 @@ from sessions_app.dsh.file_changes import comparable
 from sessions_app.dsh.paths import path_key, resolve
 from sessions_app.dsh.redaction.text import MARK as REDACTED
 from sessions_app.lib.confirmations import Confirm
-from sessions_app.lib.refusals import NotFound, NotReversible, ProtectedPath, Refusal, cannot_read
+from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path
 from trash_app.trash.disk.result import MoveResult
 
-_LARGEST_MIB = 64
 _DAMAGED = gettext_noop("Part of the log could not be read, so it may not hold every change.")
 _REDACTED = gettext_noop("Some of its old text has been redacted from the log.")
 _BY_COMMAND = gettext_noop("A shell command may have changed it too. That change is not undone.")
@@ -113,11 +111,8 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
     file.source = movable_path(bounds, file.path, workspace)
     if recorded.is_damaged:
         raise NotReversible(_DAMAGED)
-    file.current, modified = read_file(file.source)
-    try:
-        current = file.current.decode()
-    except UnicodeDecodeError:
-        raise NotReversible(gettext_noop("It is no longer UTF-8 text.")) from None
+    current, modified = read_text(file.source)
+    file.current = current.encode()
     links = file.recorded.links
     try:
         restored = undo(links, comparable(current), is_untouched=modified <= links[-1].step.time)
@@ -138,19 +133,6 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
 def _is_redacted(step: Step) -> bool:
     texts = [step.written or "", *(line for hunk in step.hunks or () for line in hunk.new)]
     return any(REDACTED in text for text in texts)
-
-
-def read_file(path: str) -> tuple[bytes, int]:
-    """Its content, and when it was last written in epoch milliseconds."""
-    try:
-        status = os.lstat(path)
-        if not stat.S_ISREG(status.st_mode):
-            raise ProtectedPath(gettext_noop("%(path)s is not a regular file."), path=path)
-        if status.st_size > _LARGEST_MIB * 2**20:
-            raise NotReversible(gettext_noop("It is larger than %(limit)s MiB."), limit=_LARGEST_MIB)
-        return Path(path).read_bytes(), os.stat(path).st_mtime_ns // 10**6
-    except OSError as error:
-        raise cannot_read(path, error.strerror) from error
 
 
 def _refuse_aliases(recorded: Recorded, files: list[FilePlan]) -> None:

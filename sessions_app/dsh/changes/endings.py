@@ -49,6 +49,17 @@ def dressed(restored: str, current: str, links: Sequence[Link]) -> str:
     return _BOM * current.startswith(_BOM) + with_endings(restored, is_crlf(before))
 
 
+def dressed_after(changed: str, old: str, links: Sequence[Link]) -> str:
+    """The text that `links` made of `old`, with the endings that they wrote or else those that it had."""
+    return links[-1].step.written or _like(changed, (_writes(links) and model_after(links)) or old)
+
+
+def proves_endings(links: Sequence[Link], has_file: bool = False) -> bool:
+    """Whether the line endings and the final newline before these changes are known. Edits leave both in the file."""
+    is_written_before = "\n" in (links[0].earlier_write or "")
+    return is_written_before or (has_file and not _writes(links))
+
+
 def caveats(links: Sequence[Link], restored: str) -> list[str]:
     """What may differ from the bytes that the file had, as sentences for the catalogue."""
     earlier = links[0].earlier_write

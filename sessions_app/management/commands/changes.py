@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import find_session
 from sessions_app.changes.diffs import Differ
-from sessions_app.changes.patches import is_patchable, patch_of
+from sessions_app.changes.patches import patch_of, remarks_on
 from sessions_app.changes.recorded import Recorded
 from sessions_app.changes.unrecorded import unrecorded_files
 from sessions_app.interface.commands import Command as Base
@@ -27,16 +27,14 @@ class Command(Base):
         sync_in_terminal()
         session = find_session(id)
         recorded, differ = Recorded(session, from_turn), Differ(local_actor(), session, raw)
-        diffs = differ.of_all(recorded)
+        diffs = [differ.for_patch(file) for file in recorded.changed]
         if sys.stdout.isatty():
             self.stdout.write(printable(patch_of(diffs)), ending="")
         else:
             # Neither the console's encoding nor Windows' newlines may alter a patch.
             sys.stdout.buffer.write(patch_of(diffs).encode())
-        left_out = gettext("Git cannot patch this path, so it is left out.")
-        for diff in diffs:
-            for note in diff.notes if is_patchable(diff) else [left_out]:
-                self.tell(f"{diff.name}: {note}")
+            for remark in remarks_on(diffs):
+                self.tell(remark)
         by_command = gettext("A shell command may have changed it. The log does not record how.")
         for file in unrecorded_files(recorded).values():
             self.tell(f"{differ.mask(file.name)}: {by_command}")

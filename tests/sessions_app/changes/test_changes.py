@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from dshadmin.demo.log import Log
 from sessions_app.changes import views
 from tests.support.mirror import sync
@@ -52,17 +54,46 @@ def test_git_takes_the_patch(home, project, pages, tmp_path):
     assert_the_patch_leads_here(pages, original, project)
 
 
-def test_git_takes_the_patch_of_random_edits(home, project, pages, tmp_path):
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_git_takes_the_patch_of_random_edits(home, project, pages, tmp_path, is_put_back):
     stories = [Story(random.Random(seed), project / f"{seed}.py", by_hand=False) for seed in range(80)]
     original, log = shutil.copytree(project, tmp_path / "original"), Log("s", project).prompt("x")
     for story in stories:
-        # A log does not tell a file's endings, nor which of two equal blocks was edited if neither was read.
-        if story.crlf or not story.ended or (story.reads_in_part and story.twin_blocks):
-            continue
-        for call in [call for turn in range(4) for call in story.agent_turn(turn)]:
+        had_crlf, calls = story.crlf, [call for turn in range(4) for call in story.agent_turn(turn)]
+        # Nothing tells the line endings that an overwrite replaced, unless the old file is there again.
+        for call in calls if is_put_back or story.crlf == had_crlf else ():
             play(log, *call)
     mirrored(log, home)
-    assert_the_patch_leads_here(pages, original, project)
+    changed = shutil.copytree(project, tmp_path / "changed")
+    if is_put_back:
+        shutil.copytree(original, project, dirs_exist_ok=True)
+    assert_the_patch_leads_here(pages, original, changed)
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+@pytest.mark.parametrize("line", ["line 57", "line 59", "line 60"])
+def test_a_patch_keeps_the_endings_of_a_file_that_has_changed_since(home, project, pages, tmp_path, line, is_read):
+    log = Log("s", project).put("f", LINES.rstrip().replace("\n", "\r\n")).prompt("x")
+    original = shutil.copytree(project, tmp_path / "original")
+    mirrored((log.read("f") if is_read else log).edit("f", line, "new"), home)
+    changed = shutil.copytree(project, tmp_path / "changed")
+    (project / "f").write_bytes((project / "f").read_bytes().replace(b"new", b"by hand"))
+    assert_the_patch_leads_here(pages, original, changed)
+
+
+def test_a_patch_says_where_it_may_not_be_exact_and_shows_no_text_from_the_disk(home, project, pages):
+    log = Log("s", project).put("gone", LINES).put("kept", LINES).put("near", LINES).prompt("x")
+    for name in ("gone", "kept", "near"):
+        log.edit(name, "line 30", "thirty")
+    mirrored(log.write("../outside", "1\n").put("top", LINES).edit("top", "line 1\n", "one\n"), home)
+    (project / "top").write_bytes(b"by hand\n" + (project / "top").read_bytes())
+    (project / "gone").unlink()
+    for name, line in [("kept", "line 10"), ("near", "line 32")]:
+        (project / name).write_bytes((project / name).read_bytes().replace(line.encode(), b"by hand"))
+    patch = pages.get(f"{TAB}patch/").text
+    remarked = re.findall(r"^# .*?(\w+): ", patch, re.MULTILINE)
+    assert sorted(remarked) == ["gone", "gone", "near", "near", "outside", "top"]
+    assert "by hand" not in patch and "+++ b/kept\n@@ -27,7 +27,7 @@" in patch
 
 
 def test_numbers_are_shown_only_where_the_log_has_them(home, project, pages):
