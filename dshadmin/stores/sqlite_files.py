@@ -14,10 +14,12 @@ from sessions_app.lib.sqlite_errors import is_corruption
 PEOPLE_NAME = "dshadmin.sqlite3"
 MIRROR_NAME = "mirror.sqlite3"
 WAIT_SECONDS = 60
-# Large pages are quicker to write, and small ones waste less around a block of text.
-# The vacuum mode lets a purge give space back without a copy of the file.
-_LAYOUT = ("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = INCREMENTAL")
+# Larger pages would waste more around each block of text.
+_PAGE_BYTES = 4096
+# This lets a purge give space back without a copy of the file.
+_VACUUM_MODE = "PRAGMA auto_vacuum = INCREMENTAL"
 _JOURNAL_MODE_BYTES, _WAL_MODE = slice(18, 20), b"\2\2"  # in the header of the file
+_WAL_PAGE_SIZE_BYTES = slice(8, 12)
 # On POSIX, closing any handle of a file drops the locks that SQLite holds on it for every thread of the process.
 _never_closed: list[BinaryIO] = []
 
@@ -39,10 +41,14 @@ def reset(path: Path, statements: list[str]) -> None:
     while another process has it open, and elsewhere that process would go on with a file that nobody else sees.
     """
     create_private(path)
+    # A file in WAL mode cannot change the size of its pages.
+    stated = _stated_page_size(path)
+    page_size = stated or _page_size_in_wal(path) or _PAGE_BYTES
+    layout = [f"PRAGMA page_size = {page_size}", _VACUUM_MODE, "PRAGMA user_version = 0"]
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as blank:
-        for statement in [*_LAYOUT, "PRAGMA user_version = 0", *statements]:
+        for statement in [*layout, *statements]:
             blank.execute(statement)
-        if not _opens(path):
+        if not stated:
             _overwrite_start(path, blank)
         with connect(path) as target:
             blank.backup(target, progress=_give_up_if_busy)
@@ -50,18 +56,25 @@ def reset(path: Path, statements: list[str]) -> None:
             target.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _opens(path: Path) -> bool:
-    """SQLite does not write to a file whose first page it cannot make sense of."""
+def _stated_page_size(path: Path) -> int | None:
+    """None if SQLite cannot make sense of the file's first page. It does not write to such a file."""
     if not path.stat().st_size:
-        return False
+        return None
     with connect(path) as database:
         try:
             database.execute("PRAGMA user_version")
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):
                 raise
-            return False
-    return True
+            return None
+        return int(database.execute("PRAGMA page_size").fetchone()[0])
+
+
+def _page_size_in_wal(path: Path) -> int | None:
+    """SQLite ignores a `page_size` that is none, so a damaged figure does no harm."""
+    with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as wal:
+        return int.from_bytes(wal.read(_WAL_PAGE_SIZE_BYTES.stop)[_WAL_PAGE_SIZE_BYTES])
+    return None
 
 
 def _overwrite_start(path: Path, database: sqlite3.Connection) -> None:
