@@ -84,13 +84,16 @@ def _answers_of(text: str, kinds: list[str]) -> dict[str, Answer]:
 
 def text_argument(arguments: Mapping[str, Any], *names: str) -> str:
     """The first of these arguments that is text. A model may give any type under any name."""
-    return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+    for name in names:
+        if isinstance(value := arguments.get(name), str):
+            return value
+    return ""
 
 
 def pack_call(tool: str, arguments: dict[str, Any]) -> tuple[str, list[str]]:
     """A call as text, and the names of the fields that the text does not name."""
     names = [name for name in _BUILT_IN if name in arguments and isinstance(arguments[name], str)]
-    values = [tool, *(arguments[name] for name in names)]
+    values = [tool, *[arguments[name] for name in names]]
     if len(names) < len(arguments):
         values += leaves({name: value for name, value in arguments.items() if name not in names})
     return _joined(values), names

@@ -18,14 +18,14 @@ _HOLD_BYTES = 4 * 2**20
 _READ_BYTES = 2**18
 
 
-class Mark(NamedTuple):
+class Mark(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A place to resume: where a frame starts in the file, and how much of its text is already read."""
 
     offset: int = 0
     skip: int = 0
 
 
-class Lines(NamedTuple):
+class Lines(msgspec.Struct, gc=False):
     lines: list[bytes]
     size: int
     end: Mark
@@ -37,7 +37,7 @@ class Damage(NamedTuple):
     offset: int
 
 
-class _Text(NamedTuple):
+class _Text(msgspec.Struct, gc=False):
     data: bytes
     start: Mark
     end: Mark
@@ -54,7 +54,7 @@ def read_lines(file: BinaryIO, compressed: bool, start: Mark = START) -> Iterato
             partial, partial_size = [], 0
             yield piece
             continue
-        data, begin, end = piece
+        data, begin, end = piece.data, piece.start, piece.end
         if partial_size and compressed and not begin.skip and data.startswith(b'{"type":"'):
             # DSH starts every frame on a new line, so an unfinished one must not swallow this event.
             if partial:
@@ -116,7 +116,7 @@ def _plain(file: BinaryIO, start: Mark) -> Iterator[_Text | Damage]:
 
 def _frames(file: BinaryIO, start: Mark) -> Iterator[_Text | Damage]:
     decompressor = zstandard.ZstdDecompressor()
-    offset, skip = start
+    offset, skip = start.offset, start.skip
     file.seek(offset)
     feed = file.read(_FEED_BYTES)
     while feed:

@@ -90,6 +90,10 @@ class Stretch:
     retracted_requests: list[Request] = field(default_factory=list)
 
     @property
+    def is_last(self) -> bool:
+        return self.cursor.finished or self.failed
+
+    @property
     def summary(self) -> Summary:
         """The session as it is to be shown."""
         return (self.cursor.provisional or self.cursor).summary

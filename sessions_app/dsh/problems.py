@@ -21,6 +21,7 @@ class Fault(StrEnum):
     WRONG_VERSION = "wrong-version"
     FUTURE_VERSION = "future-version"
     SEQUENCE = "sequence"
+    TOO_MANY = "too-many-messages"
 
 
 SENTENCES = {
@@ -36,6 +37,7 @@ SENTENCES = {
     Fault.WRONG_VERSION: gettext_noop("The header says format %(detail)s, which is not the one in the file name."),
     Fault.FUTURE_VERSION: gettext_noop("Format %(detail)s is newer than this reader; parts may be missing."),
     Fault.SEQUENCE: gettext_noop("Events are missing or repeated before line %(where)s."),
+    Fault.TOO_MANY: gettext_noop("The log has more than %(detail)s messages; the later ones are not shown."),
 }
 _MORE = gettext_noop("Later cases of the same: %(count)s.")
 

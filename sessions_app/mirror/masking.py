@@ -34,15 +34,15 @@ class StretchMask:
         self.settled = Counter(counted)
         self._provisional: Counter[str] = Counter()
 
-    def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, bytes]]:
+    def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, str]]:
         """Each entry, with its text as it is shown, and as it was written if that differs."""
         for entry, text, findings in zip(self._stretch.harvest.entries, self._texts, self._findings, strict=True):
             if masked := self.secrets.apply(text, findings):
                 is_settled = entry.position <= self._stretch.cursor.summary.position
                 (self.settled if is_settled else self._provisional).update(masked.kinds)
-                yield entry, masked.text.encode(), text
+                yield entry, masked.text.encode(), text.decode()
             else:
-                yield entry, text, b""
+                yield entry, text, ""
 
     def fact(self, value: Any) -> Any:
         """A name, a path or a message's detail. What gives a value away is in the text, so only known ones count."""

@@ -1,7 +1,7 @@
 """Turn stretches of logs into finished database rows. Runs in worker processes, so it imports no Django."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -22,7 +22,7 @@ from .index.tokens import document_form
 from .masking import StretchMask
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
-READER_VERSION = 9
+READER_VERSION = 10
 
 Row = tuple[Any, ...]
 _encode = msgspec.json.Encoder().encode
@@ -66,61 +66,75 @@ class Batch:
     requests: list[Row] = field(default_factory=list)
     retracted_requests: int = 0  # how many of the last stored ones were provisional
     tool_uses: list[Row] = field(default_factory=list)
-    is_storable: bool = False
+    # The masked text of each message, until `make_storable` has made `blocks` and `index` of them.
+    texts: list[bytes] = field(default_factory=list)
+    lasting: int = 0  # how many of the messages are not provisional
 
     def make_storable(self) -> None:
-        """Spell the texts for the index. This is a sixth of the work, so whoever has time does it."""
-        if not self.is_storable:
-            self.index = [(key, document_form(text)) for key, text in self.index]
-            self.is_storable = True
+        """Pack the texts and spell them for the index. This is a quarter of the work, so whoever has time does it."""
+        texts, self.texts = self.texts, []
+        if texts:
+            first, cut = self.messages[0][0], self.lasting
+            # The next read takes provisional messages back, so they share no block with the others.
+            self.blocks = [*blocks_of(texts[:cut], first), *blocks_of(texts[cut:], first + cut)]
+            self.index = [
+                (index_key(row[0], row[1]), document_form(text))
+                for row, text in zip(self.messages, texts, strict=True)
+                if row[1] is not None
+            ]
 
 
 def read_jobs(jobs: list[Job]) -> tuple[list[Batch], list[Job]]:
-    """Read about one stretch's worth of text. Returns its rows, and the jobs that are still to do."""
-    batches, size = [], 0
-    for done, job in enumerate(jobs, 1):
+    """Read about two stretches' worth of text. Returns its rows, and the jobs that are still to do."""
+    reads, size = [], 0
+    for job in jobs:
         saved = msgspec.msgpack.decode(job.progress, type=Progress) if job.progress else None
         stretch = read_stretch(job.log, saved.cursor if saved else None)
         earlier = saved if saved and not stretch.restarted else Progress(stretch.cursor, secrets=job.secrets)
-        batch = _batch(job, stretch, earlier)
-        batches.append(batch)
+        reads.append((job, stretch, earlier))
         size += stretch.size
-        if not batch.finished:
-            following = Job(job.pk, job.log, job.attachments, batch.session["cursor"], job.trashed_id)
-            return batches, [following, *jobs[done:]]
-        if size > 2 * STRETCH_BYTES:
-            return batches, jobs[done:]
-    return batches, []
+        if size > 2 * STRETCH_BYTES or not stretch.is_last:
+            break
+    # The mask's tables are large. Taken in one go, all the texts find them in the processor's cache.
+    masks = [StretchMask(stretch, earlier.secrets, earlier.credentials) for _, stretch, earlier in reads]
+    batches = [_batch(job, stretch, mask) for (job, stretch, _), mask in zip(reads, masks, strict=True)]
+    unfinished = [replace(each.job, progress=each.session["cursor"]) for each in batches if not each.finished]
+    return batches, [*unfinished, *jobs[len(batches) :]]
 
 
-def _batch(job: Job, stretch: Stretch, earlier: Progress) -> Batch:
-    harvest, header = stretch.harvest, stretch.cursor.summary.header
-    finished = stretch.cursor.finished or stretch.failed
-    batch = Batch(job, stretch.restarted, harvest.disowned, finished, bool(header and header.starts_inherited), {})
-    batch.retracted_after = stretch.retracted_after
-    base = message_key(job.pk, 0)
-    mask = StretchMask(stretch, earlier.secrets, earlier.credentials)
-    starting_directory = (header and header.cwd) or ""
-    mentions, settled = Mentions(), stretch.cursor.summary
-    texts = []
+def _add_messages(batch: Batch, stretch: Stretch, mask: StretchMask) -> None:
+    settled, mentions, base = stretch.cursor.summary, Mentions(), message_key(batch.job.pk, 0)
+    starting_directory = (settled.header and settled.header.cwd) or ""
     for entry, text, unmasked in mask.entries():
-        key, source = base | entry.position, None if entry.source is None else int(entry.source)
         entry.detail = mask.fact(entry.detail)
-        detail = _encode(entry.detail).decode() if entry.detail else None
-        name = mask.fact(entry.name)
-        facts = (entry.turn, int(entry.opens_turn), entry.time, str(entry.kind), source, name, int(entry.failed))
-        batch.messages.append((key, *facts, detail, unmasked.decode()))
-        texts.append(text)
-        if source is not None:
-            batch.index.append((index_key(key, source), text))
-        if settled.inherited < entry.position <= settled.position:
-            mentions.add(entry, text, starting_directory)
-    if texts:
-        # The next read takes provisional messages back, so they share no block with the others.
-        first = harvest.entries[0].position
-        lasting = settled.position + 1 - first
-        batch.blocks = [*blocks_of(texts[:lasting], base | first), *blocks_of(texts[lasting:], base | first + lasting)]
+        # Plain values pass through a pipe and into SQLite several times faster than enums and booleans.
+        batch.messages.append(
+            (
+                base | entry.position,
+                None if entry.source is None else int(entry.source),
+                entry.turn,
+                int(entry.opens_turn),
+                entry.time,
+                str(entry.kind),
+                mask.fact(entry.name),
+                int(entry.failed),
+                _encode(entry.detail).decode() if entry.detail else None,
+                unmasked,
+            )
+        )
+        batch.texts.append(text)
+        if entry.position <= settled.position:
+            batch.lasting += 1
+            if entry.position > settled.inherited:
+                mentions.add(entry, text, starting_directory)
     batch.mentions = mentions.pack() if mentions.turns else b""
+
+
+def _batch(job: Job, stretch: Stretch, mask: StretchMask) -> Batch:
+    harvest, header = stretch.harvest, stretch.cursor.summary.header
+    seeded = bool(header and header.starts_inherited)
+    batch = Batch(job, stretch.restarted, harvest.disowned, stretch.is_last, seeded, {}, stretch.retracted_after)
+    _add_messages(batch, stretch, mask)
     for (recorded, role), touch in harvest.touches.items():
         path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))
         # A path with a credential in it then names no file, so nothing can be done to that file from here.

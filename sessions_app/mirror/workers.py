@@ -11,7 +11,9 @@ from .rows import Batch, Job, read_jobs
 
 # Less than this is read before a worker could start.
 _POOL_THRESHOLD_BYTES = 4 * 2**20
-_GROUP_BYTES = 4 * 2**20
+# A group is one transaction and one segment of the index, and fewer segments take less space.
+_LARGEST_GROUP_BYTES = 10 * 2**20
+_SMALLEST_GROUP_BYTES = 2**19
 # One writer cannot keep up with more.
 _MOST_WORKERS = 3
 
@@ -31,12 +33,14 @@ def read_all(jobs: list[Job], unread_bytes: int) -> Iterator[list[Batch]]:
 
 
 def _grouped(jobs: list[Job]) -> Iterator[list[Job]]:
+    """They get smaller towards the end, so that no process is left with much to do when the others have finished."""
     group: list[Job] = []
-    size = 0
+    size, left = 0, sum(job.log.size for job in jobs)
     for job in jobs:
         group.append(job)
         size += job.log.size
-        if size >= _GROUP_BYTES:
+        left -= job.log.size
+        if size >= min(_LARGEST_GROUP_BYTES, max(_SMALLEST_GROUP_BYTES, left // 5)):
             yield group
             group, size = [], 0
     if group:

@@ -4,7 +4,9 @@ from typing import Any
 
 from sessions_app.dsh.events import Header
 from sessions_app.dsh.moves import FolderMove, backwards, forwards, since
+from sessions_app.dsh.problems import Fault, record
 from sessions_app.dsh.records import Harvest, Kind, Purpose, Request, Source, Summary, Touch, TranscriptEntry
+from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.tokens import Tokens
 
 _NO_HEADER = Header(id="?")
@@ -30,6 +32,9 @@ class Recorder:
     ) -> int:
         """Returns the entry's position. It is dated by the event at hand, unless `time` is given."""
         summary = self.summary
+        if summary.position == LAST_POSITION:
+            record(summary.problems, Fault.TOO_MANY, detail=f"{LAST_POSITION:,}")
+            return summary.position
         time = time or summary.time
         summary.position += 1
         summary.first_time = summary.first_time or time

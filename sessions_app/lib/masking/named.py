@@ -6,6 +6,7 @@ is asked of the third.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from .links import LINKS, Context, Link, Site
 from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, Name, judge_name, kind_named_by
@@ -99,10 +100,15 @@ def _split_off_name(line: str) -> tuple[str, str]:
     return line[:cut], line[cut:]
 
 
+@cache
+def _leads() -> list[tuple[Link, re.Pattern[str]]]:
+    return [(link, re.compile(rf"({link.pattern}){_EMPHASIS}(?:{_WRAPPER}({_QUOTE}))?")) for link in LINKS]
+
+
 def _secret_after(before: str, name: str, text: str, name_end: int) -> tuple[int, int] | None:
     link_start = name_end + _length(_CLOSER, text, name_end)
-    for link in LINKS:
-        if lead := re.compile(rf"({link.pattern}){_EMPHASIS}(?:{_WRAPPER}({_QUOTE}))?").match(text, link_start):
+    for link, pattern in _leads():
+        if lead := pattern.match(text, link_start):
             start, quote = lead.end(), lead[2] or ""
             value = _quoted(text, start, quote) if quote else _phrase(name, text, start) or _bare(text, start, before)
             end = start + len(value)

@@ -12,7 +12,8 @@ SESSIONS_PER_PART = 256
 # A search asks every part. Past this many, the ranges go round again.
 _MOST_PARTS = 32
 # One segment for each transaction, merged rarely: this is what makes a first sync quick.
-_SETTINGS = {"hashsize": 64 * 2**20, "automerge": 16, "crisismerge": 64, "pgsz": 16_000}
+# A leaf of this size just fills four of the file's pages.
+_SETTINGS = {"hashsize": 64 * 2**20, "automerge": 16, "crisismerge": 64, "pgsz": 16_280}
 # The segments of the last few parts slow no search, so the first sync of a small home spends no time on merging.
 _UNMERGED_PARTS = 2
 _MERGE_PAGES = 1000

@@ -8,6 +8,7 @@ stops a phrase from matching across punctuation. In other scripts, a vowel sign 
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from sessions_app.lib.text import fold
 
@@ -96,11 +97,20 @@ def index_form(text: bytes) -> bytes:
         pieces.append(text[end:start])
         if (end := outside.find(_LONG_ASCII, start)) < 0:
             end = len(text)
-        spelt = fold(text[start:end].decode()).translate(_SPELLINGS)
-        joined = spelt.replace(_CLOSE + _OPEN, " ").replace(_CLOSE + _BREAK + _OPEN, " ")
-        pieces.append(joined.replace(_CLOSE, f" {BOUNDARY} ").encode())
+        end = outside.rfind(1, start, end) + 1
+        pieces.append((_spell_short if end - start < len(_LONG_ASCII) else _spell)(text[start:end]))
     pieces.append(text[end:])
     return b"".join(pieces)
+
+
+def _spell(piece: bytes) -> bytes:
+    spelt = fold(piece.decode()).translate(_SPELLINGS)
+    joined = spelt.replace(_CLOSE + _OPEN, " ").replace(_CLOSE + _BREAK + _OPEN, " ")
+    return joined.replace(_CLOSE, f" {BOUNDARY} ").encode()
+
+
+# A folder's name, a quotation mark or an arrow comes again and again.
+_spell_short = lru_cache(maxsize=4096)(_spell)
 
 
 def words_of(text: str) -> list[str]:

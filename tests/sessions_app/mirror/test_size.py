@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh.handlers import recorder
 from sessions_app.lib.packing import BLOCK_BYTES
 from sessions_app.models import Message, Session
 from sessions_app.models.texts import rewrite_text
@@ -72,3 +73,13 @@ def test_the_mirror_shrinks_when_sessions_leave(home, settings):
         shutil.rmtree(path.parent)
     sync()
     assert len(mirror_bytes(settings)) < full / 4
+
+
+def test_a_log_with_more_messages_than_keys_says_so_and_stays_in_its_own(home, monkeypatch):
+    monkeypatch.setattr(recorder, "LAST_POSITION", 3)
+    Log("s", "/w").prompt("one").reply("two").prompt("three").reply("four").save(home)
+    sync()
+    assert [message.text for message in Message.objects.order_by("id")] == ["one", "two", "three"]
+    assert Session.objects.get().problem_sentences == [
+        "The log has more than 3 messages; the later ones are not shown."
+    ]
