@@ -8,7 +8,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
-from sessions_app.mirror import rows
+from sessions_app.mirror import kin, rows
 from sessions_app.mirror.index import parts
 from sessions_app.models import Session
 from sessions_app.sql import execute
@@ -31,7 +31,7 @@ def _schema() -> list[str]:
     for label in _APPS:
         for model in apps.get_app_config(label).get_models():
             editor.create_model(model)
-    return [*editor.collected_sql, *map(str, editor.deferred_sql), *parts.SCHEMA]
+    return [*editor.collected_sql, *map(str, editor.deferred_sql), *parts.SCHEMA, *kin.SCHEMA]
 
 
 def _fingerprint(schema: list[str]) -> int:

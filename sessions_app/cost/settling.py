@@ -15,6 +15,7 @@ from sessions_app.catalog.lookup import any_of
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.money import Currency
 from sessions_app.lib.tokens import Tokens
+from sessions_app.mirror import kin
 from sessions_app.models import Charge, Message, MirrorState, SettledSession, Spending
 from sessions_app.sql import execute, execute_many
 
@@ -24,12 +25,14 @@ from .daily import sum_by_day
 from .history import History, Use
 
 Row = tuple[object, ...]
-_CHANGED = """
+_CHANGED = f"""
     SELECT session.session_id FROM sessions_app_session AS session
     LEFT JOIN sessions_app_settledsession AS was ON was.id = session.id
-    WHERE (was.stamp, was.trashed, was.root_pk) IS NOT (session.stamp, session.trashed, session.root_pk)
+    WHERE session.session_id IN ({kin.CHANGED_IDS})
+        AND (was.stamp, was.trashed, was.root_pk) IS NOT (session.stamp, session.trashed, session.root_pk)
     UNION SELECT was.spender FROM sessions_app_settledsession AS was
-    LEFT JOIN sessions_app_session AS session ON session.id = was.id WHERE session.session_id IS NOT was.spender"""
+    LEFT JOIN sessions_app_session AS session ON session.id = was.id
+    WHERE was.spender IN ({kin.CHANGED_IDS}) AND session.session_id IS NOT was.spender"""
 # The copy that is in the home comes last, and so has the last word.
 _COPIES = """
     SELECT session.id, session.session_id, session.stamp, session.trashed, session.root_pk,

@@ -1,6 +1,9 @@
 """Mirror the projection cache, and fill in what only it knows."""
 
+import json
+
 from django.db import transaction
+from django.db.models.expressions import RawSQL
 
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.paths import path_key
@@ -8,8 +11,9 @@ from sessions_app.dsh.projections import read_projections, scan_projections, siz
 from sessions_app.lib.masking import mask
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Projection, Session
+from sessions_app.sql import execute
 
-from . import store
+from . import kin, store
 from .masking import title_columns
 
 _FILES_PER_TRANSACTION = 500
@@ -31,8 +35,13 @@ def sync_projections(home: Home) -> None:
             _forget_relabelled(files, rows)
             Projection.objects.filter(file__in=files).delete()
             Projection.objects.bulk_create(rows)
-    _sync_delegated()
-    _fill_titles()
+
+
+def apply_projections() -> None:
+    """Give the changed sessions what only their cache records know."""
+    if kin.has_changes():
+        _sync_delegated()
+        _fill_titles()
 
 
 def _forget_relabelled(files: list[str], rows: list[Projection]) -> None:
@@ -44,14 +53,19 @@ def _forget_relabelled(files: list[str], rows: list[Projection]) -> None:
         store.forget([pk for session_id, pk in delegated if session_id in changed])
 
 
-def record_sizes(home: Home) -> dict[str, int]:
+def record_sizes(home: Home, pks: list[int]) -> dict[str, int]:
     """By session id. The file that old releases shared among all sessions belongs to none."""
-    records = Projection.objects.exclude(file=str(home.shared_projection_file))
-    return {session_id: size_in(stamp) for session_id, stamp in records.values_list("session_id", "stamp")}
+    query = """SELECT session_id, record.stamp
+        FROM sessions_app_session AS session JOIN sessions_app_projection AS record USING (session_id)
+        WHERE session.id IN (SELECT value FROM json_each(?)) AND record.file != ?"""
+    records = execute(query, [json.dumps(pks), str(home.shared_projection_file)])
+    return {session_id: size_in(stamp) for session_id, stamp in records}
 
 
 def _sync_delegated() -> None:
     """Keep a row for each subagent that has a record of its own and is in its parent's, but has no log."""
+    logged = Session.with_trashed.filter(directory__isnull=False).values("session_id")
+    wanted = {row.session_id: row for row in Projection.objects.exclude(session_id__in=logged)}
     catalogs = Projection.objects.filter(children__isnull=False).order_by("-created_at")
     # A fork's record can repeat its source's children, so the oldest claim is written last.
     claims = {
@@ -60,8 +74,6 @@ def _sync_delegated() -> None:
         for child, label in (children or {}).items()
         if child != parent
     }
-    logged = Session.with_trashed.filter(directory__isnull=False).values("session_id")
-    wanted = {row.session_id: row for row in Projection.objects.exclude(session_id__in=logged)} if claims else {}
     existing = dict(Session.objects.filter(directory=None).values_list("session_id", "pk"))
     store.forget(pk for session_id, pk in existing.items() if session_id not in wanted or session_id not in claims)
     for pk, session_id, cwd in Session.objects.filter(directory=None).values_list("pk", "session_id", "cwd"):
@@ -82,7 +94,8 @@ def _sync_delegated() -> None:
 
 
 def _fill_titles() -> None:
-    untitled = Session.objects.filter(title_origin__in=["", Session.OPENING_TITLE, Session.CACHED_TITLE])
+    origins = ["", Session.OPENING_TITLE, Session.CACHED_TITLE]
+    untitled = Session.objects.filter(session_id__in=RawSQL(kin.CHANGED_IDS, []), title_origin__in=origins)
     records = Projection.objects.filter(session_id__in=untitled.values("session_id")).exclude(title="")
     # Later releases leave the old shared file in place; a session's own file sorts after it and wins.
     titles = dict(records.order_by("file").values_list("session_id", "title"))

@@ -1,13 +1,20 @@
 """Work out what no single log says: each session's root, subagent count, size, workspace, archive state and star."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db import transaction
 
+from sessions_app.dsh.home import Home
 from sessions_app.dsh.workspaces import Registry
 from sessions_app.models import Favourite, Session, Workspace
 from sessions_app.sql import execute, execute_many
+
+from . import kin
+from .cached import record_sizes
+
+_STANDING = ("workspace_id", "archived", "pinned")
 
 
 class _Links(NamedTuple):
@@ -16,9 +23,6 @@ class _Links(NamedTuple):
     child_count: int
     own_size: int
     size: int
-    workspace_id: str
-    archived: bool
-    pinned: bool
     shares_id: bool
 
 
@@ -31,17 +35,14 @@ class _Node(NamedTuple):
     folder_size: int
 
 
-def link_sessions(registry: Registry | None, plugin_pins: list[str], record_sizes: dict[str, int]) -> None:
-    """With no registry (it could not be read), what was last known of it stays."""
-    stored = _stored_links()
+def link_trees(home: Home, pks: list[int]) -> None:
+    """`pks` must hold all the kin of each of them."""
+    stored = _stored_links(pks)
     nodes = list(stored)
     parents = _parents(nodes)
     roots = _roots(nodes, parents)
-    own_sizes = _own_sizes(nodes, record_sizes)
+    own_sizes = _own_sizes(nodes, record_sizes(home, pks))
     sizes, members = _tree_sums(own_sizes, roots, parents), _tree_sums(dict.fromkeys(roots, 1), roots, parents)
-    groups = {sid: space.id for space in registry.workspaces for sid in space.session_ids} if registry else {}
-    stars = dict.fromkeys([*plugin_pins, *(registry.pinned if registry else ())], True)
-    stars |= dict(Favourite.objects.values_list("session_id", "pinned"))
     copies = Counter(node.session_id for node in nodes if not node.trashed)
     changes = []
     for node, before in stored.items():
@@ -52,24 +53,47 @@ def link_sessions(registry: Registry | None, plugin_pins: list[str], record_size
             child_count=members[node.id] - 1,
             own_size=own_sizes[node.id],
             size=sizes[node.id],
-            workspace_id=groups.get(root.session_id, "") if registry else before.workspace_id,
-            archived=node.session_id in registry.archived if registry else before.archived,
-            pinned=stars.get(node.session_id, before.pinned and not registry),
             shares_id=not node.trashed and copies[node.session_id] > 1,
         )
         if links != before:
             changes.append((*links, node.id))
-    if changes:
-        assignments = ", ".join(f"{name} = ?" for name in _Links._fields)
-        with transaction.atomic():
-            execute_many(f"UPDATE sessions_app_session SET {assignments} WHERE id = ?", changes)
+    _save(_Links._fields, changes)
+
+
+def place_sessions(registry: Registry | None, plugin_pins: list[str]) -> None:
+    """Each session's workspace, archive state and star. With no registry (it could not be read), what it said stays.
+
+    These come from outside the mirror, where no change is noted, so every session is looked at.
+    """
+    groups = {sid: space.id for space in registry.workspaces for sid in space.session_ids} if registry else {}
+    stars = dict.fromkeys([*plugin_pins, *(registry.pinned if registry else ())], True)
+    stars |= dict(Favourite.objects.values_list("session_id", "pinned"))
+    rows = execute(f"SELECT id, root_pk, session_id, {', '.join(_STANDING)} FROM sessions_app_session").fetchall()
+    ids = {pk: session_id for pk, _, session_id, _, _, _ in rows}
+    changes = []
+    for pk, root_pk, session_id, workspace_id, archived, pinned in rows:
+        if registry:
+            group = groups.get(ids.get(root_pk, session_id), "")
+            standing = (group, session_id in registry.archived, stars.get(session_id, False))
+        else:
+            standing = (workspace_id, archived, stars.get(session_id, pinned))
+        if standing != (workspace_id, archived, pinned):
+            changes.append((*standing, pk))
+    _save(_STANDING, changes)
     if registry:
         _sync_workspaces(registry)
 
 
-def _stored_links() -> dict[_Node, _Links]:
-    columns, split = ", ".join([*_Node._fields, *_Links._fields]), len(_Node._fields)
-    rows = execute(f"SELECT {columns} FROM sessions_app_session ORDER BY created_at, id")
+def _save(columns: Sequence[str], changes: Sequence[Sequence[object]]) -> None:
+    """Each change is the values of these columns, and then a session's key."""
+    if changes:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        with transaction.atomic():
+            execute_many(f"UPDATE sessions_app_session SET {assignments} WHERE id = ?", changes)
+
+
+def _stored_links(pks: list[int]) -> dict[_Node, _Links]:
+    rows, split = kin.rows_of(pks, [*_Node._fields, *_Links._fields]), len(_Node._fields)
     return {_Node._make(row[:split]): _Links._make(row[split:]) for row in rows}
 
 
@@ -107,9 +131,9 @@ def _roots(nodes: list[_Node], parents: dict[int, _Node]) -> dict[int, _Node]:
     return roots
 
 
-def _own_sizes(nodes: list[_Node], record_sizes: dict[str, int]) -> dict[int, int]:
+def _own_sizes(nodes: list[_Node], records: dict[str, int]) -> dict[int, int]:
     """A cache record counts once, even where a broken home holds its id twice."""
-    unclaimed = dict(record_sizes)
+    unclaimed = dict(records)
     return {node.id: node.folder_size + (0 if node.trashed else unclaimed.pop(node.session_id, 0)) for node in nodes}
 
 

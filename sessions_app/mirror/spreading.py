@@ -5,6 +5,7 @@ recognised later or in a relative. It masks that text, or has the log read again
 A session keeps only values that its own log holds, so a purge takes them along.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from sessions_app.dsh.logs import current_log
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import Message, Session, TextReader
 
+from . import kin
 from .masking import check_mark, digest_of, secrets_for
 from .remasking import is_only_in_text, mask_in_place
 from .rows import Job
@@ -30,15 +32,17 @@ _MOST_MASKED_IN_PLACE = 500
 class _Families:
     """The values that are known in each family: a first session, with its subagents and forks at any depth."""
 
-    def __init__(self) -> None:
-        holders = list(Session.with_trashed.filter(secrets__isnull=False).values_list("session_id", "secrets"))
-        children = Session.with_trashed.exclude(parent_session="").values_list("session_id", "parent_session")
+    def __init__(self, pks: list[int]) -> None:
+        """`pks` must hold all the kin of each of them."""
+        rows = list(kin.rows_of(pks, ["session_id", "parent_session", "secrets"]))
         self._links: dict[str, str] = {}
-        for child, parent in children if holders else ():
-            self._links[self.head(child)] = self.head(parent)
+        for session_id, parent, _ in rows:
+            if parent:
+                self._links[self.head(session_id)] = self.head(parent)
         self.values: dict[str, Values] = defaultdict(dict)
-        for session_id, values in holders:
-            self.values[self.head(session_id)] |= values or {}
+        for session_id, _, values in rows:
+            if values:
+                self.values[self.head(session_id)] |= json.loads(values) or {}
 
     def head(self, session_id: str) -> str:
         """One id that stands for the whole family."""
@@ -51,18 +55,16 @@ class _Families:
 
 def secrets_of(session_id: str) -> Secrets:
     """For text about a session that the mirror does not hold masked, such as a note or the raw log."""
-    families = _Families()
+    families = _Families(kin.of_session(session_id))
     return Secrets(families.values.get(families.head(session_id)))
 
 
 def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
-    families = _Families()
+    families = _Families(pks := kin.of_changed())
     digests = {head: digest_of(values) for head, values in families.values.items()}
-    # A mark was made from values that may have been purged since.
-    sessions = Session.with_trashed.all() if digests else Session.with_trashed.exclude(secrets_mark="")
-    columns = ("pk", "session_id", "title", "label", "message_count", "secrets_mark", "secrets_checked")
+    columns = ("id", "session_id", "title", "label", "message_count", "secrets_mark", "secrets_checked")
     due: list[tuple[int, str, int]] = []
-    for pk, session_id, title, label, count, mark, checked in sessions.values_list(*columns):
+    for pk, session_id, title, label, count, mark, checked in kin.rows_of(pks, columns):
         head = families.head(session_id)
         wanted = check_mark(digests[head], title, label) if head in digests else ""
         if mark != wanted or (wanted and checked < count):

@@ -13,7 +13,7 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import Scan, current_log, scan_sessions
+from sessions_app.dsh.logs import LogFile, Scan, current_log, scan_sessions
 from sessions_app.dsh.monitor import read_monitor_index
 from sessions_app.dsh.paths import is_within
 from sessions_app.dsh.workspaces import read_registry
@@ -22,12 +22,12 @@ from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirrorState, Projection, Session
 from sessions_app.sql import database, execute, execute_many
 
-from . import store
-from .cached import record_sizes, sync_projections
+from . import kin, store
+from .cached import apply_projections, sync_projections
 from .index import coverage, parts
 from .index import table as index
 from .index.exclusions import Exclusions
-from .links import link_sessions
+from .links import link_trees, place_sessions
 from .lock import mirror_lock
 from .rows import Job
 from .signals import sessions_synced, sync_starting
@@ -97,11 +97,13 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
 
 
 def _derive(home: Home, report: SyncReport, progress: OnProgress, full: bool) -> None:
-    """All that follows from the rows."""
-    spread_secrets(home, _read_quietly)
-    report.warnings += relink(home)
-    coverage.reconcile(progress)
-    sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
+    """All that follows from the rows that changed."""
+    with kin.catching_up():
+        apply_projections()
+        spread_secrets(home, _read_quietly)
+        report.warnings += relink(home)
+        coverage.reconcile(progress)
+        sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
     _scrub()
 
 
@@ -134,29 +136,23 @@ def _sync_logs(
     home: Home, scan: Scan, report: SyncReport, progress: OnProgress, only: Collection[str] | None = None
 ) -> None:
     """With `only`, the scan covers just those directories."""
-    columns = "directory, id, stamp, log_size, folder_size, trashed"
-    query = f"SELECT {columns} FROM sessions_app_session WHERE directory IS NOT NULL"
+    query = "SELECT directory, id, stamp, folder_size, trashed FROM sessions_app_session WHERE directory IS NOT NULL"
     if only is None:
         rows = execute(query)
     else:
         rows = execute(f"{query} AND directory IN (SELECT value FROM json_each(?))", [json.dumps(list(only))])
-    known = {row[0]: row[1:] for row in rows}
-    jobs, unread_bytes, new_pks = [], 0, count(store.next_session_pk())
-    resized = []
-    for log in sorted(scan.logs, key=lambda log: -log.modified_ns):
-        pk, stamp, size, folder_size, _ = known.pop(log.directory, (None, "", 0, 0, False))
+    known = {row[0]: row for row in rows}
+    changed, resized = [], []
+    for log in scan.logs:
+        _, pk, stamp, folder_size, _ = known.pop(log.directory, (None, None, "", 0, False))
         if folder_size != log.folder_size:
             resized.append((log.folder_size, log.directory))
-        if stamp == log.stamp:
-            continue
-        job = Job(pk or next(new_pks), log, str(home.attachments))
-        if pk:
-            (job.progress,) = execute("SELECT cursor FROM sessions_app_session WHERE id = ?", [pk]).fetchone()
-        jobs.append(job)
-        unread_bytes += log.size - size if stamp and log.size > size else log.size
+        if stamp != log.stamp:
+            changed.append((log, pk))
+    jobs, unread_bytes = _jobs_for(home, changed)
     gone = [
         pk
-        for directory, (pk, *_, trashed) in known.items()
+        for directory, pk, *_, trashed in known.values()
         if not (os.path.lexists(directory) if trashed else any(is_within(directory, x) for x in scan.unreadable))
     ]
     store.forget(gone)
@@ -166,6 +162,19 @@ def _sync_logs(
     if resized:
         with transaction.atomic():
             execute_many("UPDATE sessions_app_session SET folder_size = ? WHERE directory = ?", resized)
+
+
+def _jobs_for(home: Home, changed: list[tuple[LogFile, int | None]]) -> tuple[list[Job], int]:
+    """Newest first, with the number of bytes to read. A log comes with its session's key, if it has one yet."""
+    jobs, unread_bytes, new_pks = [], 0, count(store.next_session_pk())
+    for log, pk in sorted(changed, key=lambda pair: -pair[0].modified_ns):
+        job, stamp, size = Job(pk or next(new_pks), log, str(home.attachments)), "", 0
+        if pk:
+            query = "SELECT cursor, stamp, log_size FROM sessions_app_session WHERE id = ?"
+            job.progress, stamp, size = execute(query, [pk]).fetchone()
+        jobs.append(job)
+        unread_bytes += log.size - size if stamp and log.size > size else log.size
+    return jobs, unread_bytes
 
 
 def _read(jobs: list[Job], unread_bytes: int, progress: OnProgress) -> None:
@@ -196,7 +205,8 @@ def relink(home: Home) -> list[Refusal]:
 
     with mirror_lock():
         monitor = attempt(read_monitor_index)
-        link_sessions(attempt(read_registry), monitor.pinned_session_ids if monitor else [], record_sizes(home))
+        link_trees(home, kin.of_changed())
+        place_sessions(attempt(read_registry), monitor.pinned_session_ids if monitor else [])
     return warnings
 
 

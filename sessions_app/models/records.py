@@ -212,6 +212,7 @@ class MirrorState(models.Model):
     logs_due = models.IntegerField(default=0)  # 0 unless a sync is reading logs
     warnings = models.JSONField(default=list)  # the template and values of each refusal that the last sync met
     roots = models.JSONField(default=dict)  # the home's folders, as the paths in the mirror spell them
+    exclusions_mark = models.TextField(default="")  # what the index's coverage was last decided under
     priced_mark = models.BigIntegerField(null=True)  # what the charges were made from; see cost/charges.py
     # Deleted text may still be in the WAL. The sync ends by removing it.
     scrub_due = models.BooleanField(default=False)

@@ -69,7 +69,7 @@ class Session(models.Model):
     compaction_tokens = models.JSONField(null=True)  # the same four figures, in that order
     message_count = models.IntegerField(db_default=0)
     inherited_count = models.IntegerField(db_default=0)
-    first_message_time = models.BigIntegerField(db_default=0)
+    first_message_time = models.BigIntegerField(db_default=0, db_index=True)
     turn_open = models.BooleanField(db_default=False)
     # "approval", "question" or "plan" if the log ends with one open. It is still awaited only if DSH has it open.
     waiting_on = models.TextField(db_default="")
@@ -84,7 +84,7 @@ class Session(models.Model):
 
     # From the other sessions, workspace.json and favourites.
     is_primary = models.BooleanField(db_default=False)
-    root_pk = models.BigIntegerField(db_default=0, db_index=True)
+    root_pk = models.BigIntegerField(db_default=0)
     child_count = models.IntegerField(db_default=0)
     own_size = models.BigIntegerField(db_default=0)  # its folder and its cache record; for sums over many sessions
     # The size that is shown: its own and its subagents'. It is what trashing it moves and purging it frees.
@@ -113,6 +113,12 @@ class Session(models.Model):
             models.Index(fields=["id"], condition=models.Q(trashed=True), name="trashed_sessions"),
             # Counting the list and offering its workspaces then need none of the wide rows.
             models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd"], name="session_places"),
+            # Nor does a sync, for the little that it asks of every session.
+            models.Index(fields=["id"], condition=models.Q(problems__isnull=False), name="damaged_sessions"),
+            models.Index(fields=["directory", "stamp", "folder_size", "trashed", "session_id"], name="session_stamps"),
+            models.Index(
+                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned"], name="session_standing"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from django.db import transaction
 
 from sessions_app.lib.message_ids import message_key
-from sessions_app.models import Session, TextReader
+from sessions_app.models import MirrorState, Session, TextReader
 from sessions_app.sql import execute, execute_many
 
+from .. import kin
 from . import table as index
 from .exclusions import Exclusions
 
@@ -40,9 +41,18 @@ class _Row(NamedTuple):
 
 
 def reconcile(on_progress: Callable[[int, int], None]) -> None:
-    columns = ", ".join(_Row._fields)
-    rows = list(map(_Row._make, execute(f"SELECT {columns} FROM sessions_app_session ORDER BY created_at, id")))
-    exclusions = Exclusions()
+    """For the sessions that changed and their kin, or for all if the exclusions have changed."""
+    exclusions, former_mark = Exclusions(), MirrorState.load().exclusions_mark
+    if exclusions.mark() == former_mark:
+        pks = kin.of_changed()
+    else:
+        pks = list(Session.with_trashed.values_list("pk", flat=True))
+    _cover(list(map(_Row._make, kin.rows_of(pks, _Row._fields))), exclusions, on_progress)
+    if (mark := exclusions.mark()) != former_mark:
+        MirrorState.record(exclusions_mark=mark)
+
+
+def _cover(rows: list[_Row], exclusions: Exclusions, on_progress: Callable[[int, int], None]) -> None:
     # A fork's copy keeps the original times, so sessions that share a beginning share their first time.
     elders: dict[int, list[_Row]] = defaultdict(list)
     changes, withdrawn = [], []

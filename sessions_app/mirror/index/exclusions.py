@@ -1,5 +1,6 @@
 """Follow each exclusion to every session that holds its text, and remember them for when the source is gone."""
 
+import hashlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -58,6 +59,12 @@ class Exclusions:
     def allow(self, cwd: str, session_ids: Iterable[str]) -> bool:
         """Whether a log can be indexed as it is read, before its relatives are known."""
         return self.index_enabled and not self._rules_over(cwd) and not any(map(self._held.get, session_ids))
+
+    def mark(self) -> str:
+        """Differs whenever the same sessions could be covered differently."""
+        rules = sorted((rule.pk, rule.kind, rule.value) for rule in self._rules)
+        held = sorted((name, *reach) for name, reaches in self._held.items() for reach in reaches.items())
+        return hashlib.sha256(ascii([self.index_enabled, rules, held]).encode()).hexdigest()
 
     def remember(self, folders: Mapping[str, str]) -> None:
         """Keep sessions, given by id with the folder that they are leaving, under that folder's exclusions."""
