@@ -19,7 +19,8 @@ _PAGE_BYTES = 4096
 # This lets a purge give space back without a copy of the file.
 _VACUUM_MODE = "PRAGMA auto_vacuum = INCREMENTAL"
 _JOURNAL_MODE_BYTES, _WAL_MODE = slice(18, 20), b"\2\2"  # in the header of the file
-_WAL_PAGE_SIZE_BYTES = slice(8, 12)
+_PAGE_COUNT_BYTES = slice(28, 32)
+_WAL_PAGE_SIZE_BYTES = slice(8, 12)  # in the header of its WAL
 # On POSIX, closing any handle of a file drops the locks that SQLite holds on it for every thread of the process.
 _never_closed: list[BinaryIO] = []
 
@@ -81,6 +82,8 @@ def _overwrite_start(path: Path, database: sqlite3.Connection) -> None:
     content = bytearray(database.serialize())
     # In any other mode, a writer would wait for every process that has the file open.
     content[_JOURNAL_MODE_BYTES] = _WAL_MODE
+    # A WAL that was left behind has its own idea of the file's length, and nought agrees with any.
+    content[_PAGE_COUNT_BYTES] = bytes(4)
     file = path.open("r+b")
     file.write(content)
     file.flush()
