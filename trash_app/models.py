@@ -38,6 +38,13 @@ ACTION_LABELS = {
     "leftovers-trashed": _("Moved a leftover to the trash"),
     "backup-imported": _("Imported a backup"),
 }
+_VERSION_LABELS = {
+    "files-rolled-back": _("As it was before the roll-back"),
+    "session-redacted": _("As it was before a secret was removed, so it still holds that secret"),
+    "session-repaired": _("As it was before the repair"),
+    "sessions-moved": _("As it was before it moved to another folder"),
+    "trash-restore": _("As it was before another version was swapped back"),
+}
 KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
 
 
@@ -75,8 +82,9 @@ class TrashEntry(models.Model):
         return str(KIND_LABELS[self.kind])
 
     @property
-    def action_label(self) -> str:
-        return str(ACTION_LABELS.get(self.action, self.action))
+    def version_label(self) -> str:
+        """Which version an entry that was replaced holds."""
+        return str(_VERSION_LABELS.get(self.action) or ACTION_LABELS.get(self.action, self.action))
 
     @property
     def destinations(self) -> list[str]:

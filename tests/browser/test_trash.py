@@ -100,3 +100,23 @@ def test_a_batch_is_trashed_and_a_refused_restore_shows_in_the_page(visit, home,
     button(dialog, "Close").click()
     expect(page.locator("[data-entry]")).to_have_count(1)
     assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["newer", "b"]
+
+
+def test_restoring_many_asks_before_it_undoes_a_redaction(visit, api, home, project):
+    Log("s", project).prompt("The word is hunter2222").title("Door").reply("Noted.").save(home)
+    page = visit(SESSIONS)
+    api.post("/sessions/redact", sessionIds=["s"], text="hunter2222", confirm="REDACT 1 SESSIONS")
+    redacted = digests(home.sessions)
+    api.post("/sessions/delete", sessionId="s", confirm="DELETE SESSION s")
+    page.goto("/admin/trash_app/trashentry/")
+    button(page, "Restore all").click()
+    expect(page.get_by_role("dialog")).to_contain_text("still holds that secret")
+    button(page, "Restore only the rest").click()
+    expect(page.locator(".notice.success")).to_contain_text("Restored 1 item.")
+    assert digests(home.sessions) == redacted
+
+    page.get_by_label("Select all").check()
+    button(page, "Restore").click()
+    button(page.get_by_role("dialog"), "Swap back").click()
+    expect(page.get_by_text("before another version was swapped back")).to_be_visible()
+    assert digests(home.sessions) != redacted

@@ -212,6 +212,7 @@ def page_requests(world):
         change("trash-files-confirm", path=world.created, confirm=f"DELETE FILES {session}"),
         post("trash-show-hidden"),
         change("trash-restore", entry=entry),
+        change("trash-restore-many", entry=entry),
         get("backup"),
         get("backup-left-out"),
         post("backup-selected", **one),

@@ -8,8 +8,8 @@ from django.utils.translation import gettext, gettext_noop, ngettext
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import session_at
+from sessions_app.access import Role, actor_of, require
+from sessions_app.catalog.lookup import any_of, session_at
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import ConfirmMismatch, NotFound
 from sessions_app.models import Session
@@ -43,8 +43,23 @@ def _ids_matching(query: QueryDict) -> list[str]:
 
 @require_POST
 def restore(request: HttpRequest) -> HttpResponse:
-    # A restore overwrites nothing, so the click is its confirmation.
+    return _restore(request, _chosen_ids(request))
+
+
+@require_POST
+def restore_many(request: HttpRequest) -> HttpResponse:
+    """An earlier version among them would undo a repair or bring back a secret, so that is asked first."""
+    require(actor_of(request), Role.OPERATOR)
     ids = _chosen_ids(request)
+    entries = TrashEntry.objects.filter(pk__in=any_of(ids)).defer("tree").order_by("-trashed_at")
+    if earlier := [entry for entry in entries if entry.is_replaced]:
+        others = [entry for entry in entries if not entry.is_replaced]
+        return render(request, "trash/swap_back.html", {"earlier": earlier, "others": others})
+    return _restore(request, ids)
+
+
+def _restore(request: HttpRequest, ids: list[str]) -> HttpResponse:
+    # A restore overwrites nothing, so the click is its confirmation.
     result = actions.restore_entries(actor_of(request), settings.DSH_HOME, ids, Confirm.RESTORE_ENTRIES.of(len(ids)))
     if count := len(result.moved):
         announce(request, result, ngettext("Restored %(n)s item.", "Restored %(n)s items.", count) % {"n": count})
