@@ -11,6 +11,7 @@ from django.utils.translation import gettext, gettext_noop
 from django_htmx.http import HttpResponseClientRefresh, reswap, retarget
 
 from sessions_app.access import actor_of, identify
+from sessions_app.catalog.lookup import InTheTrash
 from sessions_app.interface.api import API_PATH, failure
 from sessions_app.lib.refusals import Forbidden, NotFound, Refusal
 
@@ -83,6 +84,8 @@ def _is_partial(request: HttpRequest) -> bool:
 def refusal_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     status = 403 if isinstance(refusal, Forbidden) else 404 if isinstance(refusal, NotFound) else 400
     context = {"sentence": refusal.sentence(gettext), "status": status}
+    if isinstance(refusal, InTheTrash):
+        context["trashed_id"] = refusal.values["id"]
     if not _is_partial(request):
         return render(request, "interface/refusal.html", context, status=status)
     response = retarget(render(request, "interface/refusal_dialog.html", context, status=status), "#dialog")

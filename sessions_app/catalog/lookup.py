@@ -77,6 +77,10 @@ def require_sessions(session_ids: list[str]) -> list[Session]:
     return [found.get(session_id) or find_session(session_id) for session_id in dict.fromkeys(session_ids)]
 
 
+class InTheTrash(NotFound):
+    """An address of a session outlives it: in a bookmark, in the history, or in someone else's tab."""
+
+
 def session_at(url_key: str) -> Session:
     """The inverse of `Session.url_key`."""
     prefix, _, pk = url_key.partition(":")
@@ -86,4 +90,10 @@ def session_at(url_key: str) -> Session:
         and (session := Session.with_trashed.filter(pk=pk[:18]).first())
     ):
         return session
-    return find_session(unescape(url_key))
+    session_id = unescape(url_key)
+    try:
+        return find_session(session_id)
+    except NotFound:
+        if is_storable(session_id) and Session.with_trashed.filter(session_id=session_id).exists():
+            raise InTheTrash(gettext_noop("This session has been moved to the trash."), id=session_id) from None
+        raise

@@ -42,8 +42,15 @@ def test_a_trashed_transcript_is_readable_after_a_rebuild_and_restores_from_its_
 
 def test_restore_all_takes_only_what_the_filter_shows(pages, family, admin):
     trash(admin, "root", "fork")
-    pages.post(f"{reverse('trash-restore')}?session=root&kind=file")
+    pages.post(f"{reverse('trash-restore-many')}?session=root&kind=file")
     assert sorted(TrashEntry.objects.values_list("name", flat=True)) == ["fork", "root"]
+
+
+def test_the_address_of_a_trashed_session_leads_to_the_trash(pages, family, admin):
+    trash(admin, "fork")
+    page = pages.get(reverse("session-files", args=["fork"]))
+    assert (page.status_code, f"{TRASH}?q=fork" in page.text) == (404, True)
+    assert "There is no session" in pages.get(reverse("session", args=["never"])).text
 
 
 def test_a_viewer_sees_the_trash_and_can_change_nothing(family, admin):
