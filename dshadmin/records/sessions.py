@@ -39,7 +39,7 @@ class SessionRecords(RecordAdmin):
     tokens = column("total_tokens", _("Tokens"), thousands)
     total_size = column("size", _("Size"), size)
 
-    list_display = ["name", kind, folder, last_activity, turns, tokens, total_size]
+    list_display = ["name", kind, folder, last_activity, turns, tokens, total_size, "trashed"]
     list_filter = [
         by_value("kind", _("Kind"), _kind),
         "updated_at",

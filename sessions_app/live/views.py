@@ -16,6 +16,7 @@ from sessions_app.dsh.live.state import dsh_state
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.sentences import join_sentences
 from sessions_app.models import Session
 
 from . import actions, placing
@@ -95,7 +96,7 @@ def rename(request: HttpRequest, key: str) -> HttpResponse:
     except Refusal as refusal:
         # The dialog stays, so that what was typed is not lost.
         return render(request, "live/rename.html", {"title": typed, "problem": refusal.sentence(gettext)}, status=400)
-    messages.success(request, " ".join([gettext("Renamed the session."), *renamed.remarks]))
+    messages.success(request, join_sentences([gettext("Renamed the session."), *renamed.remarks]))
     return HttpResponseClientRefresh()
 
 

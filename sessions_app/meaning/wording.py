@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext
 
 from sessions_app.lib.figures import size, thousands
+from sessions_app.lib.sentences import join_sentences
 
 from .controls import MeaningStatus
 from .model.shelf import DEFAULT_MODEL
@@ -25,7 +26,7 @@ def fetch_notice(model: str, hub: str) -> str:
         what = gettext("The model %(model)s is fetched from %(hub)s: a download of 460 MB, of which 125 MB are kept.")
     else:
         what = gettext("The model %(model)s is fetched from %(hub)s.")
-    return " ".join([what % values, gettext("It runs on this machine, and no text of yours is sent anywhere.")])
+    return join_sentences([what % values, gettext("It runs on this machine, and no text of yours is sent anywhere.")])
 
 
 def progress_of(status: MeaningStatus) -> Progress | None:

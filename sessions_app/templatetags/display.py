@@ -4,6 +4,7 @@ from django import template
 
 from sessions_app.lib.figures import compact, cost, size, thousands, when
 from sessions_app.lib.money import money
+from sessions_app.lib.sentences import join_sentences
 
 register = template.Library()
 register.filter(compact)
@@ -12,3 +13,4 @@ register.filter(money)
 register.filter(size)
 register.filter(thousands)
 register.filter(when)
+register.filter(join_sentences)

@@ -66,3 +66,27 @@ def test_narrow_windows_leave_room_for_names(visit, width):
         page.goto(path)
         assert page.locator(name).first.bounding_box()["width"] > width / 3
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_what_an_action_says_covers_nothing_and_can_be_dismissed(visit, width):
+    page = visit(SESSIONS, viewport={"width": width, "height": 400})
+    page.locator("input[name=session]").first.dispatch_event("click")
+    page.get_by_role("button", name="Move to the trash…").dispatch_event("click")
+    page.get_by_role("dialog").get_by_role("button", name="Move to the trash").click()
+    notice = page.locator(".notice.success")
+    expect(notice).to_be_in_viewport(ratio=1)
+    page.wait_for_load_state()
+    assert notice.bounding_box()["y"] + notice.bounding_box()["height"] <= page.locator("h1").bounding_box()["y"]
+    page.get_by_role("button", name="Dismiss").click()
+    expect(notice).to_have_count(0)
+
+
+@pytest.mark.parametrize(("path", "width"), [("/admin/", 390), (SESSIONS, 1024), (SESSIONS, 1280)])
+def test_a_search_starts_from_a_box_that_is_in_view(visit, path, width):
+    page = visit(path, viewport={"width": width, "height": 800})
+    box = page.get_by_role("searchbox", name="Search every session")
+    expect(box).to_be_in_viewport(ratio=1)
+    box.fill("tide")
+    box.press("Enter")
+    expect(page.locator(".result")).to_have_count(4)

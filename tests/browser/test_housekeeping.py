@@ -36,7 +36,7 @@ def test_the_first_page_leads_to_recent_sessions_and_to_each_task_on_a_phone(vis
     page = visit(viewport={"width": 390, "height": 800})
     expect(page.locator("#now-recent li a")).to_have_text([f"{name} {HOSTILE}" for name in ("new", "old", "older")])
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    for name in ("Clean-up", "Doctor", "Backup"):
+    for name in ("Cost", "Clean-up", "Doctor", "Backup"):
         link = page.get_by_role("navigation", name="Main").get_by_role("link", name=name)
         expect(link).to_be_in_viewport()
         link.click()

@@ -28,5 +28,6 @@ def test_the_header_names_the_home_and_settings_say_how_to_open_another(home, ru
     run.environment |= user
     page = visit()
     expect(page.locator(".brand")).to_contain_text(".dsh")
+    page.get_by_text("More", exact=True).click()
     page.get_by_role("link", name="Settings").click()
     expect(page.locator("code", has_text="dshadmin serve")).to_contain_text(str(desktop))

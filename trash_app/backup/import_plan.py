@@ -19,6 +19,7 @@ from sessions_app.lib.refusals import (
     Unsupported,
     cannot_read,
 )
+from sessions_app.lib.sentences import join_sentences
 from trash_app.trash.disk.result import MoveResult
 
 from .archive import Archive
@@ -60,7 +61,7 @@ class ImportPlan:
         if self.caught_up:
             template = gettext("Sessions that got their workspace and archive state back: %(count)s.")
             sentences.append(template % {"count": self.caught_up})
-        return " ".join(sentences)
+        return join_sentences(sentences)
 
     @property
     def arriving(self) -> list[Member]:

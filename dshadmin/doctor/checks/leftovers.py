@@ -10,7 +10,9 @@ from trash_app.cleanup.leftovers.records import orphaned_records
 
 from ..findings import Action, Examination, Finding, Kind
 
-KINDS = [Kind("orphaned-projection", _("Orphaned cache records"), _("No orphaned cache records were found."))]
+KINDS = [
+    Kind("orphaned-projection", _("Orphaned cache records"), _("DSH’s cache holds nothing of sessions that are gone."))
+]
 
 
 def find(examination: Examination) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.live.state import dsh_state
 from sessions_app.dsh.replay.flaws import Flaw, Outlook
+from sessions_app.lib.sentences import join_sentences
 from sessions_app.models import Session
 from trash_app.mending.repair.checkups import Checkup, check_sessions
 
@@ -62,7 +63,7 @@ def _finding(session: Session, checkup: Checkup, risks: list[str]) -> Finding:
     finding = Finding(
         "damaged-log",
         "warning" if checkup.outlook in (Outlook.REPAIRS, Outlook.UNKNOWN) else "error",
-        " ".join([*checkup.causes, *risks, checkup.prediction]),
+        join_sentences([*checkup.causes, *risks, checkup.prediction]),
         session,
         path=session.log_path,
         details={"faults": list(map(str, checkup.flaws)), "recovered": recovered, "dsh": str(checkup.outlook)},

@@ -17,7 +17,9 @@ from ..grouping import doubly_grouped
 
 KINDS = [
     Kind("doubly-grouped", _("Sessions in two workspaces"), controls="doctor/controls/regroup.html"),
-    Kind("ghost-id", _("Ghost ids"), _("No ghost ids were found in workspace.json."), "doctor/controls/ghosts.html"),
+    Kind(
+        "ghost-id", _("Listed in DSH, but gone"), _("DSH lists no session that is gone."), "doctor/controls/ghosts.html"
+    ),
 ]
 
 

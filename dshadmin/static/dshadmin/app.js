@@ -28,6 +28,7 @@
   on("htmx:afterSettle", "#dialog", (dialog) => $("[data-open-at-once]", dialog)?.click());
   on("click", "[data-close]", () => $("#dialog").close());
   on("close", "#dialog", (dialog) => ($("[data-reload]", dialog) ? location.reload() : opener?.focus()), true);
+  on("click", "[data-dismiss]", (button) => button.parentElement.remove());
   on("htmx:sendError", "body", (body, event) => event.target.dataset.tick || toast(body.dataset.offline));
   on("htmx:responseError", "body", (body) => toast(body.dataset.failed));
 

@@ -18,10 +18,10 @@ def test_a_session_in_two_workspaces_is_left_in_its_own(home, project, api):
 def test_no_all_clear_is_given_for_a_registry_that_cannot_be_read(home, project, pages):
     save_registry(home, {project: []})
     sync()
-    assert "No ghost ids" in pages.get("/admin/doctor/").text
+    assert "DSH lists no session that is gone" in pages.get("/admin/doctor/").text
     home.workspace_file.write_text("{")
     sync()
-    assert "No ghost ids" not in pages.get("/admin/doctor/").text
+    assert "DSH lists no session that is gone" not in pages.get("/admin/doctor/").text
 
 
 def test_the_page_says_a_repeated_cause_once(home, project, pages):

@@ -13,6 +13,7 @@ from sessions_app.catalog.lookup import session_at
 from sessions_app.dsh.live.handover import MustStopFirst
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.confirmations import Confirm
+from sessions_app.lib.sentences import join_sentences
 from trash_app.trash import actions
 from trash_app.trash.forms import FilesForm, SessionsForm
 from trash_app.trash.notices import announce_with_undo
@@ -109,7 +110,7 @@ def trash_files(request: HttpRequest, key: str) -> HttpResponse:
         sentences.append(moved % {"n": count})
     if count := len(hidden):
         sentences.append(ngettext("Hid %(n)s missing file.", "Hid %(n)s missing files.", count) % {"n": count})
-    announce_with_undo(request, result, " ".join(sentences))
+    announce_with_undo(request, result, join_sentences(sentences))
     return HttpResponseClientRefresh()
 
 
