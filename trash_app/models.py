@@ -84,7 +84,7 @@ class TrashEntry(models.Model):
     @property
     def version_label(self) -> str:
         """Which version an entry that was replaced holds."""
-        return str(_VERSION_LABELS.get(self.action) or ACTION_LABELS.get(self.action, self.action))
+        return str((ACTION_LABELS | _VERSION_LABELS).get(self.action, self.action))
 
     @property
     def destinations(self) -> list[str]:
