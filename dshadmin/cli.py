@@ -13,7 +13,7 @@ _UNPREPARED = {"help", "check", "makemigrations", "makemessages", "compilemessag
 _SERVERS = {"serve", "runserver"}
 # These change nothing and print at their end, so they can start again once a corrupt database has been rebuilt.
 _REPEATABLE = {"sync", "list", "show", "read", "search", "export", "changes", "stats", "doctor"}
-# Imports and rows make many objects and little garbage. At Python's default, collecting takes a fifth of a command.
+# Imports and rows make many objects and little garbage. At Python's default, collecting takes a sixth of a command.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 

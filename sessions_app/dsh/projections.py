@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,14 +22,21 @@ class ProjectionRecord:
     responses: list[str]
 
 
-def scan_projections(home: Home) -> dict[str, str]:
-    """The stamp of each cache file. The cache is disposable, so what cannot be read counts as absent."""
+def projection_paths(home: Home, names: Iterable[str] | None = None) -> list[str]:
+    """The shared file, and the cache files with these names, or all that there are."""
+    folder = str(home.projections)
     try:
-        paths = [f"{home.projections}{os.sep}{name}" for name in os.listdir(home.projections) if name.endswith(".json")]
+        names = os.listdir(folder) if names is None else names
     except OSError:
-        paths = []
+        names = []
+    paths = [f"{folder}{os.sep}{name}" for name in names if name.endswith(".json")]
+    return list(filter(is_storable, [*paths, str(home.shared_projection_file)]))
+
+
+def stamps_of(paths: Iterable[str]) -> dict[str, str]:
+    """The cache is disposable, so what cannot be read counts as absent."""
     stamps = {}
-    for path in filter(is_storable, [*paths, str(home.shared_projection_file)]):
+    for path in paths:
         try:
             status = os.stat(path)
         except OSError:

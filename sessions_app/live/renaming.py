@@ -12,7 +12,7 @@ from sessions_app.dsh.live import control
 from sessions_app.dsh.titles import MAX_TITLE_BYTES, fit_title, tidy_title
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.mirror.lock import mirror_lock
-from sessions_app.mirror.sync import sync
+from sessions_app.mirror.sync import sync_touched
 from sessions_app.models import Session
 
 
@@ -46,5 +46,5 @@ def rename_session(actor: Actor, home: Home, session: Session, typed: str) -> Re
         restart_required = control.rename(home, session.session_id, Path(session.directory), title)
         # A purge could not erase a title from the audit file.
         append_audit(home, "session-renamed", actor.name, sessionId=session.session_id)
-        sync(home)
+        sync_touched(home, [session.directory, str(home.projection_file(session.session_id))])
     return Renamed(title, title != wanted, restart_required)

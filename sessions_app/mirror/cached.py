@@ -7,7 +7,7 @@ from django.db.models.expressions import RawSQL
 
 from sessions_app.dsh.home import Home
 from sessions_app.dsh.paths import path_key
-from sessions_app.dsh.projections import read_projections, scan_projections, size_in
+from sessions_app.dsh.projections import projection_paths, read_projections, size_in, stamps_of
 from sessions_app.lib.masking import mask
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Projection, Session
@@ -19,10 +19,15 @@ from .masking import title_columns
 _FILES_PER_TRANSACTION = 500
 
 
-def sync_projections(home: Home) -> None:
-    stamps = scan_projections(home)
-    known = dict(Projection.objects.values_list("file", "stamp"))
-    stale = [file for file in stamps.keys() | known.keys() if stamps.get(file) != known.get(file)]
+def sync_projections(home: Home, only: list[str] | None = None) -> None:
+    """With `only`, just the files with those names are looked at, and the one that old releases shared."""
+    paths, query = projection_paths(home, only), "SELECT file, stamp FROM sessions_app_projection"
+    if only is None:
+        known = dict(execute(query))
+    else:
+        known = dict(execute(f"{query} WHERE file IN (SELECT value FROM json_each(?))", [json.dumps(paths)]))
+    stamps = stamps_of(paths)
+    stale = list({file for file, _ in stamps.items() ^ known.items()})
     for start in range(0, len(stale), _FILES_PER_TRANSACTION):
         files = stale[start : start + _FILES_PER_TRANSACTION]
         rows = [

@@ -1,6 +1,5 @@
 """Bring the mirror up to date with the disk."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Callable, Collection
@@ -13,29 +12,26 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import LogFile, Scan, current_log, scan_sessions
+from sessions_app.dsh.logs import Scan, current_log, scan_sessions
 from sessions_app.dsh.monitor import read_monitor_index
-from sessions_app.dsh.paths import is_within
 from sessions_app.dsh.workspaces import read_registry
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirrorState, Projection, Session
-from sessions_app.sql import database, execute, execute_many
+from sessions_app.sql import database, execute
 
 from . import kin, store
 from .cached import apply_projections, sync_projections
 from .index import coverage, parts
 from .index import table as index
-from .index.exclusions import Exclusions
 from .links import link_trees, place_sessions
 from .lock import mirror_lock
+from .reading import OnProgress, read_quietly, sync_logs
 from .rows import Job
 from .signals import sessions_synced, sync_starting
 from .spelling import follow_home
 from .spreading import spread_secrets
-from .workers import read_all
 
-OnProgress = Callable[[int, int], None]
 Result = TypeVar("Result")
 
 
@@ -67,7 +63,8 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) 
             raise
         if full:
             _distrust_mirror()
-        _sync_logs(home, scan, report, progress)
+        report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
+        report.read, report.removed = sync_logs(home, scan, progress)
         sync_projections(home)
         _derive(home, report, progress, full)
         _finish(report.warnings, synced_at=timezone.now())
@@ -77,8 +74,8 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) 
 
 
 def sync_touched(home: Home, paths: Collection[str]) -> None:
-    """After a sync, and then moves from and to `paths` under the same lock: look at those alone."""
-    report, sessions = SyncReport(), str(home.sessions)
+    """After a change of our own to these folders, logs or cache records: look at those alone."""
+    sessions = str(home.sessions)
     # A path can also be a log inside a session's folder.
     folders = {*paths, *map(os.path.dirname, paths)}
     scan = Scan([], {})
@@ -90,17 +87,16 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
         except OSError as error:
             scan.unreadable[directory] = str(error.strerror)
     with mirror_lock():
-        _sync_logs(home, scan, report, lambda *_: None, only=folders)
-        # All of them, since a purge erases records without moving them. Only changed ones are read.
-        sync_projections(home)
-        _derive(home, report, lambda *_: None, full=False)
+        sync_logs(home, scan, lambda *_: None, only=folders)
+        sync_projections(home, only=[os.path.basename(path) for path in paths])
+        _derive(home, SyncReport(), lambda *_: None, full=False)
 
 
 def _derive(home: Home, report: SyncReport, progress: OnProgress, full: bool) -> None:
     """All that follows from the rows that changed."""
     with kin.catching_up():
         apply_projections()
-        spread_secrets(home, _read_quietly)
+        spread_secrets(home, read_quietly)
         report.warnings += relink(home)
         coverage.reconcile(progress)
         sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
@@ -130,66 +126,6 @@ def _distrust_mirror() -> None:
     Projection.objects.all().delete()
     Session.with_trashed.update(stamp="", cursor=None)
     store.forget(list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)))
-
-
-def _sync_logs(
-    home: Home, scan: Scan, report: SyncReport, progress: OnProgress, only: Collection[str] | None = None
-) -> None:
-    """With `only`, the scan covers just those directories."""
-    query = "SELECT directory, id, stamp, folder_size, trashed FROM sessions_app_session WHERE directory IS NOT NULL"
-    if only is None:
-        rows = execute(query)
-    else:
-        rows = execute(f"{query} AND directory IN (SELECT value FROM json_each(?))", [json.dumps(list(only))])
-    known = {row[0]: row for row in rows}
-    changed, resized = [], []
-    for log in scan.logs:
-        _, pk, stamp, folder_size, _ = known.pop(log.directory, (None, None, "", 0, False))
-        if folder_size != log.folder_size:
-            resized.append((log.folder_size, log.directory))
-        if stamp != log.stamp:
-            changed.append((log, pk))
-    jobs, unread_bytes = _jobs_for(home, changed)
-    gone = [
-        pk
-        for directory, pk, *_, trashed in known.values()
-        if not (os.path.lexists(directory) if trashed else any(is_within(directory, x) for x in scan.unreadable))
-    ]
-    store.forget(gone)
-    report.read, report.removed = len(jobs), len(gone)
-    report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
-    _read(jobs, unread_bytes, progress)
-    if resized:
-        with transaction.atomic():
-            execute_many("UPDATE sessions_app_session SET folder_size = ? WHERE directory = ?", resized)
-
-
-def _jobs_for(home: Home, changed: list[tuple[LogFile, int | None]]) -> tuple[list[Job], int]:
-    """Newest first, with the number of bytes to read. A log comes with its session's key, if it has one yet."""
-    jobs, unread_bytes, new_pks = [], 0, count(store.next_session_pk())
-    for log, pk in sorted(changed, key=lambda pair: -pair[0].modified_ns):
-        job, stamp, size = Job(pk or next(new_pks), log, str(home.attachments)), "", 0
-        if pk:
-            query = "SELECT cursor, stamp, log_size FROM sessions_app_session WHERE id = ?"
-            job.progress, stamp, size = execute(query, [pk]).fetchone()
-        jobs.append(job)
-        unread_bytes += log.size - size if stamp and log.size > size else log.size
-    return jobs, unread_bytes
-
-
-def _read(jobs: list[Job], unread_bytes: int, progress: OnProgress) -> None:
-    exclusions, done = Exclusions(), 0
-    if len(jobs) > 1:
-        progress(0, len(jobs))
-    for batches in read_all(jobs, unread_bytes):
-        store.write(batches, exclusions)
-        done += sum(batch.finished for batch in batches)
-        if done < len(jobs):
-            progress(done, len(jobs))
-
-
-def _read_quietly(jobs: list[Job]) -> None:
-    _read(jobs, sum(job.log.size for job in jobs), lambda *_: None)
 
 
 def relink(home: Home) -> list[Refusal]:
@@ -247,8 +183,8 @@ def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
                 if not stamp and (log := current_log(directory)):
                     jobs.append(Job(pk or next(new_pks), log, str(home.attachments), trashed_id=session_id))
         if jobs:
-            _read_quietly(jobs)
-            spread_secrets(home, _read_quietly)
+            read_quietly(jobs)
+            spread_secrets(home, read_quietly)
             relink(home)
             # One of them may be the excluded source of a fork.
             coverage.reconcile(lambda *_: None)

@@ -20,7 +20,6 @@ from sessions_app.dsh.home import Home
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
 from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touched
-from trash_app.journal.moves import Move
 
 from .disk.entries import DiskEntry, find_entries
 from .disk.guards import Bounds
@@ -44,6 +43,8 @@ class Change:
         # Only a dry run can be beside a writer. Probing DSH's locks would then meet, or trip up, the writer's.
         self.is_alone = is_alone
         self.results: list[MoveResult] = []
+        # Paths that change without being moved. The mirror looks at these afterwards too.
+        self.touched: set[str] = set()
         self._trash_lock = trash_lock
         self._holds_trash = False
 
@@ -85,7 +86,7 @@ def changing(actor: Actor, role: Role, home: Home, dry_run: bool = False, needs_
             yield change
         if change.results:
             try:
-                _follow(home, [move for result in change.results for move in result.moves], is_synced)
+                _follow(change, is_synced)
             except _DATABASE_ERRORS as error:
                 message = gettext_noop("It is done, but the lists will show it only after the next sync: %(cause)s")
                 change.results[-1].warnings.append(Refusal(message, cause=error))
@@ -102,12 +103,13 @@ def _sync(home: Home, dry_run: bool, needs_logs: bool) -> bool:
     return True
 
 
-def _follow(home: Home, moves: list[Move], was_synced: bool) -> None:
+def _follow(change: Change, was_synced: bool) -> None:
+    moves = [move for result in change.results for move in result.moves]
     folders = [move for move in moves if os.path.isdir(move.target)]
     for is_trashed, run in groupby(folders, key=lambda move: move.target_is_ours):
         # In their order: a replacement may arrive where its original left.
         relocate([(move.source, move.target) for move in run], is_trashed)
     if was_synced:
-        sync_touched(home, {path for move in moves for path in (move.source, move.target)})
+        sync_touched(change.home, change.touched.union(path for move in moves for path in (move.source, move.target)))
     else:
-        sync_with_trash(home)
+        sync_with_trash(change.home)

@@ -91,6 +91,7 @@ def _erase_unreferenced(change: Change, attachments: list[Attachment], result: M
 
 def _erase(change: Change, entries: list[DiskEntry], as_single: bool = False) -> MoveResult:
     _add_delegated(entries)
+    change.touched |= {str(change.home.projection_file(member)) for entry in entries for member in entry.placements}
     batches = [entries[start : start + MOST_PURGED] for start in range(0, len(entries), MOST_PURGED)]
     return change.apply(lambda: purge(change.home, change.actor.name, batches, as_single))
 

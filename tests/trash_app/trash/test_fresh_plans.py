@@ -5,7 +5,8 @@ import os
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.models import Session
+from sessions_app.models import Projection, Session
+from tests.support.leftovers import put_record
 from tests.support.mirror import sync
 
 
@@ -61,3 +62,24 @@ def test_a_session_that_went_on_after_the_preview_is_not_cleaned_up(api, home):
     log.prompt("awake").save(home)
     assert api.refused("POST", "/cleanup", blank=True, confirm="DELETE 1 SESSIONS") == "confirm-mismatch"
     assert path.exists()
+
+
+def test_the_mirror_follows_cache_records_through_every_action(api, root, home):
+    def records_after(route, **fields):
+        reply = api.post(route, **fields)
+        mirrored = list(Projection.objects.order_by("file").values())
+        sync()
+        assert list(Projection.objects.order_by("file").values()) == mirrored
+        return reply, [record["session_id"] for record in mirrored]
+
+    for name in ("root", "child", "fork"):
+        put_record(home, name)
+    reply, records = records_after("/sessions/delete", sessionId="root", confirm="DELETE SESSION root")
+    assert records == ["fork"]
+    [entry] = reply["entryIds"]
+    assert records_after("/trash/restore", id=entry, confirm=f"RESTORE {entry}")[1] == ["child", "fork", "root"]
+    records_after("/sessions/rename", sessionId="root", title="Renamed")
+    [entry] = api.post("/sessions/delete", sessionId="root", confirm="DELETE SESSION root")["entryIds"]
+    # DSH may write a record once more after its session has gone.
+    put_record(home, "child")
+    assert records_after("/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}")[1] == ["fork"]
