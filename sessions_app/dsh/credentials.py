@@ -1,20 +1,24 @@
 """The credentials in a log's raw events, including those parts that no transcript shows."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import msgspec
 
 from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values_in
+from sessions_app.lib.masking.rules import Finding
 
 from .events import parse_arguments
 from .fields import FIELD_SEPARATOR, labelled
 from .logs import raw_events
+from .long_texts import LongText
 from .unstreamed import Event, without_streaming
 
 # DSH cuts these short, perhaps in the middle of a credential.
 _CUT_SHORT = ("title", "label")
+_PIECE_BYTES = 2**18
 
 
 def credentials_in_log(path: str) -> dict[str, str]:
@@ -27,24 +31,54 @@ def credentials_in_log(path: str) -> dict[str, str]:
 
 
 class EventMask:
-    """Masks raw events as their transcript is masked, and counts what it hid."""
+    """Masks raw events as their transcript is masked. It counts what it hid, and notes the values that it `found`."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
         self.kinds: Counter[str] = Counter()
+        self.found: dict[str, str] = {}
 
-    def __call__(self, event: Event) -> Event:
-        """For an event from `without_streaming`."""
+    def __call__(self, event: Event, long_texts: Sequence[LongText] = ()) -> Event:
+        """For an event from `without_streaming`. The texts that were set aside from it are left to `pieces_of`."""
         data = event["data"] if isinstance(event.get("data"), dict) else {}
-        if self.secrets.apply(_as_text(event)):
+        own_text = _as_text(event)
+        holds_secrets = self._holds_secrets(own_text, find(own_text))
+        for text in long_texts:
+            holds_secrets |= self._holds_secrets(text.prepared, text.findings)
+        if holds_secrets:
             # `meta` repeats the text, a file line by line, where a value has lost its context.
             data.pop("meta", None)
-        elif not any(key in data for key in _CUT_SHORT):
+        elif data.keys().isdisjoint(_CUT_SHORT):
             return event
         try:
             return dict(self._masked(event))
         except RecursionError:
             return {"type": event.get("type"), "seq": event.get("seq"), "omitted": "nested too deeply to mask"}
+
+    def pieces_of(self, text: LongText) -> Iterator[str]:
+        """Credentials are looked for in the whole text, and it is cut only between them."""
+        data, start = text.prepared, 0
+        findings = deque(text.findings)
+        known = [value.encode() for value in self.secrets.present_in(data)] if self.secrets.values else []
+        if not (findings or known):
+            yield from text.pieces()
+            return
+        while start < len(data):
+            end, inside = _cut_after(data, start + _PIECE_BYTES, known), []
+            while findings and findings[0].start < end:
+                finding = findings.popleft()
+                inside.append(finding._replace(start=finding.start - start, end=finding.end - start))
+                if finding.end > end:
+                    end = _cut_after(data, finding.end, known)
+            masked = self.secrets.apply(data[start:end], inside)
+            self.kinds.update(masked.kinds if masked else ())
+            yield masked.text if masked else data[start:end].decode()
+            start = end
+
+    def _holds_secrets(self, text: bytes, findings: list[Finding]) -> bool:
+        if findings:
+            self.found |= values_in(text, findings)
+        return bool(findings or (self.secrets.values and self.secrets.present_in(text)))
 
     def _masked(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
@@ -69,6 +103,17 @@ class EventMask:
         return masked.text
 
 
+def _cut_after(data: bytes, position: int, values: list[bytes]) -> int:
+    """The first place from `position` on that is inside neither a character nor one of the values."""
+
+    def is_inside(value: bytes) -> bool:
+        return value in data[max(0, position - len(value) + 1) : position + len(value) - 1]
+
+    while position < len(data) and (0x80 <= data[position] < 0xC0 or any(map(is_inside, values))):
+        position += 1
+    return position
+
+
 def _arguments(value: Any) -> dict[str, Any]:
     """The object in a call's `arguments`, which is JSON inside a string. Empty if it is anything else."""
     is_object = isinstance(value, str) and value.lstrip().startswith("{")
@@ -81,22 +126,22 @@ def _may_be_secret(key: str, value: Any) -> bool:
 
 
 def _as_text(event: Event) -> bytes:
-    return prepared(FIELD_SEPARATOR.join(_texts(event)))
-
-
-def _texts(event: Event) -> Iterator[str]:
     """Every key of the event, and every value, alone and behind its key."""
-    pending: list[tuple[str, Any]] = [("", event)]
-    while pending:
-        key, value = pending.pop()
-        if isinstance(value, dict):
-            yield from value
-            pending += value.items()
-        elif isinstance(value, list):
-            pending += [(key, item) for item in value]
-        elif key == "arguments" and (arguments := _arguments(value)):
-            pending.append(("", arguments))
-        elif _may_be_secret(key, value):
-            yield str(value)
-            if judge_name(key):
-                yield labelled(key, str(value))
+    texts: list[str] = []
+    pending: list[Iterable[tuple[str, Any]]] = [[("", event)]]
+    for fields in pending:
+        for key, value in fields:
+            kind = type(value)
+            if kind is dict:
+                texts += value
+                pending.append(value.items())
+            elif kind is list:
+                pending.append(zip(repeat(key), value))
+            elif key == "arguments" and (arguments := _arguments(value)):
+                pending.append([("", arguments)])
+            elif kind is str or _may_be_secret(key, value):
+                texts.append(str(value))
+                if judge_name(key):
+                    texts.append(labelled(key, str(value)))
+    # The last separator keeps a value from looking as if it had been cut short.
+    return prepared(FIELD_SEPARATOR.join([*texts, ""]))

@@ -1,42 +1,73 @@
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from django.utils.translation import gettext, pgettext
+from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
 from sessions_app.dsh.records import Kind
 from sessions_app.lib.figures import when
-from sessions_app.lib.text import one_line, printable
+from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session
 from sessions_app.transcript.cards import Card, Plan, Todos
 from sessions_app.transcript.items import Item
 from sessions_app.transcript.markup import is_too_intricate
-from sessions_app.transcript.pages import every_item
 
 from .facts import facts, title_of
+from .long_texts import STAND_IN, transcript
 
 _PERMISSIVE = MarkdownIt("commonmark")
 _ACTIVE = {"html_block", "html_inline", "image"}
+_MARKUP = re.compile(r"[<`\[*$~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\\(?![^\W_])")
 _ONE_PLAIN_LINE = re.compile(r"[^\W\d_](?:[^\s\\`*_\[<&~$|]| (?! ))*")
 
 
-def write(session: Session, raw: bool) -> Iterator[str]:
-    yield f"# {_inline(title_of(session, raw))}\n\n"
-    yield "".join(f"- {label}: {_inline(value)}\n" for label, value in facts(session, raw)) + "\n"
+def write(session: Session, raw: bool) -> Iterator[bytes]:
+    yield printable_bytes("".join(f"{block}\n\n" for block in _heading(session, raw)))
+    labels = _Labels()
+
+    def show(items: list[Item]) -> str:
+        return "".join([f"{block}\n\n" for item in items for block in _blocks(item, labels)])
+
+    yield from transcript(session, raw, show, _long_block)
+
+
+class _Labels:
+    """What nearly every message needs, worded once."""
+
+    def __init__(self) -> None:
+        self.reasoning, self.result, self.failed = gettext("Reasoning"), gettext("Result"), gettext("Failed")
+        self.tool = cache(lambda name: f"**{gettext('Tool')}: {_inline(name)}**")
+        self.bold = cache(lambda label: f"**{_inline(label)}**")
+
+
+def _heading(session: Session, raw: bool) -> Iterator[str]:
+    yield f"# {_inline(title_of(session, raw))}"
+    yield "\n".join(f"- {label}: {_inline(value)}" for label, value in facts(session, raw))
     if session.inherited_count:
-        yield f"> {gettext('The first part is inherited from the session that this one was forked from.')}\n\n"
-    for items in every_item(session, raw):
-        yield printable("".join(f"{block}\n\n" for item in items for block in _blocks(item)))
+        yield f"> {gettext('The first part is inherited from the session that this one was forked from.')}"
 
 
 def _inline(text: str) -> str:
-    return re.sub(r"[<`\[*$~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\\(?![^\W_])", r"\\\g<0>", one_line(text))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _fence_for(text: bytes) -> str:
+    return "`" * max((len(run[0]) + 1 for run in re.finditer(b"````*", text)), default=3)
 
 
 def _fenced(text: str, language: str = "") -> str:
-    runs = re.findall("````*", text) if "```" in text else []
-    fence = "`" * max([3, *(len(run) + 1 for run in runs)])
+    if text == STAND_IN:
+        return text  # `_long_block` brings its own fence
+    fence = _fence_for(text.encode()) if "`" in text else "```"
     return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
+
+
+def _long_block(item: Item) -> Iterator[str]:
+    fence = _fence_for(item.long_text)
+    yield f"{fence}\n"
+    yield from item.pieces()
+    yield fence if item.long_text.endswith(b"\n") else f"\n{fence}"
 
 
 def _prose(text: str) -> str:
@@ -55,26 +86,26 @@ def _verbatim(text: str) -> str:
     return text if _ONE_PLAIN_LINE.fullmatch(text) else _fenced(text, "text")
 
 
-def _blocks(item: Item) -> Iterator[str]:
+def _blocks(item: Item, labels: _Labels) -> Iterator[str]:
     if item.speaker:
         yield " · ".join([f"## {item.speaker}", when(item.message.time), *item.caveats])
-        yield _prose(item.text) if item.is_markdown else _verbatim(item.text)
+        yield _prose(item.text) if item.is_markdown else _verbatim(item.shown)
     elif item.card:
         yield from _card_blocks(item.card)
     elif item.is_tool:
-        yield from _tool_blocks(item)
+        yield from _tool_blocks(item, labels)
     else:
-        yield f"**{_inline(_label(item))}**"
+        yield labels.bold(_label(item, labels))
         if item.text:
-            yield _fenced(item.text)
+            yield _fenced(item.shown)
     if item.ends_inherited:
         yield f"---\n\n> {gettext('The inherited part ends here.')}"
 
 
-def _label(item: Item) -> str:
+def _label(item: Item, labels: _Labels) -> str:
     match item.kind:
         case Kind.REASONING:
-            parts = [gettext("Reasoning"), *item.caveats]
+            parts = [labels.reasoning, *item.caveats]
         case Kind.CONTEXT:
             parts = [gettext("Injected context"), item.message.name]
         case Kind.UPLOAD:
@@ -102,8 +133,8 @@ def _card_blocks(card: Card) -> Iterator[str]:
             if exchange.choices:
                 yield "\n".join(_task(option.label, chosen, option.description) for option, chosen in exchange.choices)
             yield from _own_words(exchange.own_words)
-            if exchange.is_skipped:
-                yield f"*{pgettext('a question', 'Skipped')}*"
+            if exchange.verdict:
+                yield f"*{exchange.verdict}*"
     if card.remark:
         yield _fenced(card.remark)
 
@@ -116,12 +147,12 @@ def _own_words(text: str) -> list[str]:
     return [f"**{gettext('User')}**", _verbatim(text)] if text else []
 
 
-def _tool_blocks(item: Item) -> Iterator[str]:
-    yield f"**{gettext('Tool')}: {_inline(item.message.name)}**"
-    if item.arguments:
-        yield _fenced("\n".join(f"{name} {value}".lstrip() for name, value in item.arguments))
+def _tool_blocks(item: Item, labels: _Labels) -> Iterator[str]:
+    yield labels.tool(item.message.name)
+    if arguments := item.arguments:
+        yield _fenced("\n".join(f"{name} {value}".lstrip() for name, value in arguments))
     if item.change:
         yield _fenced("\n".join(item.change.lines), "diff")
     if outcome := item.outcome:
-        yield f"{gettext('Failed') if outcome.message.failed else gettext('Result')}:"
+        yield f"{labels.failed if outcome.message.failed else labels.result}:"
         yield _fenced(outcome.output)

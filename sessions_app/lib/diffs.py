@@ -1,8 +1,8 @@
 """Compare two texts line by line."""
 
-from dataclasses import dataclass
 from itertools import groupby
 
+import msgspec
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 KEPT, REMOVED, ADDED = " ", "-", "+"
@@ -12,8 +12,7 @@ UNENDED = "\ufdd0"
 _MOST_PAIRS = 20_000**2
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(msgspec.Struct, frozen=True, gc=False):
     sign: str
     text: str
     old_number: int | None

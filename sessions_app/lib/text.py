@@ -1,12 +1,18 @@
 """Text from logs and people, made safe to print and easy to compare."""
 
+import io
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_SEPARATORS = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# The same characters in UTF-8. A pattern that starts with a fixed byte is looked for ten times faster.
+_BUT_ASCII_CONTROLS = bytes(byte for byte in range(256) if byte > 0x7F or not _CONTROLS.match(chr(byte)))
+_WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]"), re.compile(rb"\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_PIECE_LENGTH = 2**18
 
 
 def is_storable(text: str) -> bool:
@@ -22,6 +28,23 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """Without the characters that steer a terminal. Tabs and new lines stay."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def printable_bytes(text: str) -> bytes:
+    data = text.encode()
+    return printable(text).encode() if has_controls(data) else data
+
+
+def has_controls(data: bytes) -> bool:
+    """A quick look at UTF-8. If it finds none, neither `printable` nor `escape_controls` would change the text."""
+    return bool(data.translate(None, _BUT_ASCII_CONTROLS)) or any(wide.search(data) for wide in _WIDE_CONTROLS)
+
+
+def in_pieces(data: bytes) -> Iterator[str]:
+    """Long UTF-8 text. Each piece ends with a line, unless that line is longer than a piece."""
+    reader = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="\n")
+    while piece := reader.read(_PIECE_LENGTH):
+        yield piece + reader.readline(_PIECE_LENGTH)
 
 
 def one_line(text: object) -> str:

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext, gettext_noop, pgettext
 
 from sessions_app.dsh.fields import ResultParts
 from sessions_app.dsh.tools import plan_feedback
-from sessions_app.models import Message
 
 from .markup import markdown
+from .stored import Entry
 
 _REVIEWS = {
     "approved": gettext_noop("Approved"),
@@ -22,7 +22,7 @@ _REVIEWS = {
 
 
 class Outcome(NamedTuple):
-    message: Message
+    message: Entry
     parts: ResultParts
 
 
@@ -50,24 +50,28 @@ class Exchange:
     own_words: str
     is_skipped: bool
 
+    @property
+    def verdict(self) -> str:
+        return pgettext("a question", "Skipped") if self.is_skipped else ""
+
 
 @dataclass
 class Questions:
-    template: ClassVar[str] = "transcript/questions.html"
+    kind: ClassVar[str] = "questions"
     exchanges: list[Exchange]
     remark: str  # what the result says, if it is not what the card shows
 
 
 @dataclass
 class Todos:
-    template: ClassVar[str] = "transcript/todos.html"
+    kind: ClassVar[str] = "todos"
     todos: list[Todo]
     remark: str
 
 
 @dataclass
 class Plan:
-    template: ClassVar[str] = "transcript/plan.html"
+    kind: ClassVar[str] = "plan"
     text: str
     review: str
     own_words: str
@@ -105,11 +109,11 @@ def _todos(arguments: dict[str, Any], outcome: Outcome | None) -> Todos:
 
 
 def _plan(arguments: dict[str, Any], outcome: Outcome | None) -> Plan:
-    review, body = ((outcome.message.detail or {}).get("review", ""), outcome.parts.body) if outcome else ("", "")
+    review, body = (outcome.message.detail.get("review", ""), outcome.parts.body) if outcome else ("", "")
     return Plan(msgspec.convert(arguments.get("plan"), str), review, plan_feedback(body), "" if review else body)
 
 
-_BUILDERS: dict[str, Callable[[dict[str, Any], Outcome | None], Card]] = {
+CARD_TOOLS: dict[str, Callable[[dict[str, Any], Outcome | None], Card]] = {
     "ask_user_question": _questions,
     "todo_write": _todos,
     "exit_plan_mode": _plan,
@@ -118,6 +122,6 @@ _BUILDERS: dict[str, Callable[[dict[str, Any], Outcome | None], Card]] = {
 
 def card_of(tool: str, arguments: dict[str, Any], outcome: Outcome | None) -> Card | None:
     try:
-        return _BUILDERS[tool](arguments, outcome) if tool in _BUILDERS else None
+        return CARD_TOOLS[tool](arguments, outcome)
     except msgspec.ValidationError:
         return None

@@ -1,9 +1,9 @@
 """What a call did to a file, as lines to show."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
-from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from sessions_app.dsh.fields import ResultParts, text_argument
@@ -11,6 +11,7 @@ from sessions_app.lib import diffs
 
 _OLD_FIELDS = ("old_string", "old_str")
 _NEW_FIELDS = ("new_string", "new_str", "content", "file_text")
+_TEXT_FIELDS = (*_OLD_FIELDS, *_NEW_FIELDS)
 _GAP = "@@"
 _TAGS = {diffs.REMOVED: "del", diffs.ADDED: "ins"}
 
@@ -23,13 +24,15 @@ class Change:
 
     @property
     def html(self) -> SafeString:
-        tagged = ((_TAGS.get(line[0], "span"), escape(line)) for line in self.lines)
-        return mark_safe("".join(f"<{tag}>{text}\n</{tag}>" for tag, text in tagged))
+        lines = escape("\n".join(self.lines)).split("\n")
+        tags = [_TAGS.get(line[:1], "span") for line in lines]
+        return mark_safe("".join([f"<{tag}>{line}\n</{tag}>" for tag, line in zip(tags, lines, strict=True) if line]))
 
 
 def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int | None) -> Change | None:
     """Whole texts are compared, and only then is the outcome cut to `limit` characters."""
-    if not text_argument(arguments, "file_path", "path"):
+    has_text = (result and result.hunks) or not arguments.keys().isdisjoint(_TEXT_FIELDS)
+    if not (has_text and text_argument(arguments, "file_path", "path")):
         return None
     if result and result.hunks:
         return _cut([diffs.compare(*hunk) for hunk in result.hunks], limit, fields=())
@@ -38,13 +41,12 @@ def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int 
     is_unrecorded = result and result.body == "Updated file"
     if is_unrecorded or not (old or new):
         return None
-    fields = (*_OLD_FIELDS, *_NEW_FIELDS)
     if limit and not old:
         new = new[: limit + 1]  # there is nothing to compare it with
     lines = diffs.compare(old, new)
-    whole = _cut([lines], limit, fields)
+    whole = _cut([lines], limit, _TEXT_FIELDS)
     if whole.is_cut and (hunks := diffs.hunks(lines)):
-        return Change(_cut(hunks, limit, fields).lines, True, fields)
+        return Change(_cut(hunks, limit, _TEXT_FIELDS).lines, True, _TEXT_FIELDS)
     return whole
 
 

@@ -9,7 +9,7 @@ from sessions_app.lib.times import iso
 from sessions_app.models import Message, Session
 
 from .items import readable
-from .pages import require_readable, whole
+from .pages import require_readable
 
 MOST_MESSAGES = 5000
 MOST_CHARACTERS = 32 * 2**20
@@ -43,23 +43,22 @@ def history(actor: Actor, session: Session, offset: int, limit: int | None, raw:
     messages: list[HistoryMessage] = []
     size = 0
     for message in Message.objects.of(session, offset + 1, offset + count).iterator(chunk_size=50):
-        item = whole(session, message, raw)
-        call = item.detail.get("call")
+        text, call = (raw and message.unmasked) or message.text, (message.detail or {}).get("call")
         messages.append(
             {
-                "id": message_id(session.session_id, item.position),
+                "id": message_id(session.session_id, message.position),
                 "role": message.role,
-                "kind": item.kind,
+                "kind": message.kind,
                 "time": iso(message.at),
-                "text": readable(item.text),
+                "text": readable(text),
                 "turn": message.turn,
                 "name": message.name or None,
                 "failed": message.failed,
-                "inherited": item.inherited,
+                "inherited": message.position <= session.inherited_count,
                 "callId": message_id(session.session_id, call) if call else None,
             }
         )
-        size += len(item.text)
+        size += len(text)
         if size > MOST_CHARACTERS:
             break
     end = offset + len(messages)

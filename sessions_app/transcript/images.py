@@ -1,11 +1,9 @@
 """Attached images, from DSH's content store."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
-
-from sessions_app.models import Message
 
 # The type comes from the bytes and not from the log, so that no SVG or HTML is ever served.
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
@@ -16,9 +14,9 @@ class Image(NamedTuple):
     media_type: str
 
 
-def attached_image(message: Message, index: int) -> Image | None:
+def attached_image(detail: dict[str, Any] | None, index: int) -> Image | None:
     try:
-        path = settings.DSH_HOME.attachments / (message.detail or {}).get("attachments", [])[index]["path"]
+        path = settings.DSH_HOME.attachments / (detail or {}).get("attachments", [])[index]["path"]
         with path.open("rb") as file:
             start = file.read(4)
     except (IndexError, OSError):

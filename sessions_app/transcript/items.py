@@ -1,22 +1,23 @@
 """Messages as things to show: a call with its result, long text cut short."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
 
+from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext, gettext_noop, pgettext
 
 from sessions_app.dsh.fields import FIELD_SEPARATOR, ResultParts, arguments_of, leaves, result_of
 from sessions_app.dsh.home import escape
 from sessions_app.dsh.records import Kind
 from sessions_app.dsh.tools import SHELLS, call_headline
-from sessions_app.lib.text import json_text
-from sessions_app.models import Message, Session
+from sessions_app.lib.text import in_pieces, json_text
+from sessions_app.models import Session
 
-from .cards import Card, Outcome, card_of
+from .cards import CARD_TOOLS, Card, Outcome, card_of
 from .changes import Change, change_of
 from .markup import markdown
+from .stored import Entry
 
 _SPEAKERS: dict[str, str] = {
     Kind.PROMPT: gettext_noop("User"),
@@ -46,7 +47,11 @@ _CAVEATS = {
     "undelivered": gettext_noop("Queued, not delivered"),
     "replaces": gettext_noop("Replaces earlier messages"),
 }
+_TOOL_KINDS = frozenset({Kind.TOOL_CALL, Kind.TOOL_RESULT})
 _HEADLINE_LENGTH = 160
+# Of a text that is longer than this, only the start is decoded, which is more than a page shows.
+LONG_BYTES = 2 * 2**20
+_START_BYTES = 2**16
 
 
 def readable(text: str) -> str:
@@ -54,30 +59,28 @@ def readable(text: str) -> str:
     return text.replace(FIELD_SEPARATOR, "\n")
 
 
-@dataclass
 class Item:
-    session: Session
-    message: Message
-    text: str
     limit: int | None = None  # how many characters of each part to show
     result: "Item | None" = None
-    embedded: list[tuple[str, str]] = field(default_factory=list)  # images as data addresses, for an export
+    # An export sets these: its images as data addresses, and what to show in place of a long text.
+    embedded: tuple[tuple[str, str], ...] = ()
+    stand_in = ""
 
-    @cached_property
-    def position(self) -> int:
-        return self.message.position
+    def __init__(self, session: Session, message: Entry, data: bytes, uncut: bool = False) -> None:
+        self.session, self.message = session, message
+        self.position, self.kind, self.detail = message.position, message.kind, message.detail
+        self.inherited = self.position <= session.inherited_count
+        self.is_tool = self.kind in _TOOL_KINDS
+        self.long_text = data if len(data) > LONG_BYTES and not uncut else b""
+        self.text = data[:_START_BYTES].decode(errors="ignore") if self.long_text else data.decode()
+
+    def pieces(self) -> Iterator[str]:
+        """The whole of a long message, as plain text."""
+        return map(readable, in_pieces(self.long_text))
 
     @property
-    def kind(self) -> str:
-        return self.message.kind
-
-    @property
-    def detail(self) -> dict[str, Any]:
-        return self.message.detail or {}
-
-    @property
-    def inherited(self) -> bool:
-        return self.position <= self.session.inherited_count
+    def has_long_part(self) -> bool:
+        return bool(self.long_text or (self.result and self.result.long_text))
 
     @property
     def opens_inherited(self) -> bool:
@@ -85,17 +88,17 @@ class Item:
 
     @property
     def ends_inherited(self) -> bool:
-        return self.session.inherited_count in self.positions
+        return self.inherited and self.session.inherited_count in self.positions
 
     @property
     def positions(self) -> tuple[int, ...]:
         return (self.position, self.result.position) if self.result else (self.position,)
 
     @property
-    def is_tool(self) -> bool:
-        return self.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT)
+    def is_nested(self) -> bool:
+        return bool(self.detail.get("nested"))
 
-    @property
+    @cached_property
     def speaker(self) -> str:
         return gettext(_SPEAKERS[self.kind]) if self.kind in _SPEAKERS else ""
 
@@ -105,12 +108,12 @@ class Item:
 
     @property
     def shown(self) -> str:
-        return self.text[: self.limit]
+        return self.stand_in or self.text[: self.limit]
 
     @property
     def is_markdown(self) -> bool:
         """As in DSH, only what a model wrote for people is."""
-        return self.kind in (Kind.REPLY, Kind.COMPACTION)
+        return self.kind in (Kind.REPLY, Kind.COMPACTION) and not self.stand_in
 
     @property
     def html(self) -> SafeString:
@@ -123,9 +126,19 @@ class Item:
         return f"{own}\n\n{self.result.source}" if self.result else own
 
     @property
+    def source_label(self) -> str:
+        return pgettext("of a message", "Source")
+
+    @cached_property
+    def exit_label(self) -> str:
+        return gettext("exit %(code)s") % {"code": code} if (code := self.detail.get("exit")) else ""
+
+    @property
     def is_cut(self) -> bool:
         if self.limit is None or self.card:
             return False
+        if self.has_long_part:
+            return True
         if not self.is_tool:
             return len(self.text) > self.limit
         parts = [*self._other_arguments.values(), self.outcome.parts.body if self.outcome else ""]
@@ -141,7 +154,9 @@ class Item:
 
     @property
     def images(self) -> list[tuple[int, str]]:
-        attachments = enumerate(self.detail.get("attachments", []))
+        if "attachments" not in self.detail:
+            return []
+        attachments = enumerate(self.detail["attachments"])
         return [(index, item["name"]) for index, item in attachments if item["type"] == "image"]
 
     @property
@@ -155,7 +170,7 @@ class Item:
 
     @property
     def output(self) -> str:
-        return self.parts.body[: self.limit]
+        return self.stand_in or self.parts.body[: self.limit]
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -165,18 +180,28 @@ class Item:
     def headline(self) -> str:
         return call_headline(self.fields, self.session.cwd)[:_HEADLINE_LENGTH]
 
-    @cached_property
+    @property
     def card(self) -> Card | None:
+        return self._card if self.message.name in CARD_TOOLS else None
+
+    @cached_property
+    def _card(self) -> Card | None:
+        if not self.fields or self.has_long_part:
+            return None
         outcome = Outcome(self.result.message, self.result.parts) if self.result else None
-        return card_of(self.message.name, self.fields, outcome) if self.fields else None
+        return card_of(self.message.name, self.fields, outcome)
 
     @cached_property
     def change(self) -> Change | None:
+        if self.has_long_part:
+            return None
         return change_of(self.fields, self.result.parts if self.result else None, self.limit)
 
     @property
     def arguments(self) -> list[tuple[str, str]]:
         """The fields that the diff does not show, each with its label."""
+        if self.stand_in and self.kind == Kind.TOOL_CALL:
+            return [("", self.stand_in)]
         labels = {"command": "$"} if self.message.name in SHELLS else {}
         return [(labels.get(name, name), value[: self.limit]) for name, value in self._other_arguments.items()]
 

@@ -12,8 +12,9 @@ from sessions_app.dsh.records import Kind
 from sessions_app.lib.refusals import NotFound, Unreadable
 from sessions_app.models import Message, Session
 
-from .items import Item, pair
+from .items import LONG_BYTES, Item, pair
 from .runs import Run, runs_of
+from .stored import entries
 
 _PROSE = frozenset({Kind.PROMPT, Kind.COMMAND, Kind.DELEGATION, Kind.REPLY, Kind.COMPACTION})
 _CONVERSATION = (
@@ -27,6 +28,7 @@ _OUTPUT_CLIP = 1500
 _PAGE_WEIGHT = 30_000
 _LEAD_IN = 12
 _PAIRING_REACH = 400
+_PORTION = 100
 _OUTLINE_WIDTH = 80
 OUTLINE_PAGE = 100
 
@@ -80,9 +82,9 @@ class Page:
         return runs_of([item for item in self.items if item.position < start])
 
     @property
-    def unsettled(self) -> list[Item]:
+    def unsettled(self) -> list[Run]:
         start = self.unsettled_from
-        return [item for item in self.items if item.position >= start]
+        return [Run([item for item in self.items if item.position >= start], is_folded=False)]
 
 
 def require_readable(session: Session) -> None:
@@ -125,44 +127,45 @@ def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tup
     most = settings.MESSAGES_PER_PAGE
     items: list[Item] = []
     weight = 0
-    for message in messages.iterator(chunk_size=25):
+    for message, text in entries(messages, reading.reveal):
         is_full = len(items) >= most or weight >= _PAGE_WEIGHT
         if is_full and (message.kind != companion or len(items) >= most + _LEAD_IN):
             return items, True
-        item = whole(reading.session, message, reading.reveal)
+        item = Item(reading.session, message, text)
         item.limit, share = (_PROSE_CLIP, 1) if message.kind in _PROSE else (_OUTPUT_CLIP, 4)
         items.append(item)
         weight += len(item.shown) // share
     return items, False
 
 
-def whole(session: Session, message: Message, reveal: bool) -> Item:
-    return Item(session, message, (reveal and message.unmasked) or message.text)
-
-
 def whole_item(session: Session, position: int, reveal: bool = False) -> Item:
     """One message uncut. A call comes with its result, and a result with its call."""
-    message = Message.objects.of(session, position, position).first()
-    if message is None:
+
+    def first_of(messages: QuerySet[Message]) -> Item | None:
+        return next((Item(session, *entry, uncut=True) for entry in entries(messages[:1], reveal)), None)
+
+    item = first_of(Message.objects.of(session, position, position))
+    if item is None:
         raise NotFound(gettext_noop("This session has no message %(position)s."), position=position)
-    item = whole(session, message, reveal)
-    if item.kind == Kind.TOOL_RESULT and (call := item.detail.get("call")):
-        return pair([whole(session, Message.objects.of(session, call, call).get(), reveal), item])[0]
     if item.kind == Kind.TOOL_CALL:
         following = Message.objects.of(session, position, position + _PAIRING_REACH)
-        if result := following.filter(kind=Kind.TOOL_RESULT, detail__call=position).first():
-            item.result = whole(session, result, reveal)
-    return item
+        item.result = first_of(following.filter(kind=Kind.TOOL_RESULT, detail__call=position))
+    called_at = item.detail.get("call") if item.kind == Kind.TOOL_RESULT else None
+    call = first_of(Message.objects.of(session, called_at, called_at)) if called_at else None
+    return pair([call, item])[0] if call else item
 
 
 def every_item(session: Session, reveal: bool) -> Iterator[list[Item]]:
-    """The whole transcript uncut, a few messages at a time. No portion ends between a call and its result."""
+    """The whole transcript, a few messages at a time. No portion ends between a call and its result."""
     portion: list[Item] = []
-    for message in Message.objects.of(session).iterator(chunk_size=100):
-        if len(portion) >= 100 and message.kind not in (Kind.TOOL_RESULT, Kind.NOTICE):
+    size = 0
+    for message, text in entries(Message.objects.of(session), reveal):
+        is_full = len(portion) >= _PORTION or size > LONG_BYTES
+        if is_full and message.kind not in (Kind.TOOL_RESULT, Kind.NOTICE):
             yield pair(portion)
-            portion = []
-        portion.append(whole(session, message, reveal))
+            portion, size = [], 0
+        portion.append(Item(session, message, text))
+        size += len(text)
     yield pair(portion)
 
 
@@ -176,8 +179,8 @@ class Opener(NamedTuple):
 def outline(session: Session, first: int) -> list[Opener]:
     """The message that opens each turn from `first` on; one more than a page, to show that there are more."""
     openers = []
-    for message in Message.objects.of(session, first).filter(opens_turn=True)[: OUTLINE_PAGE + 1].iterator():
-        words = "" if message.kind == Kind.TOOL_CALL else message.text[:_OUTLINE_WIDTH]
+    for message in Message.objects.of(session, first).filter(opens_turn=True).defer("unmasked")[: OUTLINE_PAGE + 1]:
+        words = "" if message.kind == Kind.TOOL_CALL else message.opening(_OUTLINE_WIDTH)
         is_spoken = message.kind in (Kind.PROMPT, Kind.DELEGATION)
         openers.append(Opener(message.position, message.turn, words or message.name, is_spoken))
     return openers

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
+from django.utils.translation import gettext, ngettext
+
 from sessions_app.dsh.records import Kind
 
 from .items import Item
@@ -22,6 +24,12 @@ class Run:
     @property
     def calls(self) -> list[Item]:
         return [item for item in self.items if item.is_tool]
+
+    @property
+    def heading(self) -> str:
+        if count := len(self.calls):
+            return ngettext("%(count)s tool call", "%(count)s tool calls", count) % {"count": count}
+        return f"{gettext('Injected context')} ×{len(self.items)}"
 
     @property
     def names(self) -> str:

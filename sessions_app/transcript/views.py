@@ -16,6 +16,7 @@ from sessions_app.models import Message, Session
 from . import pages
 from .forms import CONVERSATION, TranscriptQuery
 from .images import attached_image
+from .rendering import Setting, item_html
 
 
 def _asked(request: HttpRequest, session: Session) -> tuple[pages.Reading, dict[str, Any]]:
@@ -25,19 +26,19 @@ def _asked(request: HttpRequest, session: Session) -> tuple[pages.Reading, dict[
     return pages.Reading(session, bool(query["reveal"]), query["view"] == CONVERSATION), query
 
 
+def _choices(reading: pages.Reading) -> str:
+    """What ends every address that continues this reading."""
+    return "&reveal=1" * reading.reveal + f"&view={CONVERSATION}" * reading.conversation_only
+
+
 def _context(reading: pages.Reading) -> dict[str, Any]:
-    """`choices` ends every address that continues this reading."""
-    choices = "&reveal=1" * reading.reveal + f"&view={CONVERSATION}" * reading.conversation_only
     return {
         "reading": reading,
         "reveal": reading.reveal,
         "address": reading.session.get_absolute_url(),
-        "choices": choices,
+        "choices": _choices(reading),
         "turn_costs": TurnCosts(reading.session),
         "version": _version(reading.session),
-        # Every message asks for these, and a name that is missing costs a template several exceptions.
-        "standalone": False,
-        "as_source": False,
         "target": 0,
     }
 
@@ -103,8 +104,8 @@ def whole_message(request: HttpRequest, key: str, position: int) -> HttpResponse
     session = session_at(key)
     reading, query = _asked(request, session)
     item = pages.whole_item(session, position, reading.reveal)
-    context = {"session": session, "item": item, "target": position, "as_source": query["source"]}
-    return render(request, "transcript/item.html", _context(reading) | context)
+    setting = Setting(session.get_absolute_url(), _choices(reading), position, as_source=bool(query["source"]))
+    return HttpResponse(item_html(item, setting))
 
 
 @require_GET
@@ -120,7 +121,7 @@ def outline(request: HttpRequest, key: str) -> HttpResponse:
 
 @require_GET
 def image(request: HttpRequest, key: str, position: int, index: int) -> HttpResponseBase:
-    message = Message.objects.of(session_at(key), position, position).first()
-    if not (found := message and attached_image(message, index)):
+    detail = Message.objects.of(session_at(key), position, position).values_list("detail", flat=True).first()
+    if not (found := attached_image(detail, index)):
         raise NotFound(gettext_noop("This image is no longer in DSH's attachment folder."))
     return FileResponse(found.path.open("rb"), content_type=found.media_type)

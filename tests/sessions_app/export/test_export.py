@@ -160,3 +160,22 @@ def test_masked_json_holds_a_reply_that_exists_only_in_pieces(home, api, ending)
     assert attempts == [[{"type": "text", "text": "Try [masked api-key] ne"}]]
     assert "Try [masked api-key] ne" in exported(api, format="md")
     assert_no_secret(text)
+
+
+def test_masked_json_hides_a_value_that_only_the_unsynced_end_of_the_log_gives_away(home, api):
+    log = Log("s", "/w").prompt(f"try {PASSWORD}7").reply("ok")
+    log.save(home)
+    sync()
+    log.prompt(f"DB_PASSWORD={PASSWORD}7").reply("ok").save(home)
+    text = exported(api, format="json")
+    assert_no_secret(text)
+    assert json.loads(text)["maskedCredentials"] == text.count("[masked password]") == 4
+
+
+@pytest.mark.parametrize("format", ["md", "json", "html"])
+@pytest.mark.parametrize("control", "\x07\x7f\x85\x9f\u202a\u202e\u2066\u2069")
+def test_no_export_holds_a_character_that_steers_a_terminal(home, api, format, control):
+    Log("s", "/w").prompt(f"before{control}after").save(home)
+    sync()
+    text = exported(api, format=format, raw=True)
+    assert "before" in text and control not in text

@@ -1,0 +1,34 @@
+"""Messages as the mirror holds them, read without the cost of a model instance for each."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from django.db.models import BinaryField, QuerySet, TextField, Value
+from django.db.models.functions import Cast
+
+from sessions_app.lib.message_ids import LAST_POSITION
+from sessions_app.models import Message, TextReader
+
+
+class Entry(msgspec.Struct, gc=False):
+    """A message without its text."""
+
+    position: int
+    detail: dict[str, Any]
+    turn: int
+    opens_turn: bool
+    time: int
+    kind: str
+    name: str
+    failed: bool
+
+
+def entries(messages: QuerySet[Message], reveal: bool) -> Iterator[tuple[Entry, bytes]]:
+    """Each with its text in UTF-8. As a string, one emoji would make a long text four times the size."""
+    revealed = Cast("unmasked", BinaryField()) if reveal else Value(None, BinaryField())
+    rows = messages.values_list(revealed, "id", Cast("detail", TextField()), *Entry.__struct_fields__[2:])
+    texts = TextReader()
+    for unmasked, key, detail, *plain in rows.iterator(chunk_size=25):
+        entry = Entry(key & LAST_POSITION, msgspec.json.decode(detail) if detail else {}, *plain)
+        yield entry, unmasked or texts.whole(key)
