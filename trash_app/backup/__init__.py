@@ -1,1 +1,1 @@
-"""Session trees in one verifiable ZIP, and back again. docs/housekeeping.md describes the format."""
+"""Session trees in one verifiable ZIP, and back again. docs/backup.md describes the format."""
