@@ -1,12 +1,15 @@
 """Sessions as the API and the commands give them. The typed dictionaries double as the OpenAPI schema."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
+from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
 from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.problems import stored_problems
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens
@@ -14,6 +17,13 @@ from sessions_app.models import Preferences, Session, Tag, ToolUse
 
 from .costs import amounts_by, charges_of
 from .waiting import waiting_now
+
+_COLUMNS = (
+    *("pk", "session_id", "title", "label", "cwd", "created_at", "updated_at", "log_path", "log_size", "size"),
+    *("format_version", "kind", "parent_session", "is_primary", "child_count", "workspace_id", "archived", "pinned"),
+    *("blank", "agent_preset", "model", "turns", "steps", "prompts", "tool_calls", "uploads", "problems"),
+    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "compaction_tokens"),
+)
 
 
 class TokensPayload(TypedDict):
@@ -82,11 +92,13 @@ def tags_by_session() -> dict[str, list[str]]:
 def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[SessionPayload]:
     state, tags, waiting = dsh_state(settings.DSH_HOME), tags_by_session(), waiting_now()
     currency = Preferences.shown_currency()
-    costs = amounts_by(charges_of(list(sessions), currency), "spender")
+    # Thousands of plain rows load in under a third of the time that models take.
+    rows: list[Any] = sessions if isinstance(sessions, list) else list(sessions.values_list(*_COLUMNS, named=True))
+    costs = amounts_by(charges_of(rows, currency), "spender")
     return [
         {
             "sessionId": s.session_id,
-            "title": s.api_title,
+            "title": s.title or s.label or None,
             "label": s.label or None,
             "cwd": s.cwd or None,
             "createdAt": iso(s.created_at),
@@ -113,7 +125,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
             "prompts": s.prompts,
             "toolCalls": s.tool_calls,
             "uploads": s.uploads,
-            "problems": s.problem_sentences,
+            "problems": [problem.sentence(gettext) for problem in stored_problems(s.problems)],
             "tags": tags.get(s.session_id, []),
             "tokens": tokens_payload(
                 Tokens(s.input_tokens, s.cache_read_tokens, s.cache_write_tokens, s.output_tokens)
@@ -121,7 +133,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
             "compactionTokens": tokens_payload(Tokens(*s.compaction_tokens or ())),
             "cost": {**costs.get(s.session_id, NOTHING), "currency": currency},
         }
-        for s in sessions
+        for s in rows
     ]
 
 

@@ -56,6 +56,11 @@ class Problem(msgspec.Struct):
         return first if self.count == 1 else f"{first} {translate(_MORE) % {'count': self.count - 1}}"
 
 
+def stored_problems(stored: object) -> list[Problem]:
+    """From their form in the mirror, where a sound log has None."""
+    return msgspec.convert(stored, list[Problem]) if stored else []
+
+
 def record(problems: list[Problem], fault: Fault, where: int = 0, detail: str = "") -> None:
     for problem in problems:
         if problem.fault == fault:

@@ -75,7 +75,7 @@ def _sync_delegated() -> None:
     # A fork's record can repeat its source's children, so the oldest claim is written last.
     claims = {
         child: (parent, label)
-        for parent, children in catalogs.values_list("session_id", "children")
+        for parent, children in (catalogs.values_list("session_id", "children") if wanted else ())
         for child, label in (children or {}).items()
         if child != parent
     }

@@ -1,7 +1,6 @@
 from collections import defaultdict
 from typing import ClassVar
 
-import msgspec
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext
@@ -9,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.home import escape
 from sessions_app.dsh.paths import base_name
-from sessions_app.dsh.problems import Problem
+from sessions_app.dsh.problems import Problem, stored_problems
 
 
 class SessionManager(models.Manager["Session"]):
@@ -151,7 +150,7 @@ class Session(models.Model):
 
     @property
     def problem_list(self) -> list[Problem]:
-        return msgspec.convert(self.problems, list[Problem]) if self.problems else []
+        return stored_problems(self.problems)
 
     @property
     def problem_sentences(self) -> list[str]:
