@@ -123,6 +123,7 @@ def test_a_backup_replaces_no_file_and_is_never_put_among_the_sessions(home, tre
     (taken := tmp_path / "b.zip").write_text("mine")
     assert "already exists" in run("backup", "-o", taken, status=1).stderr
     assert "could stop DSH" in run("backup", "-o", home.sessions, status=1).stderr
+    assert "There is no folder" in run("backup", "-o", f"{tmp_path / 'new'}/", status=1).stderr
     assert taken.read_text() == "mine"
 
 

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.conf import settings
@@ -30,7 +31,7 @@ class Command(Base):
         if ids and (workspace or tag):
             raise Refusal(gettext_noop("Give either ids or filters, not both."))
         target = expand(output)
-        if target.is_dir():
+        if target.is_dir() or output.endswith(("/", os.sep)):
             target /= default_name()
         sync_in_terminal()
         matching = SessionFilter({"workspace": workspace_named(workspace), "tag": tag, "all": True}).sessions()
