@@ -21,3 +21,15 @@ def test_roll_back_a_turn_from_the_transcript_and_undo_it(home, project, visit):
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_text("Restored 2 items.")).to_be_visible()
     assert (project / "a.py").read_bytes() == b"three\n" and (project / "long.txt").exists()
+
+
+def test_the_changes_tab_marks_a_file_while_it_is_rolled_back(home, project, visit):
+    Log("s", project).prompt("go").write("new.txt", "x").put("a.py", "one\n").edit("a.py", "one", "two").save(home)
+    page = visit("/admin/session/s/changes/")
+    marked = page.locator(".change", has=page.get_by_text("rolled back", exact=True))
+    page.locator(".change", has_text="a.py").get_by_role("button", name="Roll back this file").click()
+    page.get_by_role("button", name="Roll back 1 file").click()
+    expect(marked.locator("strong")).to_have_text(["a.py"])
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("Restored 1 item.")).to_be_visible()
+    expect(marked).to_have_count(0)
