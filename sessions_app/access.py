@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext, gettext_noop
 
 from .lib.refusals import ConfirmMismatch, Forbidden
+from .sql import execute
 
 
 class Role(IntEnum):
@@ -55,7 +56,9 @@ def role_of(user: User | AnonymousUser) -> Role | None:
         return None
     if user.is_superuser:
         return Role.ADMIN
-    return max((ROLES_BY_NAME[group.name] for group in user.groups.all() if group.name in ROLES_BY_NAME), default=None)
+    # Every request asks, and the ORM would take as long over it as a search takes.
+    query = "SELECT name FROM auth_group JOIN auth_user_groups ON group_id = auth_group.id WHERE user_id = ?"
+    return max((ROLES_BY_NAME[name] for (name,) in execute(query, [user.pk]) if name in ROLES_BY_NAME), default=None)
 
 
 def identify(request: HttpRequest, user: User | AnonymousUser) -> Actor | None:

@@ -103,7 +103,7 @@ def _set_access(user: User, role: Role | None) -> None:
 
 
 def _has_admin() -> bool:
-    return any(role_of(user) is Role.ADMIN for user in User.objects.prefetch_related("groups"))
+    return any(role_of(user) is Role.ADMIN for user in User.objects.all())
 
 
 def _end_credentials(user: User) -> None:
@@ -145,7 +145,10 @@ def issue_token(user: User) -> str:
 
 
 def user_for_token(token: str) -> User | None:
-    return User.objects.filter(apitoken__digest=_digest(token.strip()), apitoken__revoked_at=None).first()
+    """Every call of the API asks, so the query is not left to the ORM to build."""
+    query = """SELECT auth_user.* FROM auth_user JOIN dshadmin_apitoken ON user_id = auth_user.id
+        WHERE digest = %s AND revoked_at IS NULL"""
+    return next(iter(User.objects.raw(query, [_digest(token.strip())])), None)
 
 
 def revoke_tokens(actor: Actor, tokens: Iterable[ApiToken]) -> int:

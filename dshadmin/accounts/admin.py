@@ -45,7 +45,7 @@ class AccountAdmin(ListAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         require(actor_of(request), Role.ADMIN)
-        return User.objects.prefetch_related("groups")
+        return User.objects.all()
 
     def get_urls(self) -> list[URLPattern]:
         return [*super().get_urls(), path("<int:pk>/role/", require_POST(self.change_role), name="change-role")]

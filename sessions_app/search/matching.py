@@ -12,7 +12,7 @@ from sessions_app.dsh.records import Source
 from sessions_app.lib.message_ids import KEY_MASK, POSITION_BITS, SOURCE_SHIFT, index_key, session_of
 from sessions_app.lib.times import datetime_column
 from sessions_app.mirror.index import parts
-from sessions_app.models import Session, TextReader
+from sessions_app.models import TextReader
 from sessions_app.sql import database, execute
 
 from .query import Query, Term, comparable
@@ -156,7 +156,7 @@ def _in_scope(scope: Scope) -> Matches:
         inherited = "".join(f" OR hit.rowid & {KEY_MASK} BETWEEN {low} AND {high}" for low, high in spans)
         found.conditions.append(f"({found.among(keys)}{inherited})")
         found.parts &= set(map(parts.part_of, [*keys, *(session_of(low) for low, _ in spans)]))
-    elif trashed := list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)):
+    elif trashed := [pk for (pk,) in execute("SELECT id FROM sessions_app_session WHERE trashed")]:
         found.conditions.append(f"NOT {found.among(trashed)}")
     if period := scope.period():
         found.conditions.append(_during(found, *period.millis))

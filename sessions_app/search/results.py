@@ -1,5 +1,6 @@
 """Search: a page of hits, each with its surroundings, grouped by session."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -30,17 +31,10 @@ _IN_MARKDOWN = {Source.TITLE, Source.USER, Source.ASSISTANT, Source.REASONING}
 # A hit's files and commands are those of its own turn, this many messages either way.
 _REACH = 30
 _MOST_INVOLVED = 12
-_SESSION_FIELDS = [
-    "session_id",
-    "title",
-    "label",
-    "cwd",
-    "kind",
-    "trashed",
-    "indexed_title",
-    "first_message_time",
-    "searchable_from",
-]
+_SESSIONS = """
+    SELECT id, session_id, title, label, cwd, kind, trashed, indexed_title, first_message_time, searchable_from
+    FROM sessions_app_session
+    WHERE id IN (SELECT value FROM json_each(%s)) AND searchable_from IS NOT NULL AND NOT trashed"""
 _NEIGHBOUR = """SELECT id, source, detail FROM sessions_app_message
     WHERE id > ? AND id < ? AND source IS NOT NULL ORDER BY id {} LIMIT 1"""
 _CALLS = f"""SELECT id, source, detail FROM sessions_app_message
@@ -114,7 +108,7 @@ class Results:
 def search(text: str, scope: Scope, mode: Mode = exact, limit: int = DEFAULT_LIMIT, offset: int = 0) -> Results:
     ranking = mode(text, scope, min(limit, MOST_HITS), offset)
     pks = list(map(session_of, ranking.keys))
-    sessions = Session.objects.filter(searchable_from__isnull=False).only(*_SESSION_FIELDS).in_bulk(set(pks))
+    sessions = {session.pk: session for session in Session.objects.raw(_SESSIONS, [json.dumps(pks)])}
     # A session can be trashed or excluded between the two queries.
     groups = {pk: Group(without_withheld_title(sessions[pk])) for pk in pks if pk in sessions}
     reader = _Reader(ranking)
