@@ -13,6 +13,8 @@ os.environ["DSH_HOME"] = os.path.join(_scratch, "no-home")
 os.environ["DSHADMIN_DATA_DIR"] = os.path.join(_scratch, "data")
 os.environ["LC_MESSAGES"] = "C"
 os.environ.pop("LC_ALL", None)
+# The tests start thousands of commands, and each would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Playwright runs an event loop in the thread of the tests.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
