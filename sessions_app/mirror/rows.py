@@ -68,15 +68,12 @@ class Batch:
     tool_uses: list[Row] = field(default_factory=list)
     # The masked text of each message, until `make_storable` has made `blocks` and `index` of them.
     texts: list[bytes] = field(default_factory=list)
-    lasting: int = 0  # how many of the messages are not provisional
 
     def make_storable(self) -> None:
         """Pack the texts and spell them for the index. This is a quarter of the work, so whoever has time does it."""
         texts, self.texts = self.texts, []
         if texts:
-            first, cut = self.messages[0][0], self.lasting
-            # The next read takes provisional messages back, so they share no block with the others.
-            self.blocks = [*blocks_of(texts[:cut], first), *blocks_of(texts[cut:], first + cut)]
+            self.blocks = list(blocks_of(texts, self.messages[0][0]))
             self.index = [
                 (index_key(row[0], row[1]), document_form(text))
                 for row, text in zip(self.messages, texts, strict=True)
@@ -123,10 +120,8 @@ def _add_messages(batch: Batch, stretch: Stretch, mask: StretchMask) -> None:
             )
         )
         batch.texts.append(text)
-        if entry.position <= settled.position:
-            batch.lasting += 1
-            if entry.position > settled.inherited:
-                mentions.add(entry, text, starting_directory)
+        if settled.inherited < entry.position <= settled.position:
+            mentions.add(entry, text, starting_directory)
     batch.mentions = mentions.pack() if mentions.turns else b""
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from sessions_app.dsh.mentions.gathering import Mentions
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import MirrorState, NamedPaths
-from sessions_app.models.texts import store_blocks
+from sessions_app.models.texts import add_blocks, drop_texts_after
 from sessions_app.sql import execute, execute_many
 
 from .index import parts
@@ -62,10 +62,11 @@ def write(batches: list[Batch], exclusions: Exclusions) -> None:
         if _save_session(batch, exclusions):
             indexed.append(batch.index)
     execute_many(_ADD_MESSAGE, chain.from_iterable(batch.messages for batch in batches))
-    store_blocks(chain.from_iterable(batch.blocks for batch in batches))
     execute_many(_ADD_TOUCH, chain.from_iterable(batch.touches for batch in batches))
     for batch in batches:
         _save_mentions(batch)
+        if batch.blocks:
+            add_blocks(batch.blocks)
     execute_many(_ADD_USAGE, chain.from_iterable(batch.usage for batch in batches))
     execute_many(_DROP_EMPTY_USAGE, [[batch.job.pk] for batch in batches if batch.retracted_after is not None])
     execute_many(_ADD_REQUEST, chain.from_iterable(batch.requests for batch in batches))
@@ -140,8 +141,8 @@ def _clear(pks: list[int]) -> None:
 
 def _delete_messages(pk: int, after: int = 0) -> None:
     span = [message_key(pk, after), message_key(pk, LAST_POSITION)]
-    for table in ("message", "textblock"):
-        execute(f"DELETE FROM sessions_app_{table} WHERE id > ? AND id <= ?", span)
+    execute("DELETE FROM sessions_app_message WHERE id > ? AND id <= ?", span)
+    drop_texts_after(message_key(pk, after))
 
 
 def _clear_tallies(pk: int) -> None:

@@ -1,13 +1,13 @@
 """What the messages say, which is stored apart from their rows."""
 
-from collections.abc import Iterable
-
 from django.db import models
 
 from sessions_app.lib import packing
+from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.sql import execute, execute_many
 
 _BLOCK_AT = "SELECT id, packed FROM sessions_app_textblock WHERE id <= ? ORDER BY id DESC LIMIT 1"
+_STORE = "INSERT OR REPLACE INTO sessions_app_textblock (id, packed) VALUES (?, ?)"
 _LONGEST_CHARACTER = 4
 
 
@@ -54,8 +54,16 @@ class TextReader:
         return self._texts[key - self._first] if self._holds(key) else b""
 
 
-def store_blocks(blocks: Iterable[tuple[int, bytes]]) -> None:
-    execute_many("INSERT OR REPLACE INTO sessions_app_textblock (id, packed) VALUES (?, ?)", blocks)
+def add_blocks(blocks: list[tuple[int, bytes]]) -> None:
+    """A run of one session's. A log that is followed as it grows fills its last block before it starts another."""
+    first_key, first_packed = blocks[0]
+    is_continued = first_key & LAST_POSITION > 1
+    if is_continued and not packing.is_oversized(first_packed):
+        last_key, last_packed = execute(_BLOCK_AT, [first_key - 1]).fetchone()
+        if not packing.is_oversized(last_packed):
+            joined = packing.unpack(last_packed) + packing.unpack(first_packed)
+            blocks = [*packing.blocks_of(joined, last_key), *blocks[1:]]
+    execute_many(_STORE, blocks)
 
 
 def rewrite_text(key: int, text: bytes) -> None:
@@ -63,4 +71,13 @@ def rewrite_text(key: int, text: bytes) -> None:
     texts = packing.unpack(packed)
     texts[key - first] = text
     # The new text may be longer, and no longer fit.
-    store_blocks(packing.blocks_of(texts, first))
+    execute_many(_STORE, packing.blocks_of(texts, first))
+
+
+def drop_texts_after(key: int) -> None:
+    """Those of the later messages in the same session."""
+    execute("DELETE FROM sessions_app_textblock WHERE id > ? AND id <= ?", [key, key | LAST_POSITION])
+    if key & LAST_POSITION:
+        first, packed = execute(_BLOCK_AT, [key]).fetchone()
+        if not packing.is_oversized(packed):
+            execute(_STORE, [first, packing.pack(packing.unpack(packed)[: key - first + 1])])

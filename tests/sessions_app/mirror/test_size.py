@@ -6,10 +6,10 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.handlers import recorder
 from sessions_app.lib.packing import BLOCK_BYTES
-from sessions_app.models import Message, Session
+from sessions_app.models import Message, Session, TextBlock
 from sessions_app.models.texts import rewrite_text
 from sessions_app.sql import execute
-from tests.support.mirror import sync
+from tests.support.mirror import append, sync
 from tests.support.stores import files_holding
 
 
@@ -35,6 +35,17 @@ def test_texts_come_back_whole_or_from_their_start_in_any_order(home, size):
     assert [message.opening(4) for message in prompts] == [text[:4] for text in said]
     assert [message.text for message in prompts] == said
     assert [(message.opening(1), message.text) for message in prompts.reverse()] == [(t[0], t) for t in said[::-1]]
+
+
+def test_a_log_that_is_followed_as_it_grows_fills_its_blocks(home):
+    log, said = Log("s", "/w"), []
+    path = log.save(home)
+    for size in [10, 10, BLOCK_BYTES // 2, BLOCK_BYTES // 2, 10, 2 * BLOCK_BYTES, 10, 10]:
+        said += [str(len(said)), "x" * size]
+        append(log.prompt(said[-2]).reply(said[-1]), path)
+        sync()
+        assert [message.text for message in Message.objects.order_by("id")] == said
+    assert TextBlock.objects.count() == 4
 
 
 def test_a_rewritten_text_that_outgrows_its_block_leaves_its_neighbours_whole(home):
