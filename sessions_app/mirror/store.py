@@ -23,7 +23,7 @@ _ADD_MESSAGE = """
 _ADD_TOUCH = """
     INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time, calls)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (session_id, path_key, role) DO UPDATE SET
+    ON CONFLICT (path_key, session_id, role) DO UPDATE SET
         last_time = max(last_time, excluded.last_time), calls = calls || excluded.calls"""
 _SET_MENTIONS = "INSERT OR REPLACE INTO sessions_app_namedpaths (session_id, packed) VALUES (?, ?)"
 _ADD_USAGE = """

@@ -97,9 +97,9 @@ class Message(models.Model):
 class SessionFile(models.Model):
     """A file that one of the session's own successful tool calls or prompts touched, once for each role."""
 
-    session = models.ForeignKey(Session, models.DO_NOTHING, related_name="touches", db_index=False)
+    session = models.ForeignKey(Session, models.DO_NOTHING, related_name="touches")
     path = models.TextField()
-    path_key = models.TextField(db_index=True)
+    path_key = models.TextField()
     role = models.TextField()  # created, modified, read or uploaded
     position = models.IntegerField()
     first_time = models.BigIntegerField()
@@ -109,7 +109,7 @@ class SessionFile(models.Model):
     class Meta:
         verbose_name = _("file")
         verbose_name_plural = _("files")
-        constraints = [models.UniqueConstraint(fields=["session", "path_key", "role"], name="one_touch_per_role")]
+        constraints = [models.UniqueConstraint(fields=["path_key", "session", "role"], name="one_touch_per_role")]
 
     def __str__(self) -> str:
         return self.path
