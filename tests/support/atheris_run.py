@@ -57,6 +57,8 @@ def targets():
         "frames": (fuzzing.check_frames, b"".join(log.frames)),
         "events": (fuzzing.check_events, b"".join(log.lines)),
         "replay": (fuzzing_logs.check_replay, b"".join(log.lines)),
+        "altered": (fuzzing_logs.check_altered_log, bytes(range(12))),
+        "edit": (fuzzing.check_edit, b"\3\2\0ab\xffabcabcdabca"),
         "writer": (fuzzing_logs.check_writer, b"".join(log.lines)),
         "query": (lambda data: fuzzing.check_query(data.decode("utf-8", "replace")), '-a "b c"* 用户 x/y'.encode()),
         "hunks": (fuzzing.check_hunks, b"abcabcabca\xffabcabbabca"),

@@ -3,7 +3,7 @@
 import io
 import os
 import sqlite3
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -88,3 +88,16 @@ def check_hunks(data):
                 assert not looks
             else:
                 assert restored == before or (links[0].is_ending_unknown and lines_of(restored) == lines_of(before))
+
+
+def check_edit(data):
+    """An edit inside a file that was never read whole: where it starts, its length, its new text, 0xFF, the file."""
+    head, _, body = data.partition(b"\xff")
+    new, before = ("".join("ab\n\nc"[byte % 5] for byte in part) for part in (head[3:], body))
+    start, length, flags = head[:3].ljust(3, b"\0")
+    change = Replace(before[start : start + length], new, everywhere=bool(flags & 2))
+    if (after := change.apply(before)) is None:
+        return
+    links = follow([Step("f", 0, 1, change, hunks_in(logged_hunks("f", before, after)))])
+    with suppress(Refusal):
+        assert undo(links, after, is_untouched=bool(flags & 1)) == before

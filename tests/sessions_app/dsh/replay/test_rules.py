@@ -19,7 +19,7 @@ from sessions_app.dsh.replay.flaws import WORDINGS, Flaw, Outlook
 from sessions_app.dsh.replay.header import Circumstances
 from sessions_app.dsh.writing import encode, pack
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered, conversation
-from tests.support.fuzzing_logs import check_replay, check_writer
+from tests.support.fuzzing_logs import check_altered_log, check_replay, check_writer
 from tests.support.random_damage import WAYS, damaged
 from tests.support.samples import SAMPLE_NAMES, _frames
 
@@ -140,4 +140,5 @@ def test_no_value_anywhere_in_an_event_trips_the_replay(data):
 @given(st.binary(max_size=300))
 def test_any_bytes_are_judged_and_written_back(data):
     check_replay(data)
+    check_altered_log(data)
     check_writer(data)
