@@ -16,7 +16,7 @@ from sessions_app.lib.text import fold
 from sessions_app.lib.times import from_millis, to_millis
 
 Typed = str | float | None
-_DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?")
+_DAY = re.compile(r"(\d{4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,2})(?!\d) ?日? ?")
 _EPOCH_MILLIS = re.compile(r"0|\d{11,}(\.\d+)?")
 # An age needs its unit here. 2026年 is a year that was meant as a date, and is refused as too great an age.
 _AGE = re.compile(r"[\d.,]+\s*[^\W\d]+")
@@ -37,8 +37,11 @@ def parse_moment(value: str | float, end_of_day: bool = False) -> datetime:
 
 
 def _moment(text: str, end_of_day: bool) -> datetime | None:
-    if day := _DAY.fullmatch(text):
-        return datetime.combine(date(*map(int, day.groups())), time.max if end_of_day else time.min)
+    if written := _DAY.match(text):
+        day, clock = date(*map(int, written.groups())), text[written.end() :].removeprefix("T")
+        return (
+            parse_datetime(f"{day}T{clock}") if clock else datetime.combine(day, time.max if end_of_day else time.min)
+        )
     if _EPOCH_MILLIS.fullmatch(text):
         return from_millis(min(float(text), LATEST_MILLIS))
     if _AGE.fullmatch(text):

@@ -7,11 +7,18 @@ from django.db.models import Q
 from sessions_app.dsh.home import expand
 from sessions_app.dsh.paths import folder_prefix, is_absolute, is_local, path_key
 
+# Windows' file properties put direction marks round a path, and PowerShell a byte order mark before it.
+_PADDING = " \t\r\n\xa0\u3000\ufeff\u200b\u200e\u202a\u202c"
+_QUOTES = ("''", "“”", "‘’")
+
 
 def typed_path(text: str) -> str:
     """A path as people paste it: perhaps in quotes, as Explorer copies it, or starting with `~`."""
-    path = text.strip().strip("\"'")
-    return str(expand(path)) if path.startswith(("~/", "~\\")) else path
+    # A lone double quote is what Windows leaves of "C:\code\". Any other may be part of a name.
+    path = text.strip(_PADDING + '"')
+    if len(path) > 1 and path[0] + path[-1] in _QUOTES:
+        path = path[1:-1].strip(_PADDING)
+    return str(expand(path)) if path == "~" or path.startswith(("~/", "~\\")) else path
 
 
 def path_from_here(text: str) -> str:

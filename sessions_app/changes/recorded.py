@@ -94,7 +94,8 @@ class Names:
 
 
 def _start_of(log: FileLog, turn: int) -> int:
-    if turn > 1 and turn not in log.turn_times:
+    # Whoever asks for turn -1 means the last, and must not be given them all.
+    if turn < 0 or (turn > 1 and turn not in log.turn_times):
         message = gettext_noop("There is no turn %(turn)s. This session's last is %(last)s.")
         raise Refusal(message, turn=turn, last=max(log.turn_times, default=0))
     return log.turn_times.get(turn, 0)

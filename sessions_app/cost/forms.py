@@ -14,19 +14,24 @@ from sessions_app.models import Preferences
 from .report import Report
 
 _DEAREST_PRICE = 1_000_000
+_CURRENCY_NAMES = {"$": Currency.USD, "美元": Currency.USD} | dict.fromkeys(["¥", "RMB", "元", "人民币"], Currency.CNY)
 
 
 class CurrencyField(forms.ChoiceField):
     def __init__(self) -> None:
-        super().__init__(label=_("Currency"), choices=[(currency.value, currency.value) for currency in Currency])
+        choices = [(currency.value, currency.value) for currency in Currency]
+        messages = {"invalid_choice": _("Choose USD or CNY, not %(value)s.")}
+        super().__init__(label=_("Currency"), choices=choices, error_messages=messages)
 
     def to_python(self, value: Any) -> str:
-        return str(value or "").strip().upper()
+        name = fold(str(value or "")).strip().upper()
+        return str(_CURRENCY_NAMES.get(name, name))
 
 
 class PriceField(forms.FloatField):
     def __init__(self, label: Any) -> None:
-        super().__init__(label=label, min_value=0, max_value=_DEAREST_PRICE)
+        messages = {"invalid": _("Write a number such as 1.5, with no comma, sign or unit.")}
+        super().__init__(label=label, min_value=0, max_value=_DEAREST_PRICE, error_messages=messages)
 
     def to_python(self, value: Any) -> Any:
         # A Chinese keyboard may give full-width digits.

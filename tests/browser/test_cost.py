@@ -22,7 +22,7 @@ def test_an_unpriced_model_gets_a_price_and_a_slip_loses_nothing(home, visit):
     page.fill("[name=input]", "two")
     page.fill("[name=output]", "8")
     page.get_by_role("button", name="Add a price").click()
-    expect(page.locator("dialog")).to_contain_text("Uncached input: Enter a number.")
+    expect(page.locator("dialog")).to_contain_text("Uncached input: Write a number such as 1.5")
     page.keyboard.press("Escape")
     page.fill("[name=input]", "２.５")
     page.get_by_role("button", name="Add a price").click()

@@ -93,7 +93,8 @@ def plan_files(bounds: Bounds, recorded: Recorded, paths: Sequence[str] | None) 
 
 
 def _named(recorded: Recorded, typed: str) -> FilePlan:
-    paths = [resolve(text, recorded.session.cwd) for text in (typed, typed_path(typed))]
+    texts = (typed, typed_path(typed).replace("\\", "/"), typed_path(typed))
+    paths = [resolve(text, recorded.session.cwd) for text in texts]
     for spelling in (spelling for path in paths for spelling in spellings(path)):
         if (file := recorded.files.get(path_key(spelling))) and file.steps:
             return FilePlan(file.path, file)

@@ -6,6 +6,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.catalog.dates import Period
+from sessions_app.catalog.paths import typed_path
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.lib.refusals import Refusal
 from tests.support.mirror import found_in, sync
@@ -61,6 +62,19 @@ def test_a_date_can_be_an_age(api, age):
     assert listed(api, after=age) == found_in(api, "kiwi", after=age) == ["a"]
     assert sorted(listed(api, before=age)) == ["b", "c", "d"]
     assert api.get("/stats", after=age)["sessions"] == 1
+
+
+@pytest.mark.parametrize(
+    "typed", ["2026/1/5 9:30", "2026 年 1 月 5 日 09:30", "2026.01.05 9:30:00", "2026-01-05t09:30"]
+)
+def test_a_time_can_follow_any_spelling_of_the_day(typed):
+    assert Period.parse(typed, typed) == Period.parse("2026-01-05T09:30:00", "2026-01-05 09:30")
+
+
+@pytest.mark.parametrize("wrapping", ["“{}”", "'{}'", '" {} "', '{}"', "\u202a{}\u202c", "\ufeff{}\r\n"])
+@pytest.mark.parametrize("path", ["C:\\My code", "/home/ada/“shop”", "/home/the Smiths'"])
+def test_a_pasted_path_loses_its_wrapping_and_keeps_its_name(wrapping, path):
+    assert typed_path(wrapping.format(path)) == path
 
 
 @pytest.mark.parametrize(("after", "before"), [("30", ""), ("5m", ""), ("2026年", ""), ("1d", "2d")])

@@ -84,6 +84,8 @@ def test_the_currency_follows_the_language_until_it_is_chosen(sessions, api, pag
     pages.post("/admin/settings/prices/currency/", {"currency": "CNY"})
     assert (total("en"), api.get("/stats", currency="USD")["cost"]["amount"]) == (15.5, 2.31)
     assert api.refused("GET", "/stats", currency="EUR") == "bad-request"
+    spelt = [api.get("/stats", currency=name)["cost"]["currency"] for name in ("rmb", "￥", "ＣＮＹ", "人民币", "$")]
+    assert spelt == ["CNY"] * 4 + ["USD"]
 
 
 def test_the_list_shows_and_sorts_by_cost_within_its_filters(sessions, pages):

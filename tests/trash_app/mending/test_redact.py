@@ -74,6 +74,13 @@ def test_the_preview_shows_where_it_spread_and_changes_nothing(home, project, ap
     assert digests(home.root) == before
 
 
+@pytest.mark.parametrize("wrapping", ['"{}" \r\n', "\ufeff\ufeff{}\r\n", "`{}`", "\u200b{}\xa0", "“{}”"])
+def test_a_secret_is_found_as_it_is_pasted_or_piped(home, project, api, wrapping):
+    Log("a", project).prompt(f"use {PLAIN}").reply("ok").save(home)
+    assert api.post(ROUTE, text=wrapping.format(PLAIN))["count"] == 1
+    assert api.refused("POST", ROUTE, text=PLAIN.encode("utf-16-le").decode()) == "bad-request"
+
+
 @pytest.mark.parametrize(("secret", "detected"), [(PLAIN, False), (AWKWARD, False), (KEY, False), (KEY, True)])
 @pytest.mark.parametrize("at_once", [True, False])
 def test_no_trace_is_left_after_the_purge(home, project, api, settings, secret, detected, at_once):

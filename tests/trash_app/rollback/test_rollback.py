@@ -7,6 +7,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.lib.refusals import Refusal
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import sync
@@ -73,6 +74,23 @@ def test_one_turn_at_a_time(wrecked, api, project):
     go(api, paths=["a.txt"])
     assert contents(project)["a.txt"] == LINES
     assert api.refused("POST", "/files/rollback", sessionId="s", fromTurn=3) == "bad-request"
+
+
+def test_a_negative_turn_is_not_taken_for_the_first(wrecked, home, admin):
+    with pytest.raises(Refusal, match="no turn -1"):
+        roll_back(admin, home, Request("s", from_turn=-1))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_a_file_saved_in_another_encoding_is_kept_so_or_refused(home, project, api, stopped_dsh, encoding):
+    text = f"第一行\n{LINES}"
+    Log("s", project).put("src/f", text).prompt("x").edit("src/f", "line 9", "九").reply("ok").save(home)
+    (file := project / "src" / "f").write_text(text.replace("line 9", "九"), encoding, newline="\r\n")
+    if encoding == "utf-8-sig":
+        go(api, paths=[".\\src\\f"])
+        assert file.read_bytes() == text.replace("\n", "\r\n").encode(encoding)
+    else:
+        assert reasons(api) == {"f": "It is no longer UTF-8 text."}
 
 
 def test_later_work_elsewhere_is_kept_and_an_overlap_refuses(wrecked, api, home, project):

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -6,7 +7,6 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.paths import path_from_here, typed_path
-from sessions_app.dsh.home import expand
 from sessions_app.dsh.paths import is_absolute
 from sessions_app.interface.commands import Command as Base
 from sessions_app.lib.figures import size
@@ -36,7 +36,11 @@ class Command(Base):
 
     def handle(self, file: str, maps: list[str], confirm: str | None, json: bool, **options: Any) -> None:
         plan = import_path(
-            local_actor(), settings.DSH_HOME, expand(file), confirm, as_map([_pair(text) for text in maps])
+            local_actor(),
+            settings.DSH_HOME,
+            Path(path_from_here(file)),
+            confirm,
+            as_map([_pair(text) for text in maps]),
         )
         reply = import_reply(plan)
         if json:

@@ -39,6 +39,8 @@ class Command(MendingCommand):
         finally:
             if not plan.items:
                 self.tell(gettext("It was not found in these sessions."))
+                if "?" in wanted.text:
+                    self.tell(gettext("Windows PowerShell pipes non-English letters as “?”. Type it at the prompt."))
             for remnant in plan.remnants:
                 self.tell(f"{remnant.sentence} {remnant.id}".rstrip())
             for sentence in plan.advice:

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.mending.repair.actions import repair
@@ -24,7 +25,7 @@ class Command(MendingCommand):
         if options["all"] and ids:
             raise Refusal(gettext_noop("Name some sessions or ask for all, not both."))
         first_sync_in_terminal()
-        plan = repair(local_actor(), settings.DSH_HOME, None if options["all"] else ids, cwd, confirm)
+        plan = repair(local_actor(), settings.DSH_HOME, None if options["all"] else ids, path_from_here(cwd), confirm)
         if not plan.going and not plan.refused:
             self.tell(gettext("Nothing needs repairing."))
         self.report(plan, json)

@@ -1,5 +1,6 @@
 """What is to be removed, and from which sessions."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from sessions_app.models import Session
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
 _SHORTEST_LINE = 16
+_INVISIBLE = "\ufeff\u200b"
+_QUOTES = ('""', "''", "``", "“”")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,10 @@ def _with_descendants(sessions: list[Session], candidates: list[Session]) -> set
 
 
 def _typed_values(typed: str) -> set[str]:
-    text = typed.removeprefix("\ufeff").strip().replace("\r\n", "\n")
+    if "\0" in typed:
+        # UTF-16 without its byte order mark can pass for UTF-8.
+        raise Refusal(gettext_noop("The secret must be UTF-8 text."))
+    text = re.sub("\r\n?", "\n", _unwrapped(typed))
     if len(text) > LONGEST_SECRET:
         raise TooLarge(gettext_noop("A secret is at most %(most)s characters."), most=LONGEST_SECRET)
     if len(text) < SHORTEST_SECRET or text in MARK:
@@ -78,6 +84,13 @@ def _typed_values(typed: str) -> set[str]:
     # Tools number the lines of a private key, and log them one by one.
     lines = {line for line in map(str.strip, text.split("\n")) if len(line) >= _SHORTEST_LINE and " " not in line}
     return {text, text.replace("\n", "\r\n")} | {line for line in lines if not could_be_ordinary(line)}
+
+
+def _unwrapped(typed: str) -> str:
+    """Without what pasting and piping add. Windows' `echo` passes its quotes on."""
+    text = typed.strip().strip(_INVISIBLE).strip()
+    is_quoted = len(text) >= SHORTEST_SECRET + 2 and text[0] + text[-1] in _QUOTES
+    return text[1:-1] if is_quoted else text
 
 
 def _detected_values(sources: list[Session], named: list[Session]) -> set[str]:

@@ -93,7 +93,7 @@ def test_a_lost_workspace_comes_from_the_cache_or_is_asked_for(home, project, ap
     api.post("/sessions/repair", sessionIds=["cached"], confirm=ONE)
     assert "Say which folder" in run("repair", "unknown", status=1).stderr
     assert "no folder at" in run("repair", "unknown", "--cwd", project / "typo", status=1).stderr
-    assert f'--confirm "{ONE}"' in run("repair", "unknown", "--cwd", project).stdout
+    assert f'--confirm "{ONE}"' in run("repair", "unknown", "--cwd", f'"{project}"').stdout
     assert "trash restore" in run("repair", "unknown", "--cwd", project, "--confirm", ONE).stdout
 
     assert dict(Session.objects.values_list("session_id", "cwd")) == {
