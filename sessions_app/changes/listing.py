@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+
+import msgspec
 
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, Session, SessionFile
@@ -12,7 +13,7 @@ from sessions_app.models import Message, Session, SessionFile
 from .recorded import Names
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, frozen=True):
     time: int
     turn: int  # of the session that was asked about, also for a subagent's call
     position: int

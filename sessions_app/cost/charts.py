@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 from django.utils.translation import gettext
 
@@ -13,7 +13,7 @@ from sessions_app.lib.money import money
 
 from .charges import total
 from .prices.rates import Cost
-from .sessions import ContextSize, SessionCosts
+from .sessions import CostsByTurn, SentContext
 from .summary import CostStats, amount_of
 
 _MOST_COLUMNS = 120
@@ -66,23 +66,19 @@ def daily_chart(stats: CostStats, link: Callable[[date, date], str]) -> Chart | 
     return _chart(columns, lambda amount: money(amount, currency), str(first), str(last), step)
 
 
-def context_chart(costs: SessionCosts) -> Chart | None:
+def context_chart(costs: CostsByTurn, sizes: list[SentContext]) -> Chart | None:
     """A column a request or, in a long session, for the largest of several."""
-    if not (sizes := costs["context"]):
+    if not sizes:
         return None
     step, urls = math.ceil(len(sizes) / _MOST_COLUMNS), {turn["turn"]: turn["url"] for turn in costs["turns"]}
     columns = []
     for start in range(0, len(sizes), step):
         stretch = sizes[start : start + step]
-        shown = max(stretch, key=lambda size: (size["compaction"], size["tokens"]))
-        tokens = max(size["tokens"] for size in stretch)
-        tip = [gettext("Turn %(number)s") % {"number": shown["turn"]}, _time(shown)]
+        shown = max(stretch, key=lambda size: (size.is_compaction, size.tokens))
+        tokens = max(size.tokens for size in stretch)
+        tip = [gettext("Turn %(number)s") % {"number": shown.turn}, when(shown.time)]
         tip.append(f"{gettext('Tokens')}: {thousands(tokens)}")
-        if shown["compaction"]:
+        if shown.is_compaction:
             tip.append(gettext("Compaction"))
-        columns.append(Column(tokens, "\n".join(tip), urls[shown["turn"]], shown["compaction"]))
-    return _chart(columns, lambda tokens: compact(int(tokens)), _time(sizes[0]), _time(sizes[-1]), step)
-
-
-def _time(size: ContextSize) -> str:
-    return when(datetime.fromisoformat(size["time"]))
+        columns.append(Column(tokens, "\n".join(tip), urls[shown.turn], shown.is_compaction))
+    return _chart(columns, lambda tokens: compact(int(tokens)), when(sizes[0].time), when(sizes[-1].time), step)

@@ -1,5 +1,6 @@
 """What one session cost, turn by turn, and how its context grew."""
 
+import msgspec
 from django.db.models import F
 from typing_extensions import TypedDict
 
@@ -35,7 +36,7 @@ class ContextSize(TypedDict):
     compaction: bool
 
 
-class SessionCosts(Amount):
+class CostsByTurn(Amount):
     sessionId: str
     currency: str
     withSubagents: Amount
@@ -43,11 +44,34 @@ class SessionCosts(Amount):
     peakExtra: float
     failedRequests: int
     turns: list[TurnCost]
-    context: list[ContextSize]
     pricesCheckedOn: str
 
 
+class SessionCosts(CostsByTurn):
+    context: list[ContextSize]
+
+
+class SentContext(msgspec.Struct, gc=False):
+    time: int
+    turn: int
+    tokens: int
+    is_compaction: bool
+
+
 def session_costs(session: Session, currency: Currency) -> SessionCosts:
+    context: list[ContextSize] = [
+        {
+            "time": iso(from_millis(sent.time)),
+            "turn": sent.turn,
+            "tokens": sent.tokens,
+            "compaction": sent.is_compaction,
+        }
+        for sent in sent_contexts(session)
+    ]
+    return {**costs_by_turn(session, currency), "context": context}
+
+
+def costs_by_turn(session: Session, currency: Currency) -> CostsByTurn:
     turns = sorted(turns_of(session.requests.all(), price_list(), currency), key=lambda turn: turn.number)
     links = TurnLinks(session)
     own = total(turn.cost for turn in turns)
@@ -74,16 +98,15 @@ def session_costs(session: Session, currency: Currency) -> SessionCosts:
             }
             for turn in turns
         ],
-        "context": _context_sizes(session),
         "pricesCheckedOn": CHECKED_ON.isoformat(),
     }
 
 
-def _context_sizes(session: Session) -> list[ContextSize]:
+def sent_contexts(session: Session) -> list[SentContext]:
     """What each request sent. One with no usage tells nothing, but a compaction is worth marking all the same."""
     requests = session.requests.annotate(sent=F("input") + F("cache_read") + F("cache_write")).order_by("pk")
     return [
-        {"time": iso(from_millis(time)), "turn": turn, "tokens": sent, "compaction": purpose == Purpose.COMPACTION}
+        SentContext(time, turn, sent, purpose == Purpose.COMPACTION)
         for time, turn, purpose, sent in requests.values_list("time", "turn", "purpose", "sent")
         if sent or purpose == Purpose.COMPACTION
     ]

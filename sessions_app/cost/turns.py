@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db.models import Count, F, Min, QuerySet, Sum
 
 from sessions_app.dsh.records import SLOT_SECONDS, Purpose
+from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.money import Currency
 from sessions_app.lib.tokens import Tokens
 from sessions_app.models import Message, ModelRequest, Preferences, Session
@@ -52,8 +53,8 @@ class TurnLinks:
 
     def __init__(self, session: Session) -> None:
         self.address = session.get_absolute_url()
-        openers = Message.objects.of(session).filter(opens_turn=True).only("turn")
-        self.positions = {message.turn: message.position for message in openers}
+        openers = Message.objects.of(session).filter(opens_turn=True).values_list("turn", "id")
+        self.positions = {turn: key & LAST_POSITION for turn, key in openers}
 
     def to(self, turn: int) -> str:
         position = self.positions.get(turn)

@@ -24,7 +24,7 @@ from sessions_app.models import Message
 
 from .charts import context_chart, daily_chart
 from .forms import CurrencyForm, ReportForm
-from .sessions import session_costs
+from .sessions import costs_by_turn, sent_contexts
 from .summary import CostStats, cost_csv, cost_stats
 from .turns import TurnCosts
 from .waste import waste_in
@@ -99,9 +99,9 @@ def spreadsheet(request: HttpRequest) -> HttpResponse:
 @require_GET
 def session_tab(request: HttpRequest, key: str) -> HttpResponse:
     session, currency = session_at(key), CurrencyForm(request.GET).chosen_currency()
-    costs = session_costs(session, currency)
+    costs = costs_by_turn(session, currency)
     page = Paginator(costs["turns"], _TURNS_A_PAGE).get_page(request.GET.get("p"))
-    context = {"cost": costs, "currency": currency, "chart": context_chart(costs), "page": page}
+    context = {"cost": costs, "currency": currency, "chart": context_chart(costs, sent_contexts(session)), "page": page}
     return session_page(request, session, "cost", "cost/session.html", **context)
 
 

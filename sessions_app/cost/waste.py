@@ -46,8 +46,15 @@ class Waste(TypedDict):
     failures: Failures
 
 
-def waste_in(report: Report) -> Waste:
-    """A turn's amount is what its list is about: its misses, what the peak added, or its failed requests."""
+def waste_in(report: Report, with_urls: bool = True) -> Waste:
+    """A turn's amount is what its list is about: its misses, what the peak added, or its failed requests.
+
+    The first URL loads every page and route, which would take most of a command's time.
+    """
+
+    def dearest(figure: Figure) -> list[WastefulTurn]:
+        return _described(_dearest(report, spenders, figure), figure, with_urls)
+
     spenders = {spender: cost for (spender,), cost in report.by("spender").items()}
     failed = _requests(report).filter(purpose=Purpose.FAILED.value)
     failed_turns = turns_of(failed, report.pricer.prices, report.currency)
@@ -55,13 +62,13 @@ def waste_in(report: Report) -> Waste:
     later = ModelRequest.objects.filter(session=OuterRef("session"), turn=OuterRef("turn"), pk__gt=OuterRef("pk"))
     return {
         "currency": report.currency,
-        "cacheMisses": _dearest(report, spenders, lambda cost: cost.cache_misses),
-        "peakHours": _dearest(report, spenders, lambda cost: cost.peak_extra),
+        "cacheMisses": dearest(lambda cost: cost.cache_misses),
+        "peakHours": dearest(lambda cost: cost.peak_extra),
         "failures": {
             **amount_of(total(turn.cost for turn in failed_turns)),
             "requests": sum(turn.failed for turn in failed_turns),
             "retried": failed.filter(Exists(later)).count(),
-            "turns": _described(worst, lambda cost: cost.amount),
+            "turns": _described(worst, lambda cost: cost.amount, with_urls),
         },
     }
 
@@ -71,7 +78,7 @@ def _requests(report: Report) -> QuerySet[ModelRequest]:
     return ModelRequest.objects.filter(time__range=report.period.millis).exclude(session__in=trashed)
 
 
-def _dearest(report: Report, spenders: dict[str, Cost], figure: Figure) -> list[WastefulTurn]:
+def _dearest(report: Report, spenders: dict[str, Cost], figure: Figure) -> list[Turn]:
     """No turn exceeds its session, so sessions are opened dearest first until the rest cannot reach the list."""
     queue = sorted(((figure(cost), spender) for spender, cost in spenders.items() if figure(cost)), reverse=True)
     top: list[Turn] = []
@@ -82,10 +89,10 @@ def _dearest(report: Report, spenders: dict[str, Cost], figure: Figure) -> list[
         sessions = Session.objects.filter(session_id__in=any_of(session_ids)).values("pk")
         turns = turns_of(_requests(report).filter(session__in=sessions), report.pricer.prices, report.currency)
         top = heapq.nlargest(TOP_TURNS, top + [turn for turn in turns if figure(turn.cost)], lambda t: figure(t.cost))
-    return _described(top, figure)
+    return top
 
 
-def _described(turns: list[Turn], figure: Figure) -> list[WastefulTurn]:
+def _described(turns: list[Turn], figure: Figure, with_urls: bool) -> list[WastefulTurn]:
     sessions = Session.objects.in_bulk([turn.session_pk for turn in turns])
     links = cache(TurnLinks)
     return [
@@ -96,7 +103,7 @@ def _described(turns: list[Turn], figure: Figure) -> list[WastefulTurn]:
             "title": str(session),
             "turn": turn.number,
             "time": iso(from_millis(turn.time)),
-            "url": links(session).to(turn.number),
+            "url": links(session).to(turn.number) if with_urls else "",
             "requests": turn.requests,
         }
         for turn in turns

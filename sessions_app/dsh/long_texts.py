@@ -3,13 +3,17 @@
 import io
 import re
 from collections.abc import Iterator
+from typing import Any
 from uuid import uuid4
+
+import msgspec
 
 from sessions_app.lib.masking import find, prepared
 
 from .events import envelope, parse
 
 LONG_BYTES = 2 * 2**20
+_TWO_LEVELS = msgspec.json.Decoder(dict[str, dict[str, msgspec.Raw] | list[Any] | str | int | float | bool | None])
 _TEXT_FIELD = re.compile(rb'"text": ?"')
 # A stretch of a JSON string that parts no character, escape, surrogate pair or colour code.
 _PIECE = re.compile(
@@ -35,9 +39,14 @@ class LongText:
 
 def set_aside(line: bytes) -> tuple[bytes, list[LongText]]:
     """The line with a stand-in for each long `text`, and those texts. Raises ValueError."""
-    # A streamed piece must be joined to the others before a credential in it can be recognised.
-    if len(line) <= LONG_BYTES or envelope(line)[0].endswith((b"chunk", b"chunks", b"attempt")):
+    if len(line) <= LONG_BYTES:
         return line, []
+    kind, _ = envelope(line)
+    if kind.endswith((b"chunk", b"chunks", b"attempt")):
+        # A streamed piece must be joined to the others before a credential in it can be recognised.
+        return line, []
+    if kind == b"assistant/message":
+        line = _without_stream(line)
     whole, kept, texts = memoryview(line), bytearray(), []
     copied = end = 0
     while field := _TEXT_FIELD.search(line, end):
@@ -52,3 +61,11 @@ def set_aside(line: bytes) -> tuple[bytes, list[LongText]]:
             copied = end
     kept += whole[copied:]
     return bytes(kept), texts
+
+
+def _without_stream(line: bytes) -> bytes:
+    """A long reply's `stream` repeats it in millions of short strings."""
+    event = parse(line, _TWO_LEVELS)
+    if isinstance(data := event.get("data"), dict) and data.pop("stream", None) is not None:
+        return msgspec.json.encode(event)
+    return line

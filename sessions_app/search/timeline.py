@@ -1,11 +1,14 @@
 """A session as problem, investigation, files, edits, tests and result, worked out from the log alone."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import starmap
+from typing import Any, TypeVar
 
 import msgspec
-from django.db.models import Q
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
 from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
@@ -30,12 +33,15 @@ STAGES = {
 # A long stage keeps its beginning and its end.
 _KEPT_AT_EACH_END = 15
 _TEXT_LENGTH = 240
+_READ_LENGTH = 400
 _TEST_COMMAND = re.compile(
     r"\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|nextest|Invoke-Pester)\b"
     r"|\b(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mvn|gradlew?|make|mix|swift|manage\.py)\s+(?:run\s+)?(?:test|check)\b"
     r"|(?:^|&&|;)\s*(?:(?:python[\d.]*|py|node|bash|sh)\s+(?:-\w+\s+)*|\./)\S*(?:test|check)\S*",
     re.IGNORECASE,
 )
+_WRITERS = FILE_TOOLS - READERS
+_Found = TypeVar("_Found")
 _IS_STEP = Q(failed=True) | Q(kind__in=[Kind.PROMPT, Kind.DELEGATION, Kind.TOOL_CALL, Kind.REPLY])
 
 
@@ -59,49 +65,79 @@ class Stage:
         return gettext(STAGES[self.name])
 
 
+class _Row(msgspec.Struct, gc=False):
+    """A message that is a step. Few of a long session's are shown, so its text is read only when needed."""
+
+    key: int
+    turn: int
+    time: int
+    kind: str
+    name: str
+    failed: bool
+    stored_detail: str | None
+
+    @property
+    def detail(self) -> dict[str, Any]:
+        return dict(msgspec.json.decode(self.stored_detail or "{}"))
+
+    def arguments(self, texts: TextReader) -> dict[str, Any]:
+        return arguments_of(texts.opening(self.key, _READ_LENGTH), self.detail)
+
+
 def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> list[Stage]:
-    steps: dict[str, list[Step]] = {name: [] for name in STAGES}
-    calls: dict[int, Step] = {}
-    endings: dict[int, Step] = {}
-    own = Message.objects.of(session, session.inherited_count + 1).filter(_IS_STEP)
-    rows = own.values_list("id", "turn", "time", "kind", "name", "failed", "detail")
     texts = TextReader()
-    for key, turn, time, kind, name, failed, stored_detail in rows:
-        text = texts.opening(key, 400)
-        step, detail = Step(key & LAST_POSITION, time, text, failed=failed), stored_detail or {}
-        if kind == Kind.TOOL_CALL:
-            arguments = arguments_of(text, detail)
-            step.text, step.label = call_headline(arguments, session.cwd), name
-            calls[step.position] = step
-            steps[_stage_of(name, arguments)].append(step)
-        elif kind == Kind.TOOL_RESULT:
-            calls.get(detail.get("call", 0), step).failed = True
-        elif kind in (Kind.PROMPT, Kind.DELEGATION):
-            steps["problem"].append(step)
+
+    def step_of(row: _Row) -> Step:
+        is_call = row.kind == Kind.TOOL_CALL
+        text = call_headline(row.arguments(texts), session.cwd) if is_call else texts.opening(row.key, _READ_LENGTH)
+        return Step(row.key & LAST_POSITION, row.time, _shortened(text), row.name if is_call else "", row.failed)
+
+    def file_step(touch: tuple[int, int, str, str]) -> Step:
+        position, time, path, role = touch
+        return Step(position, time, _shortened(call_headline({"path": path}, session.cwd)), gettext(ROLES[role]))
+
+    rows = _rows_by_stage(session, texts)
+    touches = list(session.touches.order_by("position").values_list("position", "first_time", "path", "role"))
+    stages = {name: _stage(name, found, kept_at_each_end, step_of) for name, found in rows.items()}
+    stages["files"] = _stage("files", touches, kept_at_each_end, file_step)
+    return [stages[name] for name in STAGES]
+
+
+def _rows_by_stage(session: Session, texts: TextReader) -> dict[str, list[_Row]]:
+    stages: dict[str, list[_Row]] = {name: [] for name in STAGES}
+    calls: dict[int, _Row] = {}
+    endings: dict[int, _Row] = {}
+    own = Message.objects.of(session, session.inherited_count + 1).filter(_IS_STEP)
+    columns = own.values_list("id", "turn", "time", "kind", "name", "failed", Cast("detail", TextField()))
+    for row in starmap(_Row, columns):
+        if row.kind == Kind.TOOL_CALL:
+            calls[row.key & LAST_POSITION] = row
+            stages[_stage_of(row, texts)].append(row)
+        elif row.kind == Kind.TOOL_RESULT:
+            calls.get(row.detail.get("call", 0), row).failed = True
+        elif row.kind in (Kind.PROMPT, Kind.DELEGATION):
+            stages["problem"].append(row)
         else:
             # A turn's result is its last reply, or the error that ended it.
-            endings[turn] = step
-    steps["result"] = list(endings.values())
-    touches = session.touches.order_by("position").values_list("position", "first_time", "path", "role")
-    steps["files"] = [
-        Step(position, time, call_headline({"path": path}, session.cwd), gettext(ROLES[role]))
-        for position, time, path, role in touches
-    ]
-    return [_stage(name, found, kept_at_each_end) for name, found in steps.items()]
+            endings[row.turn] = row
+    return stages | {"result": list(endings.values())}
 
 
-def _stage_of(tool: str, arguments: dict[str, Any]) -> str:
-    if tool in SHELLS:
-        return "tests" if _TEST_COMMAND.search(text_argument(arguments, "command")) else "investigation"
-    return "edits" if tool in FILE_TOOLS - READERS and arguments.get("command") != "view" else "investigation"
+def _stage_of(call: _Row, texts: TextReader) -> str:
+    if call.name in SHELLS:
+        return "tests" if _TEST_COMMAND.search(text_argument(call.arguments(texts), "command")) else "investigation"
+    only_views = call.name == "str_replace_editor" and call.arguments(texts).get("command") == "view"
+    return "edits" if call.name in _WRITERS and not only_views else "investigation"
 
 
-def _stage(name: str, steps: list[Step], kept: int) -> Stage:
-    head, tail = steps[:kept], steps[kept:][-kept:]
-    for step in head + tail:
-        text = squeeze(step.text)
-        step.text = text[:_TEXT_LENGTH] + "…" * (len(text) > _TEXT_LENGTH)
-    return Stage(name, head, len(steps) - len(head) - len(tail), tail)
+def _stage(name: str, found: list[_Found], kept: int, step_of: Callable[[_Found], Step]) -> Stage:
+    head, tail = ([step_of(each) for each in end] for end in (found[:kept], found[kept:][-kept:]))
+    return Stage(name, head, len(found) - len(head) - len(tail), tail)
+
+
+def _shortened(text: str) -> str:
+    line = squeeze(text)
+    return line[:_TEXT_LENGTH] + "…" * (len(line) > _TEXT_LENGTH)
 
 
 class StepPayload(TypedDict):

@@ -71,8 +71,13 @@ class Item:
         self.position, self.kind, self.detail = message.position, message.kind, message.detail
         self.inherited = self.position <= session.inherited_count
         self.is_tool = self.kind in _TOOL_KINDS
-        self.long_text = data if len(data) > LONG_BYTES and not uncut else b""
-        self.text = data[:_START_BYTES].decode(errors="ignore") if self.long_text else data.decode()
+        self.is_long = len(data) > LONG_BYTES and not uncut
+        self.text = data[:_START_BYTES].decode(errors="ignore") if self.is_long else data.decode()
+        self.long_text = data if self.is_long else b""
+
+    def cut(self, limit: int) -> None:
+        """A page may hold many long messages, and needs only the start of each."""
+        self.limit, self.long_text = limit, b""
 
     def pieces(self) -> Iterator[str]:
         """The whole of a long message, as plain text."""
@@ -80,7 +85,7 @@ class Item:
 
     @property
     def has_long_part(self) -> bool:
-        return bool(self.long_text or (self.result and self.result.long_text))
+        return self.is_long or bool(self.result and self.result.is_long)
 
     @property
     def opens_inherited(self) -> bool:

@@ -132,7 +132,8 @@ def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tup
         if is_full and (message.kind != companion or len(items) >= most + _LEAD_IN):
             return items, True
         item = Item(reading.session, message, text)
-        item.limit, share = (_PROSE_CLIP, 1) if message.kind in _PROSE else (_OUTPUT_CLIP, 4)
+        limit, share = (_PROSE_CLIP, 1) if message.kind in _PROSE else (_OUTPUT_CLIP, 4)
+        item.cut(limit)
         items.append(item)
         weight += len(item.shown) // share
     return items, False

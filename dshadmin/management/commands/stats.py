@@ -41,4 +41,5 @@ class Command(Base):
             (gettext("Tokens"), thousands(stats["totalTokens"])),
             (gettext("On disk now"), size(stats["totalBytes"])),
         ]
-        self.stdout.write("\n".join([*labelled(figures), "", *cost_lines(stats["cost"], waste_in(report))]))
+        spending = cost_lines(stats["cost"], waste_in(report, with_urls=False))
+        self.stdout.write("\n".join([*labelled(figures), "", *spending]))

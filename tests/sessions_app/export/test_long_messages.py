@@ -38,7 +38,7 @@ def exported(format, raw=False):
 
 def test_each_kind_of_long_message_is_whole_and_in_its_place(home, pages):
     log = Log("s", "/w").prompt("go").call("write", {"file_path": "a", "content": f"call {LONG}"}, f"result {LONG}")
-    with_reply(log, f"reply {LONG}").prompt("afterwards").save(home)
+    log.reply(f"reply {LONG}").prompt("afterwards").save(home)
     sync()
     for raw, text in ((True, LONG), (False, LONG.replace(KEY, "[masked api-key]"))):
         tokens = MarkdownIt().disable("inline").parse(exported("md", raw))
@@ -50,6 +50,8 @@ def test_each_kind_of_long_message_is_whole_and_in_its_place(home, pages):
         assert 0 < places[0] < places[1] < places[2] and "<b>\\n" not in page
         events = {event["type"]: event["data"] for event in json.loads(exported("json", raw))["events"]}
         assert events["tool/result"]["message"]["content"] == blocks(f"result {text}")
+        assert events["assistant/message"]["message"]["content"] == blocks(f"reply {text}")
+        assert ("stream" in events["assistant/message"]) == raw
     printed = "\n".join(conversation(Session.objects.get(), in_full=True))
     assert printed.count(LINE) == 3 * LONG.count(LINE) and KEY not in printed
     assert pages.get("/admin/session/s/").text.count("Show all of it") == 2
