@@ -18,7 +18,8 @@ import psutil
 
 from sessions_app.dsh.home import Home, escape
 from tests.bench import peer as agentsview
-from tests.bench.measure import Http, median_cost, run
+from tests.bench.long_message import long_message_costs
+from tests.bench.measure import Http, environment_for, median_cost, run
 from tests.support.bulk_home import NEEDLES, write_bulk_home
 
 MANAGE = [sys.executable, str(Path(__file__).resolve().parents[2] / "manage.py")]
@@ -26,6 +27,8 @@ API = "/api/dsh-session-monitor"
 SESSIONS = "/admin/sessions_app/session/"
 COMMON_WORDS = ["the", "self", "用户"]
 LOOSE_WORDS = ["zorbulnet", "retrun valeu", "testing files zorbulent", "使用者密碼", "cannot find -lssl"]
+FORMATS = ["md", "html", "json"]
+EXPORTS = [["--format", name, *raw] for name in FORMATS for raw in ([], ["--raw"])]
 HOMES = {"500": (500, None), "5000": (5000, None), "huge": (1, 4000)}
 
 
@@ -41,8 +44,7 @@ def megabytes_in(folder):
 class Bench:
     def __init__(self, folder, name, seed, with_peer):
         self.home, self.data = Home.at(folder / ".dsh"), folder / "data"
-        self.environment = {"DSH_HOME": str(self.home.root), "DSHADMIN_DATA_DIR": str(self.data)}
-        self.environment |= dict.fromkeys(("DSHADMIN_SESSIONS_ROOT", "DSHADMIN_TITLES_ROOT", "DSHADMIN_TRASH_DIR"), "")
+        self.environment = environment_for(self.home, self.data)
         self.planted = write_bulk_home(self.home, HOMES[name][0], seed, HOMES[name][1])
         self.log = max(self.planted, key=lambda log: log.seq)
         self.peer = agentsview.Peer(self.home) if with_peer else None
@@ -66,8 +68,10 @@ class Bench:
         ours, theirs = megabytes_in(self.data), self.peer and megabytes_in(self.peer.data)
         report("Data folder", f"{ours:.0f} MB", f"{theirs:.0f} MB" if theirs else "", theirs and theirs / ours)
         self.compare("`sync`, nothing changed", lambda: self.command("sync"), lambda: self.peer.sync(), 5)
-        for arguments in (["check"], ["list"], ["search", "zorbulent"], ["show", self.log.id], ["export", self.log.id]):
+        for arguments in (["check"], ["list"], ["search", "zorbulent"], ["show", self.log.id]):
             report(f"`{arguments[0]}`", median_cost([self.command(*arguments) for _ in range(3)]))
+        for options in EXPORTS:
+            report(f"`export {' '.join(options)}`", self.command("export", self.log.id, *options))
         for arguments in (["read", self.log.id], ["stats"], ["changes", self.log.id]):
             report(f"`{arguments[0]}`", self.command(*arguments))
         report("`doctor`, first", self.command("doctor"))
@@ -146,13 +150,15 @@ class Bench:
             f"/session?sessionId={self.log.id}": None,
             f"/session/history?sessionId={self.log.id}": None,
             f"/session/inspect?sessionId={self.log.id}": None,
-            f"/session/export?sessionId={self.log.id}&format=json": None,
             f"/files?path={self.log.cwd}/src/module_17.py": None,
             "/excerpt": {"selections": [session | {"hitIds": [hit["id"]]}]},
             "/sessions/pin": session | {"pinned": True},
         }.items():
             name = route if "limit" in route else route.partition("?")[0]
             report(f"API `{name}`", self.api.milliseconds(API + route, body))
+        for name in FORMATS:
+            route = f"{API}/session/export?sessionId={self.log.id}&format={name}"
+            report(f"API `/session/export`, {name}", self.api.milliseconds(route))
 
     def append(self):
         (path,) = self.home.sessions.glob(f"*/{escape(self.log.id)}/*.zstd")
@@ -243,6 +249,11 @@ def main():
                 bench.trash_one()
                 bench.mend()
                 bench.trash()
+    if "huge" in options.homes:
+        print("\nOne message of 50 MB\n\n| Work | dshadmin | agentsview | Faster by |\n|---|---|---|---|")
+        with tempfile.TemporaryDirectory(prefix="dshadmin-bench-") as folder:
+            for work, cost in long_message_costs(MANAGE, Path(folder), options.seed, EXPORTS):
+                report(work, cost)
 
 
 if __name__ == "__main__":

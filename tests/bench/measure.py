@@ -29,6 +29,11 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
+def environment_for(home, data):
+    unset = dict.fromkeys(("DSHADMIN_SESSIONS_ROOT", "DSHADMIN_TITLES_ROOT", "DSHADMIN_TRASH_DIR"), "")
+    return {"DSH_HOME": str(home.root), "DSHADMIN_DATA_DIR": str(data)} | unset
+
+
 def run(command, environment):
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     finished = subprocess.run(launch, env=os.environ | environment, capture_output=True, text=True)
