@@ -127,7 +127,7 @@ def test_waste_names_turns_and_links_to_them(sessions, api, pages, monkeypatch):
     assert (failures["requests"], failures["retried"], turns(failures["turns"])) == (1, 1, [("parent", 3, 0.30)])
     opened = pages.get(failures["turns"][0]["url"]).context
     (target,) = (item for run in opened["page"].runs for item in run.items if item.position == opened["target"])
-    assert target.message.text == "Again"
+    assert target.text == "Again"
 
 
 @pytest.mark.parametrize(
