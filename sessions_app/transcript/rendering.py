@@ -63,7 +63,5 @@ def _environment(language: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # Jinja would go on to try each name as a key, through a call in Python for every attribute.
-    vars(environment)["getattr"] = getattr
     environment.globals.update(_=cache(gettext), when=when, url=lambda name, *parts: reverse(name, args=parts))
     return environment
