@@ -36,8 +36,8 @@ def cost_lines(stats: CostStats, waste: Waste) -> Iterator[str]:
     yield from _section(gettext("Model"), [(_name(row), row) for row in stats["models"]], currency)
     if len(stats["models"]) > 1:
         yield from _section(gettext("Workspace by model"), pairs, currency)
-    yield from _section(gettext("Dearest cache misses"), _turns(waste["cacheMisses"]), currency)
-    yield from _section(gettext("Dearest turns at peak hours"), _turns(waste["peakHours"]), currency)
+    yield from _section(gettext("Costliest cache misses"), _turns(waste["cacheMisses"]), currency)
+    yield from _section(gettext("Costliest turns at peak hours"), _turns(waste["peakHours"]), currency)
     yield from _section(gettext("Failed requests"), _turns(failures["turns"]), currency)
     yield from ("", caveat())
 

@@ -29,5 +29,5 @@ def test_an_unpriced_model_gets_a_price_and_a_slip_loses_nothing(home, visit):
     expect(page.get_by_text("The price is saved")).to_be_visible()
     page.goto("/admin/cost/")
     expect(page.locator("#cost-total")).to_have_text("$2.50")
-    page.locator("section", has_text="Dearest cache misses").get_by_role("link").click()
+    page.locator("section", has_text="Costliest cache misses").get_by_role("link").click()
     expect(page.locator(".prompt:target")).to_be_visible()

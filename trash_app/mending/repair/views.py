@@ -49,7 +49,7 @@ def preview(request: HttpRequest) -> HttpResponse:
 def run(request: HttpRequest) -> HttpResponse:
     form = RepairForm(request.POST).checked()
     plan = repair(actor_of(request), settings.DSH_HOME, form["session"], form["cwd"], form["confirm"])
-    sentence = ngettext("Made %(n)s repair.", "Made %(n)s repairs.", plan.count) % {"n": plan.count}
+    sentence = ngettext("Repaired %(n)s session.", "Repaired %(n)s sessions.", plan.count) % {"n": plan.count}
     if plan.result and len(plan.items) == plan.count == 1 and (session_id := plan.items[0].session_id):
         announce_with_undo(request, plan.result, sentence)
         return HttpResponseClientRedirect(find_session(session_id).get_absolute_url())
