@@ -106,14 +106,14 @@ def page_until(reading: Reading, last: int) -> Page:
 
 
 def page_around(reading: Reading, position: int, uncut: bool) -> Page:
-    """A little of what led up to a message, and the message itself. Prose there is never cut."""
+    """A little of what led up to a message, and the message itself. Prose there is cut only if it is megabytes long."""
     target = whole_item(reading.session, position, reading.reveal)
     openers = Message.objects.of(reading.session, target.position - _LEAD_IN, target.position).filter(opens_turn=True)
     opener = openers.only("id").last()
     page = page_from(reading, opener.position if opener else max(1, target.position - _LEAD_IN // 2))
     if page.last < target.position:
         page = page_from(reading, target.position)
-    if uncut or target.kind in _PROSE:
+    if (uncut or target.kind in _PROSE) and not target.has_long_part:
         page.items = [
             target if item.position == target.position else item
             for item in page.items
@@ -139,11 +139,11 @@ def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tup
     return items, False
 
 
-def whole_item(session: Session, position: int, reveal: bool = False) -> Item:
+def whole_item(session: Session, position: int, reveal: bool, even_if_long: bool = False) -> Item:
     """One message uncut. A call comes with its result, and a result with its call."""
 
     def first_of(messages: QuerySet[Message]) -> Item | None:
-        return next((Item(session, *entry, uncut=True) for entry in entries(messages[:1], reveal)), None)
+        return next((Item(session, *entry, uncut=even_if_long) for entry in entries(messages[:1], reveal)), None)
 
     item = first_of(Message.objects.of(session, position, position))
     if item is None:

@@ -103,7 +103,7 @@ def totals(request: HttpRequest, key: str) -> HttpResponse:
 def whole_message(request: HttpRequest, key: str, position: int) -> HttpResponse:
     session = session_at(key)
     reading, query = _asked(request, session)
-    item = pages.whole_item(session, position, reading.reveal)
+    item = pages.whole_item(session, position, reading.reveal, even_if_long=True)
     setting = Setting(session.get_absolute_url(), _choices(reading), position, as_source=bool(query["source"]))
     return HttpResponse(item_html(item, setting))
 

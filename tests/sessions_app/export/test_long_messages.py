@@ -54,7 +54,8 @@ def test_each_kind_of_long_message_is_whole_and_in_its_place(home, pages):
         assert ("stream" in events["assistant/message"]) == raw
     printed = "\n".join(conversation(Session.objects.get(), in_full=True))
     assert printed.count(LINE) == 3 * LONG.count(LINE) and KEY not in printed
-    assert pages.get("/admin/session/s/").text.count("Show all of it") == 2
+    for address in ("/admin/session/s/", "/admin/session/s/?at=4"):
+        assert pages.get(address).text.count("Show all of it") == 2
     assert pages.get("/admin/session/s/message/2/").text.count("at the end") == 2
 
 
