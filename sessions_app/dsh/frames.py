@@ -1,6 +1,7 @@
 """Turn a log file into lines, in bounded memory, from any earlier stopping point and past any damage."""
 
 import codecs
+import io
 import os
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -47,36 +48,38 @@ START = Mark()
 
 
 def read_lines(file: BinaryIO, compressed: bool, start: Mark = START) -> Iterator[Lines | Damage]:
-    partial: list[bytes] = []
+    # It grows in place and hands over its bytes uncopied, where joining parts would hold a long line twice.
+    partial = io.BytesIO()
     partial_size, end = 0, start
     for piece in _frames(file, start) if compressed else _plain(file, start):
         if isinstance(piece, Damage):
-            partial, partial_size = [], 0
+            partial, partial_size = io.BytesIO(), 0
             yield piece
             continue
         data, begin, end = piece.data, piece.start, piece.end
         if partial_size and compressed and not begin.skip and data.startswith(b'{"type":"'):
             # DSH starts every frame on a new line, so an unfinished one must not swallow this event.
-            if partial:
-                yield Lines([b"".join(partial)], partial_size, begin, lacks_newline=True)
-            partial, partial_size = [], 0
+            if partial.tell():
+                yield Lines([partial.getvalue()], partial_size, begin, lacks_newline=True)
+            partial, partial_size = io.BytesIO(), 0
         lines = (data.removeprefix(codecs.BOM_UTF8) if begin == START else data).split(b"\n")
         rest = lines.pop()
         growth = len(lines[0]) if lines else len(rest)
         if partial_size <= MAX_LINE_BYTES < partial_size + growth:
-            partial = []
+            partial = io.BytesIO()
             yield Damage(Fault.LONG_LINE, begin.offset)
         if lines:
             if partial_size + growth > MAX_LINE_BYTES:
                 del lines[0]
-            elif partial:
-                lines[0] = b"".join([*partial, lines[0]])
-            partial, partial_size = [], 0
+            elif partial.tell():
+                partial.write(lines[0])
+                lines[0] = partial.getvalue()
+            partial, partial_size = io.BytesIO(), 0
             yield Lines(lines, len(data), _within(begin, len(data) - len(rest), compressed) if rest else end)
         partial_size += len(rest)
         if rest and partial_size <= MAX_LINE_BYTES:
-            partial.append(rest)
-    if last := b"".join(partial).strip():
+            partial.write(rest)
+    if last := partial.getvalue().strip():
         whole = Lines([last], len(last), end, lacks_newline=True)
         yield whole if _is_json(last) else Damage(Fault.TORN_TAIL, end.offset)
 
@@ -92,6 +95,7 @@ def whole_lines(path: str) -> Iterator[bytes]:
         for piece in read_lines(file, is_compressed(path)):
             if isinstance(piece, Lines):
                 yield from piece.lines
+                piece.lines.clear()  # one may be long, and so may the next
 
 
 def _within(start: Mark, size: int, compressed: bool) -> Mark:

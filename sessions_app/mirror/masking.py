@@ -20,8 +20,7 @@ class StretchMask:
 
     def __init__(self, stretch: Stretch, known: Mapping[str, str], counted: Mapping[str, int]) -> None:
         self._stretch, summary = stretch, stretch.summary
-        # Bytes pass through the mask, the pipe and SQLite with no more encoding. SQLite's text ends at a NUL.
-        self._texts = [prepared(entry.text).replace(b"\0", _NUL_MARK) for entry in stretch.harvest.entries]
+        self._texts = list(map(_take_text, stretch.harvest.entries))
         self._findings = [find(text) for text in self._texts]
         values = dict(known)
         for text, findings in zip(self._texts, self._findings, strict=True):
@@ -34,15 +33,15 @@ class StretchMask:
         self.settled = Counter(counted)
         self._provisional: Counter[str] = Counter()
 
-    def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, str]]:
+    def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, bytes]]:
         """Each entry, with its text as it is shown, and as it was written if that differs."""
         for entry, text, findings in zip(self._stretch.harvest.entries, self._texts, self._findings, strict=True):
             if masked := self.secrets.apply(text, findings):
                 is_settled = entry.position <= self._stretch.cursor.summary.position
                 (self.settled if is_settled else self._provisional).update(masked.kinds)
-                yield entry, masked.text.encode(), text.decode()
+                yield entry, masked.data, text
             else:
-                yield entry, text, ""
+                yield entry, text, b""
 
     def fact(self, value: Any) -> Any:
         """A name, a path or a message's detail. What gives a value away is in the text, so only known ones count."""
@@ -66,6 +65,13 @@ class StretchMask:
         # No earlier message can show these values, so a session without relatives needs no second look.
         mark = check_mark(digest_of(values), titles["title"], label) if values else ""
         return columns | {"secrets_mark": mark, "secrets_checked": summary.position if values else 0}
+
+
+def _take_text(entry: TranscriptEntry) -> bytes:
+    """Bytes need no more encoding for the mask, the pipe or SQLite, and the string can be four times their size."""
+    text, entry.text = entry.text, ""
+    # SQLite's text ends at a NUL, and it parts the texts of a block.
+    return prepared(text).replace(b"\0", _NUL_MARK)
 
 
 def _naming_columns(summary: Summary, secrets: Secrets) -> dict[str, str]:

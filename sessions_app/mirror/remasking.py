@@ -44,7 +44,7 @@ def mask_in_place(session: Session, messages: list[Message], values: dict[str, s
     for message in messages:
         if masked := secrets.apply(prepared(message.text), []):
             index.replace_text(session, message, masked.text)
-            rewrite_text(message.pk, masked.text.encode())
+            rewrite_text(message.pk, masked.data)
             Message.objects.filter(pk=message.pk).update(unmasked=message.unmasked or message.text)
             counted += masked.kinds
             if message.position <= progress.cursor.summary.position:

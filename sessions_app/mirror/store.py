@@ -19,7 +19,7 @@ from .rows import Batch
 _SESSIONS_PER_TRANSACTION = 50
 _ADD_MESSAGE = """
     INSERT INTO sessions_app_message (id, source, turn, opens_turn, time, kind, name, failed, detail, unmasked)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))"""
 _ADD_TOUCH = """
     INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time, calls)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)

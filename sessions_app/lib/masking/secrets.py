@@ -20,8 +20,12 @@ _SHORTEST_STUMP, _LONGEST_STUMP = 4, 256
 
 
 class Masked(NamedTuple):
-    text: str
+    data: bytes
     kinds: Counter[str]
+
+    @property
+    def text(self) -> str:
+        return self.data.decode()
 
 
 def prepared(text: str) -> bytes:
@@ -62,10 +66,9 @@ class Secrets:
             return None
         pieces, kept = [], 0
         for start, end, kind in findings:
-            pieces += [data[kept:start], f"[masked {kind}]".encode()]
-            kept = end
-        text = b"".join([*pieces, data[kept:]]).decode("utf-8", "replace")
-        return Masked(text, Counter(finding.kind for finding in findings))
+            pieces += [data[kept : _character_edge(data, start, -1)], f"[masked {kind}]".encode()]
+            kept = _character_edge(data, end, 1)
+        return Masked(b"".join([*pieces, data[kept:]]), Counter(finding.kind for finding in findings))
 
     def present_in(self, data: bytes) -> dict[str, str]:
         """Those of the given values that the text holds."""
@@ -96,6 +99,13 @@ class Secrets:
     def _finder(self) -> BytesAhoCorasick:
         """One pass for any number of values. A DFA would be faster, but its size has no bound."""
         return BytesAhoCorasick(self._ordered, MatchKind.LeftmostLongest, Implementation.ContiguousNFA)
+
+
+def _character_edge(data: bytes, position: int, step: int) -> int:
+    """A rule that counts bytes may stop inside a character, which is then hidden whole."""
+    while 0 < position < len(data) and 0x80 <= data[position] < 0xC0:
+        position += step
+    return position
 
 
 def _spellings(value: str) -> set[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
+from sessions_app.lib.masking.rules import Finding
 
 
 def learnt_from(text):
@@ -43,3 +44,7 @@ def test_a_line_of_a_private_key_is_known_alone():
 def test_a_value_is_masked_whole_when_it_begins_with_another():
     values = [f"Hunter{number}" for number in range(40)]
     assert Secrets(dict.fromkeys(values, "token")).mask(" ".join(values)) == " ".join(["[masked token]"] * 40)
+
+
+def test_a_finding_that_stops_inside_a_character_hides_all_of_it():
+    assert Secrets().apply("一二三四".encode(), [Finding(4, 7, "token")]).text == "一[masked token]四"
