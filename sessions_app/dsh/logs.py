@@ -20,6 +20,7 @@ from .branches import branches
 from .fold import Fold
 from .frames import START, Damage, Mark, read_lines, whole_lines
 from .generations import generations
+from .listings import names_in
 from .moves import read_moves
 from .paths import is_too_long_for_windows
 from .problems import Fault, Problem
@@ -146,7 +147,7 @@ def _subfolders(folder: str) -> list[str]:
 
 def current_log(directory: str) -> LogFile | None:
     """The highest generation in a session's folder. Older ones are mostly copies of its beginning; see `branches`."""
-    names = os.listdir(directory)
+    names = names_in(directory)
     found = generations(names)
     if not found:
         return None

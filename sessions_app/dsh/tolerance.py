@@ -17,6 +17,7 @@ from sessions_app.lib.refusals import Refusal, gettext_noop
 from . import events
 from .generations import generations
 from .home import escape, slug
+from .listings import names_in
 
 _MAX_HEADER_BYTES = 2**20
 _FEED_BYTES = 512
@@ -116,7 +117,7 @@ class Survey:
         self.hazards += [*self._twins(), *self._odd_encodings()]
 
     def _visit(self, folder: str, directory: os.DirEntry[str]) -> None:
-        if not (found := generations(os.listdir(directory))):
+        if not (found := generations(names_in(directory.path))):
             return
         paths = [f"{directory.path}{os.sep}{name}" for _, name in found]
         for path in paths:

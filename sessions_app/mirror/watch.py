@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import watchfiles
 
 from sessions_app.dsh.home import Home
+from sessions_app.dsh.listings import forget_listings
 from sessions_app.lib.refusals import Refusal
 
 from . import corruption
@@ -64,6 +65,9 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                 ignore_permission_denied=True,
             ):
                 if changes or time.monotonic() >= due or corruption.note().exists():
+                    if not changes:
+                        # A rescan takes nothing on trust.
+                        forget_listings()
                     due = time.monotonic() + RESCAN_SECONDS
                     yield
                     if paths != [path for path in wanted if path.exists()]:

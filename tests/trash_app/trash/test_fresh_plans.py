@@ -1,10 +1,12 @@
 """No watcher runs here: whatever changed on the disk since the last sync, the action itself has to notice."""
 
 import os
+import time
 
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh import listings
 from sessions_app.models import Projection, Session
 from tests.support.leftovers import put_record
 from tests.support.mirror import sync
@@ -47,6 +49,20 @@ def test_a_file_that_a_stranger_has_just_begun_to_use_stays(api, root, home, pro
     os.utime(made, ns=(before.st_atime_ns, before.st_mtime_ns))
     trash_root(api)
     assert (made.exists(), (project / "out" / "by-child.txt").exists()) == (True, False)
+
+
+def test_a_new_generation_in_a_folder_whose_listing_is_remembered_counts(api, root, home, project, monkeypatch):
+    made, stranger = project / "out" / "made.txt", Log("stranger", project, root.time + 10**6).prompt("hello")
+    folder = stranger.save(home, "session.v3.jsonl.zstd").parent
+    monkeypatch.setattr(listings, "_SETTLED_NS", 50 * 10**6)
+    time.sleep(0.1)
+    sync()
+    before = {path: path.stat() for path in (made, folder)}
+    stranger.write("out/made.txt", "made").save(home)
+    for path, status in before.items():
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    trash_root(api)
+    assert made.exists()
 
 
 def test_a_file_that_the_log_has_just_recorded_goes_along(api, root, home, project):
