@@ -1,6 +1,7 @@
 """A machine in trouble gives one clear line and a way back."""
 
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -23,7 +24,8 @@ def mounted(run):
 
 
 def test_a_full_disk_is_named_and_the_sync_goes_on_once_there_is_room(home, mounted):
-    Log("s", "/w").prompt("go").shell("cat", "word " * 10**6).save(home)
+    incompressible = random.Random(0).randbytes(2**20).hex(" ", 2)
+    Log("s", "/w").prompt("word").shell("cat", incompressible).save(home)
     finished = mounted("""
         mount -t tmpfs -o size=3m tmpfs "$DSHADMIN_DATA_DIR"
         if dshadmin sync; then exit 9; fi
