@@ -1,4 +1,5 @@
 import ctypes
+import gc
 import os
 import shutil
 import sys
@@ -6,15 +7,19 @@ import sys
 import pytest
 from django.conf import settings as django_settings
 from django.db import connection, connections
+from django.db.backends.signals import connection_created
+from django.utils import translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from dshadmin.accounts import throttle
 from dshadmin.stores.homes import OWNER_FILE
 from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.access import Actor, Role
 from sessions_app.dsh.home import Home
-from tests.support.clients import Api, Commands, logged_in
+from tests.support.clients import Api, logged_in
+from tests.support.commands import Commands
 from tests.support.samples import stage_sample
 
 pytest_plugins = ["tests.support.browser"]
@@ -25,11 +30,36 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    # One more than the cores, since browser tests spend much of their time waiting.
+    return os.cpu_count() + 1
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "chromium" in item.fixturenames or item.nodeid.startswith("tests/live/"):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    # What is imported by now stays for good, and the collector would walk it thousands of times.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut could tell the difference. Commands in processes of their own still wait."""
+
+    def relax(connection, **signal):
+        connection.connection.executescript("PRAGMA main.synchronous = OFF; PRAGMA mirror.synchronous = OFF")
+
+    connection_created.connect(relax)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +82,9 @@ def home(tmp_path, settings, empty_database, django_db_blocker):
     with django_db_blocker.unblock():
         yield settings.DSH_HOME
         connections.close_all()
+    # The next test shares this process.
+    throttle._attempts.clear()
+    translation.deactivate()
 
 
 @pytest.fixture
@@ -87,7 +120,7 @@ def pages(home):
 
 @pytest.fixture
 def run(home):
-    """Run `manage.py` in a process of its own, on `home`."""
+    """Run a command on `home`. `run.apart` gives it a process of its own."""
     return Commands(home, django_settings.DATA_DIR)
 
 

@@ -21,3 +21,5 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 from dshadmin.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Or every test client would list all the static files before its first request.
+WHITENOISE_AUTOREFRESH = True

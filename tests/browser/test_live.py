@@ -26,7 +26,7 @@ def test_the_header_names_the_home_and_settings_say_how_to_open_another(home, ru
     for each in (home, Home.at(desktop)):
         Log("s", "/w").prompt("hi").save(each)
     run.environment |= user
-    page = visit()
+    page = visit(apart=True)
     expect(page.locator(".brand")).to_contain_text(".dsh")
     page.get_by_text("More", exact=True).click()
     page.get_by_role("link", name="Settings").click()

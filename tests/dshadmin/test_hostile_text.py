@@ -6,19 +6,18 @@ import json
 import os
 import re
 import sys
-from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 from django.contrib.admin.utils import quote
-from django.core.management import execute_from_command_line
 from markdown_it import MarkdownIt
 
 from dshadmin.demo.log import blocks
-from dshadmin.failures import explain
 from sessions_app.dsh.home import escape
 from sessions_app.meaning import controls, work
 from sessions_app.models import Session, SessionFile, Workspace
+from tests.support.commands import run_here
 from tests.support.embedding import write_model
+from tests.support.every_command import OTHER_COMMANDS, command_lines
 from tests.support.every_request import api_requests, get, page_requests, post
 from tests.support.furnished_home import FurnishedHome
 from tests.support.hostile import CONTROLS, NASTY, NASTY_ID, is_markup, is_shown
@@ -141,62 +140,11 @@ def test_no_cell_is_a_formula(world, pages):
         assert not [cell for cell in cells if cell.startswith(tuple("=+-@\t")) or CONTROLS.search(cell)]
 
 
-# These run until they are stopped, or print nothing of a session.
-OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge"}
-
-
-def command_lines(world):
-    session, entry, formats = world.session, world.entry, ("md", "html", "json")
-    with_json = [["list", "--all"], ["show", session], ["search", "onerror"], ["stats"], ["doctor"], ["sync", "--full"]]
-    with_json += [["trash", "list"]]
-    plans = [
-        (["trash", "put", session, "--include-files"], f"DELETE SESSION {session}"),
-        (["trash", "put", session, "--file", world.created], f"DELETE FILES {session}"),
-        (["trash", "restore", entry], f"RESTORE {entry}"),
-        (["trash", "purge", entry], f"PURGE {entry}"),
-        (["trash", "empty"], "PURGE 1 ITEMS"),
-        (["cleanup", "--older-than", "1h"], None),
-        (["cleanup", "--leftovers"], "DELETE 1 LEFTOVERS"),
-        (["import-backup", world.backup], "IMPORT 1 SESSIONS"),
-        (["move", world.loose, "--to", world.elsewhere], "MOVE 1 SESSIONS"),
-        (["repair", world.broken], "REPAIR 1 SESSIONS"),
-        (["redact", world.loose], "REDACT 1 SESSIONS"),
-        (["rollback", session, "--file", world.overwritten], "ROLL BACK 1 FILES"),
-    ]
-    with_json += [line for line, _ in plans]
-    return [
-        *with_json,
-        *([*line, "--json"] for line in with_json),
-        *([*line, "--confirm", confirm] for line, confirm in plans if confirm),
-        *(["export", session, "--format", name, *raw] for name in formats for raw in ([], ["--raw"])),
-        *(["read", session, *option] for option in ([], ["--full"])),
-        *(["changes", session, *option] for option in ([], ["--raw"])),
-        ["search", "kiwi", "--excerpt"],
-        ["stats", "--csv"],
-        ["rename", world.loose, NASTY],
-        ["index", "exclude", "--session", session],
-        ["backup", "-o", world.elsewhere / "all.zip"],
-    ]
-
-
-class Screen(io.TextIOWrapper):
-    def __init__(self, is_terminal):
-        super().__init__(io.BytesIO(), "utf-8", newline="", write_through=True)
-        self.isatty = lambda: is_terminal
-
-
 def printed(line, is_terminal):
-    """All that a command prints, and its refusal. It runs in this process, since there are some hundred lines."""
-    screen, refusal = Screen(is_terminal), ""
-    with redirect_stdout(screen), redirect_stderr(screen):
-        try:
-            execute_from_command_line(["dshadmin", *map(str, line)])
-        except Exception as error:
-            if not (refusal := explain(error)):
-                raise
-        except SystemExit as error:
-            assert error.code != 2, f"not a valid command line: {line}"
-    return screen.buffer.getvalue().decode().replace("\r\n", "\n"), refusal
+    """All that a command prints, and its refusal."""
+    finished = run_here(line, is_terminal)
+    assert finished.returncode != 2, f"not a valid command line: {line}"
+    return finished.stdout + finished.stderr, finished.stderr if finished.returncode else ""
 
 
 @pytest.mark.parametrize("is_terminal", [True, False], ids=["terminal", "pipe"])
@@ -210,8 +158,8 @@ def test_no_command_steers_the_terminal(world, monkeypatch, is_terminal):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"mango=1+1")))
         output, refusal = printed(line, is_terminal)
         is_exact_patch = line[0] == "changes" and not is_terminal  # or `git apply` would write other bytes
-        if not (output or refusal) or (CONTROLS.search(output + refusal) and not is_exact_patch):
-            found.append(f"{line}: {re.findall(f'.{{0,30}}{CONTROLS.pattern}', output + refusal)[:2]}")
+        if not output or (CONTROLS.search(output) and not is_exact_patch):
+            found.append(f"{line}: {re.findall(f'.{{0,30}}{CONTROLS.pattern}', output)[:2]}")
         if world.state() != before:
             world.put_back()
         elif "--confirm" in line:

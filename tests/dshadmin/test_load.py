@@ -125,7 +125,7 @@ def test_readers_writers_syncs_and_moves_together_lose_nothing(home, world, run,
                 pool.submit(repeat, lambda pair=pair: write(*pair), 0.2) for pair in zip(growing, paths, strict=True)
             ]
             work += [pool.submit(repeat, lambda name=name: move(name)) for name in ("moving-0", "moving-1")]
-            work += [pool.submit(repeat, lambda: run("sync", "--full"), 2)]
+            work += [pool.submit(repeat, lambda: run.apart("sync", "--full"), 2)]
             assert all(job.result() for job in work)
 
     assert still() == before
@@ -139,7 +139,7 @@ def test_readers_writers_syncs_and_moves_together_lose_nothing(home, world, run,
     connection.close()
     for file in (home.root.parent / "data").glob("*.sqlite3*"):
         file.unlink()
-    run("sync")
+    run.apart("sync")
     fresh = snapshot()
     fresh[0]["growing-0"][0]["pinned"] = survivor[0]["growing-0"][0]["pinned"]
     assert survivor == fresh

@@ -41,12 +41,12 @@ def test_a_chinese_home_is_named_as_it_is_written_whatever_the_code_page(run, tm
 
 def test_a_busy_port_says_what_to_do(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "--port" in run("serve", "--no-browser", "--port", taken.getsockname()[1], status=1).stderr
+        assert "--port" in run.apart("serve", "--no-browser", "--port", taken.getsockname()[1], status=1).stderr
 
 
 def test_going_beyond_loopback_needs_one_exact_host_name(run):
-    assert "--allow-host" in run("serve", "--no-browser", "--host", "0.0.0.0", status=1).stderr
-    assert "pattern" in run("serve", "--no-browser", "--allow-host", "*", status=1).stderr
+    assert "--allow-host" in run.apart("serve", "--no-browser", "--host", "0.0.0.0", status=1).stderr
+    assert "pattern" in run.apart("serve", "--no-browser", "--allow-host", "*", status=1).stderr
 
 
 def test_the_demo_touches_neither_the_real_home_nor_its_data(home, run, tmp_path):

@@ -1,13 +1,8 @@
-"""The product's three doors: the API, the pages and the commands."""
+"""Clients of the API and the pages."""
 
 import json
-import os
-import subprocess
-import sys
-from contextlib import suppress
 from pathlib import Path
 
-import pytest
 from django.test import Client
 
 from dshadmin.accounts import actions as accounts
@@ -56,44 +51,3 @@ class Api:
     def _body(response, success):
         assert response.status_code in ((200,) if success else (400, 403)), response.getvalue()[:1000]
         return json.loads(response.getvalue())
-
-
-class Commands:
-    def __init__(self, home, data_dir):
-        self.environment = os.environ | {"DSH_HOME": str(home.root), "DSHADMIN_DATA_DIR": str(data_dir)}
-
-    def start(self, *arguments, **variables):
-        return subprocess.Popen(
-            [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)],
-            env=self.environment | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-        )
-
-    def on_terminal(self, *arguments, columns=100, **variables):
-        """What a real pseudo-terminal of that width is sent on standard output."""
-        termios = pytest.importorskip("termios")
-        screen, device = os.openpty()
-        termios.tcsetwinsize(device, (24, columns))
-        environment = {name: value for name, value in (self.environment | variables).items() if name != "COLUMNS"}
-        command = [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
-        process = subprocess.Popen(command, env=environment, stdout=device, stderr=subprocess.PIPE)
-        os.close(device)
-        output = b""
-        # Linux ends a terminal's output with an error.
-        with suppress(OSError):
-            while chunk := os.read(screen, 65536):
-                output += chunk
-        os.close(screen)
-        _, errors = process.communicate(timeout=120)
-        assert process.returncode == 0, errors
-        return output.decode().replace("\r\n", "\n")
-
-    def __call__(self, *arguments, status=0, **variables):
-        """Returns the finished process, having checked its exit status."""
-        process = self.start(*arguments, **variables)
-        output, errors = process.communicate(timeout=120)
-        assert process.returncode == status, errors
-        assert "Traceback" not in errors
-        return subprocess.CompletedProcess(arguments, status, output, errors)

@@ -24,7 +24,7 @@ from sessions_app.lib.refusals import Refusal
 from trash_app.journal import rename
 
 KILL, FAIL = "kill", "fail"
-_CHANGING_CALLS = ["mkdir", "rmdir", "unlink", "rename", "replace", "link", "symlink", "utime", "chmod"]
+_CHANGING_CALLS = ["mkdir", "rmdir", "unlink", "rename", "replace", "link", "symlink", "utime", "chmod", "fsync"]
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _TORN_BYTES = 50
 
@@ -90,8 +90,6 @@ class Trial:
                 patch.setattr(os, name, watched(getattr(os, name)))
             patch.setattr(os, "open", watched(os.open, lambda path, flags, *rest, **options: flags & _WRITING_FLAGS))
             patch.setattr(os, "write", write)
-            # Neither fault can lose unsynced data, so the step is kept and the waiting is not.
-            patch.setattr(os, "fsync", watched(lambda descriptor: None))
             for module in (builtins, io):
                 patch.setattr(module, "open", watched(module.open, opens_for_writing))
             if sys.platform != "win32":

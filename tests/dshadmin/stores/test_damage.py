@@ -27,7 +27,7 @@ def in_use(released):
 @pytest.mark.parametrize("part", ["header", "end", "sessions_app_session", "search_index_0_data"])
 def test_a_corrupt_mirror_costs_nothing_and_the_command_that_meets_it_answers(in_use, run, settings, part):
     spoil("mirror.sqlite3", part)
-    finished = run("search", "kiwi", "--json")
+    finished = run.apart("search", "kiwi", "--json")
     assert json.loads(finished.stdout)["total"] == 1 and "every log is read again" in finished.stderr
     assert_release_is_whole(in_use)
     assert files_holding("kiwi") == ["mirror.sqlite3"]
@@ -50,14 +50,14 @@ def test_the_mirror_is_rebuilt_under_a_process_that_has_it_open(in_use, run, set
             how = "write(b'x' * 200)" if damage == "header" else "truncate()"
             subprocess.run([sys.executable, "-c", f"open({str(mirror)!r}, 'r+b', 0).{how}"], check=True)
         corruption.note().touch()
-        run("sync")
+        run.apart("sync")
         assert ("Fix the cart",) in server.execute("SELECT title FROM sessions_app_session").fetchall()
     assert mirror.stat().st_ino == identity
 
 
 def test_lost_exclusions_keep_search_off_until_an_admin_rebuilds_it(in_use, run, settings):
     spoil("dshadmin.sqlite3", "sessions_app_exclusion")
-    finished = run("search", "zebrawood", "--json")
+    finished = run.apart("search", "zebrawood", "--json")
     assert "were lost: exclusions from search. Search and MCP are off" in finished.stderr
     assert "zebrawood" not in json.dumps(json.loads(finished.stdout)["hits"])
     viewer = logged_in("viewer")

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -126,13 +127,14 @@ def test_an_agent_searches_by_meaning(home, project, embedded, run):
             close = await client.call_tool("similar_sessions", {"session_id": "again"})
         return hits.structured_content["hits"], close.structured_content["sessions"]
 
-    hits, close = asyncio.run(ask())
+    with ThreadPoolExecutor(1) as thread:
+        hits, close = thread.submit(asyncio.run, ask()).result(timeout=60)
     assert [hit["sessionId"] for hit in hits + close] == ["pets", "billing"]
 
 
 def test_an_admin_turns_it_on_in_settings_and_searches_on_the_page(home, project, logs, tiny_model, visit):
     add(home, Log("again", project).prompt("Buyers").title("<b>Buyers</b> billed double").reply("Charged twice."))
-    page = visit("/admin/search/?q=kitten")
+    page = visit("/admin/search/?q=kitten", apart=True)
     page.get_by_role("link", name="Turn on search by meaning").click()
     page.get_by_text("Use a mirror, a folder or another model").click()
     page.get_by_label("Model name").fill(str(tiny_model))

@@ -36,7 +36,7 @@ def test_the_command_says_what_it_fetches_and_asks_the_hub_for_nothing_else(logs
     mirror.requests.clear()
     run("index", "meaning", HF_ENDPOINT=mirror.url)
     assert not mirror.requests
-    assert json.loads(run("index", "meaning", "--off").stdout)["state"] == "off"
+    assert json.loads(run.apart("index", "meaning", "--off").stdout)["state"] == "off"
     assert not any(shelf().root.iterdir())
 
 
@@ -44,7 +44,7 @@ def test_a_failed_fetch_names_its_cause_and_harms_nothing(embedded, run, api, mi
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        refused = run("index", "meaning", "--model", "tests/tiny", "--hub", address, status=1).stderr
+        refused = run.apart("index", "meaning", "--model", "tests/tiny", "--hub", address, status=1).stderr
     assert f"could not be fetched from {address}" in refused and "refused" in refused
 
     missing = run("index", "meaning", "--model", "tests/none", status=1, HF_ENDPOINT=mirror.url).stderr

@@ -96,7 +96,7 @@ def test_a_part_that_another_process_adds_is_searched(home, api, run):
     assert found_in(api, "kiwi") == ["first"]
     give_next_session(parts.SESSIONS_PER_PART)
     Log("second", "/w").prompt("kiwi").save(home)
-    run("sync")
+    run.apart("sync")
     assert sorted(found_in(api, "kiwi")) == ["first", "second"]
 
 

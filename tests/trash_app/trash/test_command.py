@@ -61,5 +61,5 @@ main()
     command = [sys.executable, "-c", script, "trash", "put", "root", "--confirm", "DELETE SESSION root"]
     assert subprocess.run(command, env=run.environment, cwd=ROOT).returncode == -signal.SIGKILL
     assert len(list(home.sessions.glob("*/*"))) == 2
-    assert len(run("list", "--all").stdout.splitlines()) == 4
+    assert len(run.apart("list", "--all").stdout.splitlines()) == 4
     assert entries(run) == []

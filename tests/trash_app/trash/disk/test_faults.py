@@ -44,11 +44,6 @@ def check(world, before, verb):
     assert len(world.entries()) == (0 if purged else 2 * trashed - actions.count("trash-restore"))
 
 
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-
-
 def prepare(base, trash_folder, verb):
     world = World(base, trash_folder)
     cargo = furnish(world)

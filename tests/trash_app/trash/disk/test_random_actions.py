@@ -85,7 +85,6 @@ class Actions(RuleBasedStateMachine):
         assert self.world.strays() == []
 
 
-def test_no_order_of_actions_loses_or_duplicates_a_file(tmp_path, trash_folder, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+def test_no_order_of_actions_loses_or_duplicates_a_file(tmp_path, trash_folder):
     seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25, stateful_step_count=25)
     run_state_machine_as_test(lambda: Actions(tmp_path, trash_folder), settings=seeded)
