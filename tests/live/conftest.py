@@ -23,9 +23,10 @@ def model():
 
 
 @pytest.fixture
-def dsh(dsh_program, model, home, tmp_path):
+def dsh(dsh_program, model, home, tmp_path, tmp_path_factory):
     """The real DSH on `home`, not yet started."""
-    runtime = RealDsh(dsh_program, home, tmp_path.resolve() / "user", model)
+    unpacked = tmp_path_factory.getbasetemp() / "dsh-libraries"
+    runtime = RealDsh(dsh_program, home, tmp_path.resolve() / "user", model, unpacked)
     yield runtime
     runtime.stop()
 

@@ -90,7 +90,7 @@ def test_a_hung_dsh_counts_as_running_and_a_killed_one_as_stopped(bridged):
 
 def test_with_two_processes_on_one_home_each_call_goes_to_the_one_that_has_the_session(bridged, tmp_path):
     first = bridged.new_session()
-    other = RealDsh(bridged.program, bridged.home, bridged.scratch, bridged.model)
+    other = RealDsh(bridged.program, bridged.home, bridged.scratch, bridged.model, bridged.unpacked)
     try:
         second = other.start_bridged().new_session()
         assert dsh_state(bridged.home, fresh=True).open_ids == {first, second}

@@ -18,8 +18,9 @@ REPAIR = Path(__file__).with_name("repair_dsh_wheel.cjs")
 
 
 class RealDsh:
-    def __init__(self, program, home, scratch, model):
+    def __init__(self, program, home, scratch, model, unpacked):
         self.program, self.home, self.scratch, self.model = program, home, scratch, model
+        self.unpacked = unpacked
         self.project = scratch / "项目 one"
         self.project.mkdir(parents=True, exist_ok=True)
         self.process = None
@@ -29,6 +30,8 @@ class RealDsh:
             "PATH": os.environ["PATH"],
             "HOME": str(self.scratch),
             "TMPDIR": str(self.scratch),
+            # The program unpacks 84 MB of libraries, by default once for every HOME.
+            "PKG_NATIVE_CACHE_PATH": str(self.unpacked),
             "DSH_HOME": str(self.home.root),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": self.model.url,
