@@ -28,3 +28,4 @@ jobs:
       - run: python -m pytest
         env:
           CI: ""
+          TEST_EVERY_STEP: "1"

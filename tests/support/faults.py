@@ -27,6 +27,8 @@ KILL, FAIL = "kill", "fail"
 _CHANGING_CALLS = ["mkdir", "rmdir", "unlink", "rename", "replace", "link", "symlink", "utime", "chmod", "fsync"]
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _TORN_BYTES = 50
+# Trying every step takes a quarter of the whole suite's time, so it is left to CI.
+STRIDE = 1 if os.environ.get("TEST_EVERY_STEP") else 3
 
 
 class Ending(Enum):
@@ -98,11 +100,11 @@ class Trial:
 
 
 def every_step(fault, at_least=10):
-    """One trial for each step, and a last one that the action gets through."""
-    for step in itertools.count():
+    """One trial for each step, `STRIDE` apart, and a last one that the action gets through."""
+    for step in itertools.count(0, STRIDE):
         yield (trial := Trial(fault, lambda number, arguments, step=step: number == step))
         if not trial.has_struck:
-            assert step >= at_least, f"only {step} steps were seen"
+            assert trial.steps >= at_least, f"only {trial.steps} steps were seen"
             return
 
 

@@ -11,6 +11,7 @@ from django.db import connection
 from dshadmin.stores.prepare import prepare
 from sessions_app.mirror import corruption
 from tests.support.clients import ROOT, Api
+from tests.support.faults import STRIDE
 from tests.support.mirror import found_in, sync
 from tests.support.stores import assert_release_is_whole, files_holding, spoil
 
@@ -48,7 +49,7 @@ prepare()
 def after_each_kill(run, settings, tmp_path):
     def kill_and_resume():
         shutil.copytree(settings.DATA_DIR, tmp_path / "before")
-        for step in count(1):
+        for step in count(1, STRIDE):
             status = subprocess.run([sys.executable, "-c", VICTIM, str(step)], env=run.environment, cwd=ROOT).returncode
             assert status in (0, 9)
             prepare()

@@ -229,7 +229,7 @@ def test_a_fault_at_any_step_of_a_sweep_loses_nothing(home, admin, current, faul
 
 
 @pytest.mark.slow
-def test_a_kill_at_any_step_of_a_purge_leaves_no_log_without_its_image(home, project, admin):
+def test_a_kill_at_any_step_of_a_purge_leaves_no_log_without_its_image(home, project, admin, stopped_dsh):
     for trial in every_step(KILL):
         image, block = store_image(home)
         Log("a", project).prompt("see", block).save(home)
