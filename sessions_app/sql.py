@@ -1,7 +1,8 @@
 """Direct access to SQLite, for the paths where building model instances would cost more than the work."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -22,3 +23,13 @@ def execute(statement: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
 
 def execute_many(statement: str, rows: Iterable[Sequence[Any]]) -> None:
     database().executemany(statement, rows)
+
+
+@contextmanager
+def mirror_as_it_stands() -> Iterator[None]:
+    """Queries in the block see nothing that a sync commits meanwhile. Only for reading.
+
+    SQLite keeps its view while any query is unfinished. `atomic` would take the write lock.
+    """
+    with closing(execute("SELECT 1 FROM mirror.sqlite_master")):
+        yield

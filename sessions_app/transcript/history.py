@@ -7,6 +7,7 @@ from sessions_app.access import Actor, Role, require
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.times import iso
 from sessions_app.models import Message, Session
+from sessions_app.sql import mirror_as_it_stands
 
 from .items import readable
 from .pages import require_readable
@@ -34,6 +35,7 @@ class History(TypedDict):
     nextOffset: int | None
 
 
+@mirror_as_it_stands()
 def history(actor: Actor, session: Session, offset: int, limit: int | None, raw: bool) -> History:
     """Messages are never cut, so a page can end early; `nextOffset` says where to go on."""
     if raw:

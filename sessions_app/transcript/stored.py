@@ -9,6 +9,7 @@ from django.db.models.functions import Cast
 
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, TextReader
+from sessions_app.sql import mirror_as_it_stands
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -29,6 +30,7 @@ def entries(messages: QuerySet[Message], reveal: bool) -> Iterator[tuple[Entry, 
     revealed = Cast("unmasked", BinaryField()) if reveal else Value(None, BinaryField())
     rows = messages.values_list(revealed, "id", Cast("detail", TextField()), *Entry.__struct_fields__[2:])
     texts = TextReader()
-    for unmasked, key, detail, *plain in rows.iterator(chunk_size=25):
-        entry = Entry(key & LAST_POSITION, msgspec.json.decode(detail) if detail else {}, *plain)
-        yield entry, unmasked or texts.whole(key)
+    with mirror_as_it_stands():
+        for unmasked, key, detail, *plain in rows.iterator(chunk_size=25):
+            entry = Entry(key & LAST_POSITION, msgspec.json.decode(detail) if detail else {}, *plain)
+            yield entry, unmasked or texts.whole(key)
