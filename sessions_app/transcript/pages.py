@@ -157,14 +157,20 @@ def whole_item(session: Session, position: int, reveal: bool, even_if_long: bool
 
 
 def every_item(session: Session, reveal: bool) -> Iterator[list[Item]]:
-    """The whole transcript, a few messages at a time. No portion ends between a call and its result."""
+    """The whole transcript, a few messages at a time. A portion waits for its calls' results, within reason."""
     portion: list[Item] = []
+    unanswered: set[int] = set()
     size = 0
     for message, text in entries(Message.objects.of(session), reveal):
         is_full = len(portion) >= _PORTION or size > LONG_BYTES
-        if is_full and message.kind not in (Kind.TOOL_RESULT, Kind.NOTICE):
+        is_waiting = unanswered and not message.opens_turn and len(portion) < _PAIRING_REACH
+        if is_full and not is_waiting:
             yield pair(portion)
-            portion, size = [], 0
+            portion, unanswered, size = [], set(), 0
+        if message.kind == Kind.TOOL_CALL:
+            unanswered.add(message.position)
+        elif message.kind == Kind.TOOL_RESULT:
+            unanswered.discard(message.detail.get("call", 0))
         portion.append(Item(session, message, text))
         size += len(text)
     yield pair(portion)

@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import re
 import zipfile
+from itertools import pairwise
 
 import pytest
 
-from dshadmin.demo.log import Log
+from dshadmin.demo.log import Log, blocks
 from tests.support.clients import logged_in
 from tests.support.mirror import sync
 
@@ -179,3 +181,20 @@ def test_no_export_holds_a_character_that_steers_a_terminal(home, api, format, c
     sync()
     text = exported(api, format=format, raw=True)
     assert "before" in text and control not in text
+
+
+@pytest.mark.parametrize("format", ["md", "html"])
+def test_calls_made_side_by_side_keep_their_results_in_a_long_export(home, api, format):
+    log = Log("s", "/w").prompt("go")
+    for step in range(30):
+        names = [f"{step}-{number}" for number in range(4)]
+        for name in names:
+            log.add("tool/call", {"callId": name, "name": "grep", "arguments": json.dumps({"pattern": f"<{name}>"})})
+        for name in names:
+            message = {"source": {"kind": "tool", "callId": name}, "content": blocks(f"found <{name}>")}
+            log.add("tool/result", {"message": message}, surfaceOp="append")
+    log.save(home)
+    sync()
+    mentions = re.findall(r"(found )?(?:<|&lt;)(\d+-\d)", exported(api, format=format))
+    results = [(earlier[1], name) for earlier, (is_result, name) in pairwise(mentions) if is_result]
+    assert len(results) == 120 and all(call == name for call, name in results)
