@@ -19,7 +19,7 @@ from .long_texts import STAND_IN, transcript
 _PERMISSIVE = MarkdownIt("commonmark")
 _ACTIVE = {"html_block", "html_inline", "image"}
 _MARKUP = re.compile(r"[<`\[*$~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\\(?![^\W_])")
-_ONE_PLAIN_LINE = re.compile(r"[^\W\d_](?:[^\s\\`*_\[<&~$|]| (?! ))*")
+_NOT_IN_A_PLAIN_LINE = re.compile(r"[\\`*_\[<&~$|]|[^\S ]|  ")
 
 
 def write(session: Session, raw: bool) -> Iterator[bytes]:
@@ -83,7 +83,8 @@ def _prose(text: str) -> str:
 
 def _verbatim(text: str) -> str:
     """Plain text, in a code block if a viewer would take any of it for Markdown."""
-    return text if _ONE_PLAIN_LINE.fullmatch(text) else _fenced(text, "text")
+    is_plain = text[:1].isalpha() and not _NOT_IN_A_PLAIN_LINE.search(text)
+    return text if is_plain else _fenced(text, "text")
 
 
 def _blocks(item: Item, labels: _Labels) -> Iterator[str]:

@@ -78,15 +78,25 @@ def test_masking_in_pieces_gives_what_masking_whole_does(monkeypatch, ensure_asc
     assert count > 3 and in_pieces == whole
 
 
+def peak_memory_of(format):
+    tracemalloc.start()
+    try:
+        export_session(local_actor(), Session.objects.get(), format, raw=False).file.close()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_prompt_of_one_long_line_takes_little_memory(home):
+    line = "word " * 200_000
+    Log("s", "/w").prompt(line).save(home)
+    sync()
+    assert peak_memory_of("md") < 20 * len(line)
+
+
 def test_an_emoji_does_not_multiply_the_memory_that_an_export_takes(home):
     text = "😀 " + "words that fill a long line of the reply, again and again\n" * 250_000 + KEY
     with_reply(Log("s", "/w").prompt("go"), text).save(home)
     sync()
     for format in FORMATS:
-        tracemalloc.start()
-        try:
-            export_session(local_actor(), Session.objects.get(), format, raw=False).file.close()
-            _, peak = tracemalloc.get_traced_memory()
-        finally:
-            tracemalloc.stop()
-        assert peak < 4 * len(text), format
+        assert peak_memory_of(format) < 4 * len(text), format
