@@ -21,6 +21,7 @@ from sessions_app.interface.pages import session_page
 from sessions_app.lib.money import Currency
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Message
+from sessions_app.sql import mirror_as_it_stands
 
 from .charts import context_chart, daily_chart
 from .forms import CurrencyForm, ReportForm
@@ -99,9 +100,10 @@ def spreadsheet(request: HttpRequest) -> HttpResponse:
 @require_GET
 def session_tab(request: HttpRequest, key: str) -> HttpResponse:
     session, currency = session_at(key), CurrencyForm(request.GET).chosen_currency()
-    costs = costs_by_turn(session, currency)
+    with mirror_as_it_stands():
+        costs, sizes = costs_by_turn(session, currency), sent_contexts(session)
     page = Paginator(costs["turns"], _TURNS_A_PAGE).get_page(request.GET.get("p"))
-    context = {"cost": costs, "currency": currency, "chart": context_chart(costs, sent_contexts(session)), "page": page}
+    context = {"cost": costs, "currency": currency, "chart": context_chart(costs, sizes), "page": page}
     return session_page(request, session, "cost", "cost/session.html", **context)
 
 

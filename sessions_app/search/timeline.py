@@ -19,6 +19,7 @@ from sessions_app.files.entries import ROLES
 from sessions_app.lib.message_ids import LAST_POSITION, message_id
 from sessions_app.lib.times import from_millis, iso
 from sessions_app.models import Message, Session, TextReader
+from sessions_app.sql import mirror_as_it_stands
 
 from .snippets import squeeze
 
@@ -84,6 +85,7 @@ class _Row(msgspec.Struct, gc=False):
         return arguments_of(texts.opening(self.key, _READ_LENGTH), self.detail)
 
 
+@mirror_as_it_stands()
 def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> list[Stage]:
     texts = TextReader()
 
