@@ -78,12 +78,19 @@ class Differ:
         self._names = Names(session.cwd)
 
     def of_file(self, file: RecordedFile) -> FileDiff:
-        return self._noted(file.path, net_change(file.links))
+        net = net_change(file.links)
+        return self._noted(file.path, net, self._masked(net.pieces))
 
     def for_patch(self, file: RecordedFile) -> FileDiff:
         """Fitted to the file on the disk, with a note on whatever may keep git from applying it rightly."""
         net = self._fitted(file) or net_change(file.links)
-        diff = self._noted(file.path, net)
+        masked = self._masked(net.pieces)
+        is_exact = masked == net.pieces or _shown(masked) == _shown(net.pieces)
+        if not is_exact and _line_counts(masked) != _line_counts(net.pieces):
+            # A private key has shrunk to one line, so the context would reach lines that only the disk holds.
+            net = net_change(file.links)
+            masked = self._masked(net.pieces)
+        diff = self._noted(file.path, net, net.pieces if is_exact else masked)
         if not net.has_own_endings:
             diff.notes.append(gettext(_ENDINGS_ASSUMED))
         if any(block.piece.line is None and block.piece.is_whole_lines for block in diff.blocks):
@@ -99,8 +106,8 @@ class Differ:
                 return fitted_change(file.links, current, is_untouched=modified <= file.steps[-1].time)
         return None
 
-    def _noted(self, path: str, net: Net) -> FileDiff:
-        diff = self._diff(path, net)
+    def _noted(self, path: str, net: Net, pieces: list[Piece]) -> FileDiff:
+        diff = self._diff(path, net, pieces)
         if net.has_gaps:
             diff.notes.append(gettext("The log records some of its changes only in part. A patch leaves those out."))
         if net.includes_others:
@@ -108,17 +115,17 @@ class Differ:
         return diff
 
     def between(self, path: str, old: str, new: str) -> FileDiff:
-        return self._diff(path, Net([Piece(old, new, line=1)], is_whole_file=True))
+        net = Net([Piece(old, new, line=1)], is_whole_file=True)
+        return self._diff(path, net, self._masked(net.pieces))
 
     def mask(self, text: str) -> str:
         return self._secrets.mask(text) if self._secrets else text
 
-    def _diff(self, path: str, net: Net) -> FileDiff:
-        shown_path, pieces = self.mask(path), self._masked(net.pieces)
+    def _diff(self, path: str, net: Net, pieces: list[Piece]) -> FileDiff:
+        """`pieces` are those of `net`, as this reader may see them."""
+        shown_path = self.mask(path)
         diff = FileDiff(shown_path, self._names.relative(shown_path), net.is_created, _blocks(pieces))
-        diff.is_masked = any(
-            (piece.old, piece.new) != (own.old, own.new) for piece, own in zip(pieces, net.pieces, strict=True)
-        )
+        diff.is_masked = pieces != net.pieces
         if diff.is_masked:
             diff.notes.append(gettext("Credentials are masked, so a change to one may not show."))
         return diff
@@ -137,6 +144,15 @@ class Differ:
         if not found.keys() <= secrets.values.keys():
             secrets = Secrets(secrets.values | found)
         return [replace(piece, old=secrets.mask(piece.old), new=secrets.mask(piece.new)) for piece in pieces]
+
+
+def _shown(pieces: list[Piece]) -> list[tuple[str, str]]:
+    """Most of a whole file lies outside its hunks, and a credential there alters none of them."""
+    return [(line.sign, line.text) for block in _blocks(pieces) for line in block.lines]
+
+
+def _line_counts(pieces: list[Piece]) -> list[int]:
+    return [side.count("\n") for piece in pieces for side in (piece.old, piece.new)]
 
 
 def _blocks(pieces: list[Piece]) -> list[Block]:

@@ -96,6 +96,16 @@ def test_a_patch_says_where_it_may_not_be_exact_and_shows_no_text_from_the_disk(
     assert "by hand" not in patch and "+++ b/kept\n@@ -27,7 +27,7 @@" in patch
 
 
+def test_a_private_key_on_the_disk_neither_shifts_a_patch_nor_widens_it(home, project, pages):
+    body = "".join(f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}\n" for n in range(5))
+    text = f"never logged\n-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n{LINES}"
+    log = Log("s", project).put("far", text).put("near", text).prompt("x")
+    mirrored(log.edit("far", "line 30", "thirty").edit("near", "line 1\n", "one\n"), home)
+    patch = pages.get(f"{TAB}patch/").text
+    assert "@@ -35,7 +35,7 @@" in patch and "# far" not in patch
+    assert "+one" in patch and "never logged" not in patch and "MIIEvQ" not in patch
+
+
 def test_numbers_are_shown_only_where_the_log_has_them(home, project, pages):
     log = Log("s", project).put("unread", LINES).put("paged", LINES).prompt("x").edit("unread", "line 30", "x")
     mirrored(log.read("paged", offset=20, limit=20).edit("paged", "line 30", "x"), home)
