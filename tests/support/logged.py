@@ -11,4 +11,5 @@ def no_traceback_logged():
         yield
     finally:
         logging.root.removeHandler(logged)
-    assert not [logged.format(record) for record in logged.buffer if record.exc_info]
+    tracebacks = [logged.format(record) for record in logged.buffer if record.exc_info]
+    assert not tracebacks, "\n".join(tracebacks)

@@ -79,7 +79,7 @@ def _following(home):
     finally:
         stop.set()
         thread.join()
-    assert not [error for error in errors if not explain(error)]
+    assert all(map(explain, errors)), errors
 
 
 def call(origin, token, route, body=None):
