@@ -1,5 +1,6 @@
 """The entry point of `dshadmin` and `manage.py`. Worker processes import this file, so it loads Django late."""
 
+import atexit
 import errno
 import gc
 import io
@@ -20,6 +21,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def main() -> None:
     arguments = sys.argv[1:]
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Python ends by looking for garbage among all that was imported, which takes a fifth of a short command.
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "dshadmin.settings"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
