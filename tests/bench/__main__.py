@@ -214,6 +214,13 @@ class Bench:
             report(f"Purge {len(rest)}, and scrub the database", took)
         report("Rebuild the index", self.api.once(f"{API}/reindex", {}))
 
+    def purge_nearly_all(self):
+        while ids := [each["sessionId"] for each in self.api.json(f"{API}/sessions?limit=200&offset=20")["sessions"]]:
+            self.api.send(f"{API}/sessions/delete-batch", {"sessionIds": ids, "confirm": f"DELETE {len(ids)} SESSIONS"})
+        while ids := [entry["id"] for entry in self.api.json(f"{API}/trash")["entries"][:200]]:
+            self.api.send(f"{API}/trash/permanently-delete-batch", {"ids": ids, "confirm": f"PURGE {len(ids)} ITEMS"})
+        report("Data folder, with all but 20 sessions purged", f"{megabytes_in(self.data):.0f} MB")
+
 
 def idle_share(server, seconds):
     before = sum(server.cpu_times()[:2])
@@ -249,6 +256,8 @@ def main():
                 bench.trash_one()
                 bench.mend()
                 bench.trash()
+                if name == "500":
+                    bench.purge_nearly_all()
     if "huge" in options.homes:
         print("\nOne message of 50 MB\n\n| Work | dshadmin | agentsview | Faster by |\n|---|---|---|---|")
         with tempfile.TemporaryDirectory(prefix="dshadmin-bench-") as folder:
