@@ -45,6 +45,11 @@ class Home:
         return self.root / "storages" / "session-manager-context.json"
 
     @property
+    def archaeologist_folder(self) -> Path:
+        """The search index of the dsh-session-archaeologist plugin, which has the text of every session."""
+        return self.root / "session-archaeologist"
+
+    @property
     def shared_projection_file(self) -> Path:
         """Releases up to 0.1.1 keep every projection record in this one file."""
         return self.root / "storages" / "session_projcache.json"

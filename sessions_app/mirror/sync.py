@@ -24,6 +24,7 @@ from . import kin, store
 from .cached import apply_projections, sync_projections
 from .index import coverage, parts
 from .index import table as index
+from .index.adopting import adopt_exclusions
 from .links import link_trees, place_sessions
 from .lock import mirror_lock
 from .reading import OnProgress, read_quietly, sync_logs
@@ -64,6 +65,10 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) 
         if full:
             _distrust_mirror()
         report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
+        try:
+            adopt_exclusions(home, scan.logs)
+        except Refusal as refusal:
+            report.warnings.append(refusal)
         report.read, report.removed = sync_logs(home, scan, progress)
         sync_projections(home)
         _derive(home, report, progress, full)

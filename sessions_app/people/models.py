@@ -135,6 +135,8 @@ class Preferences(models.Model):
     currency = models.TextField(default="")  # empty until it is chosen
     # The tables that could not be read whole from a damaged database, until an admin has seen that.
     lost_tables = models.JSONField(default=list)
+    # The kind and name of each exclusion that was taken over from the dsh-session-archaeologist plugin.
+    adopted_exclusions = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return "preferences"

@@ -58,8 +58,7 @@ def find_remnants(home: Home, target: Target) -> Iterator[Remnant]:
     # Copies that were set aside after damage. The databases in use are named otherwise.
     copies = sorted(settings.DATA_DIR.glob("*-*.sqlite3*"))
     others = [home.workspace_file, home.monitor_file, home.audit_file, home.root / "logs", *copies]
-    # A plugin's search index, which has the text of every session.
-    others.append(home.root / "session-archaeologist")
+    others.append(home.archaeologist_folder)
     # Such as the copy that someone made of a log before mending it by hand.
     others += sorted(path for path in home.sessions.glob("*/*/*") if not _is_dshs_own(path))
     yield from (remnant("file", path) for path in _holding(others, redactor))
