@@ -68,6 +68,8 @@ class DiskEntry:
     title: str = ""  # only the plugin records one
     placements: dict[str, Any] = field(default_factory=dict)  # for every member of a session tree
     action: str = ""  # of its audit line
+    # Lines are only appended, so this tells the later of two even within a millisecond, or if the clock was set back.
+    line_number: int = 0
 
     @property
     def is_replaced(self) -> bool:
@@ -207,9 +209,8 @@ def _entries_of(line: AuditLine) -> Iterator[DiskEntry]:
         ]
 
     def entry(kind: str, content: list[Piece]) -> DiskEntry:
-        return DiskEntry(
-            "", kind, fields.session_id, content, line.at, line.actor, fields.cwd or "", action=line.action
-        )
+        recorded = (line.at, line.actor, fields.cwd or "")
+        return DiskEntry("", kind, fields.session_id, content, *recorded, action=line.action, line_number=line.number)
 
     if tree := pieces(Part.LOG, fields.sessions) + pieces(Part.RECORD, fields.projections):
         session = entry("session", sorted(tree, key=lambda piece: piece.session_id != fields.session_id))

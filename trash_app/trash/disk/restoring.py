@@ -52,9 +52,9 @@ def restore(
     return result
 
 
-def _turn(entry: DiskEntry) -> tuple[int, float]:
+def _turn(entry: DiskEntry) -> tuple[int, int]:
     """Sessions come back newest first, which unwinds what was done to them. A folder comes before what was in it."""
-    return 0 if entry.kind == "session" else len(entry.source), -entry.trashed_at.timestamp()
+    return 0 if entry.kind == "session" else len(entry.source), -entry.line_number
 
 
 def _independent(entries: list[DiskEntry]) -> tuple[list[DiskEntry], list[DiskEntry]]:

@@ -99,9 +99,15 @@ def test_restore_recreates_parents_and_puts_a_folder_back_before_what_was_in_it(
     assert world.in_place() == before
 
 
-def test_of_two_entries_from_one_path_the_newer_is_restored(world):
+@pytest.mark.parametrize(
+    "years", [(2026, 2027), (2027, 2027), (2027, 2026)], ids=["later", "at once", "clock set back"]
+)
+def test_of_two_entries_from_one_path_the_newer_is_restored(world, years):
     for text in ("older", "newer"):
         world.trash_paths(world.write("a", text))
+    lines = [json.loads(line) for line in world.home.audit_file.read_bytes().splitlines()]
+    dated = [line | {"at": f"{year}-01-01T00:00:00.000Z"} for line, year in zip(lines, years, strict=True)]
+    world.home.audit_file.write_text("".join(json.dumps(line) + "\n" for line in dated))
     assert codes(world.restore()) == ["path-occupied"]
     assert (world.workspace / "a").read_text() == "newer"
 
