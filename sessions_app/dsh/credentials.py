@@ -9,6 +9,7 @@ import msgspec
 
 from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values_in
 from sessions_app.lib.masking.rules import Finding
+from sessions_app.lib.text import is_inside_character
 
 from .events import parse_arguments
 from .fields import FIELD_SEPARATOR, labelled
@@ -109,7 +110,7 @@ def _cut_after(data: bytes, position: int, values: list[bytes]) -> int:
     def is_inside(value: bytes) -> bool:
         return value in data[max(0, position - len(value) + 1) : position + len(value) - 1]
 
-    while position < len(data) and (0x80 <= data[position] < 0xC0 or any(map(is_inside, values))):
+    while position < len(data) and (is_inside_character(data, position) or any(map(is_inside, values))):
         position += 1
     return position
 

@@ -6,7 +6,6 @@ import stat
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -258,9 +257,9 @@ def _header_problems(log: LogFile, summary: Summary) -> list[Problem]:
     return [Problem(Fault.WRONG_VERSION, detail=str(version))] if version != log.version else []
 
 
-def raw_events(path: str, first_line: int = 0) -> Iterator[tuple[bytes, dict[str, Any]]]:
+def raw_events(path: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
     """Every readable line of a log, header included, with its decoded object. Raises OSError."""
-    for line in islice(whole_lines(path), first_line, None):
+    for line in whole_lines(path):
         try:
             event = events.parse(line)
         except ValueError:

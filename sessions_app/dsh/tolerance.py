@@ -15,6 +15,7 @@ import zstandard
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
 from . import events
+from .frames import is_compressed
 from .generations import generations
 from .home import escape, slug
 from .listings import names_in
@@ -94,7 +95,7 @@ class _Verdict(NamedTuple):
 def _judge(path: str, stamp: tuple[int, ...], place: str, version: int) -> _Verdict:
     """A server opens the log again only once its stamp has changed."""
     with open(path, "rb") as file:
-        opening = read_opening(file, path.endswith(".zstd"))
+        opening = read_opening(file, is_compressed(path))
     return _Verdict(opening.resaved, opening.session_id, startup_obstacle(opening, place, version))
 
 
@@ -121,7 +122,7 @@ class Survey:
             return
         paths = [f"{directory.path}{os.sep}{name}" for _, name in found]
         for path in paths:
-            self._logs[path.endswith(".zstd")].append(path)
+            self._logs[is_compressed(path)].append(path)
         status = os.stat(current := paths[-1])
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         verdict = _judge(current, stamp, f"{folder}/{directory.name}", found[-1].version)

@@ -40,6 +40,11 @@ def has_controls(data: bytes) -> bool:
     return bool(data.translate(None, _BUT_ASCII_CONTROLS)) or any(wide.search(data) for wide in _WIDE_CONTROLS)
 
 
+def is_inside_character(data: bytes, position: int) -> bool:
+    """Whether cutting UTF-8 there would part one."""
+    return 0 < position < len(data) and 0x80 <= data[position] < 0xC0
+
+
 def in_pieces(data: bytes) -> Iterator[str]:
     """Long UTF-8 text. Each piece ends with a line, unless that line is longer than a piece."""
     reader = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="\n")

@@ -43,7 +43,7 @@ def mask_in_place(session: Session, messages: list[Message], values: dict[str, s
     settled, counted = Counter(progress.credentials), Counter(session.credentials or {})
     for message in messages:
         if masked := secrets.apply(prepared(message.text), []):
-            index.replace_text(session, message, masked.text)
+            index.replace_text(session, message, masked.data)
             rewrite_text(message.pk, masked.data)
             Message.objects.filter(pk=message.pk).update(unmasked=message.unmasked or message.text)
             counted += masked.kinds

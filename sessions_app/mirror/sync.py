@@ -65,10 +65,7 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) 
         if full:
             _distrust_mirror()
         report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
-        try:
-            adopt_exclusions(home, scan.logs)
-        except Refusal as refusal:
-            report.warnings.append(refusal)
+        _attempt(lambda: adopt_exclusions(home, scan.logs), report.warnings)
         report.read, report.removed = sync_logs(home, scan, progress)
         sync_projections(home)
         _derive(home, report, progress, full)
@@ -136,19 +133,21 @@ def _distrust_mirror() -> None:
 def relink(home: Home) -> list[Refusal]:
     """Refresh trees, workspaces, archive state and stars alone. Returns what could not be read."""
     warnings: list[Refusal] = []
-
-    def attempt(read: Callable[[Home], Result]) -> Result | None:
-        try:
-            return read(home)
-        except Refusal as refusal:
-            warnings.append(refusal)
-            return None
-
     with mirror_lock():
-        monitor = attempt(read_monitor_index)
+        monitor = _attempt(lambda: read_monitor_index(home), warnings)
         link_trees(home, kin.of_changed())
-        place_sessions(attempt(read_registry), monitor.pinned_session_ids if monitor else [])
+        registry = _attempt(lambda: read_registry(home), warnings)
+        place_sessions(registry, monitor.pinned_session_ids if monitor else [])
     return warnings
+
+
+def _attempt(read: Callable[[], Result], warnings: list[Refusal]) -> Result | None:
+    """Another program's file that cannot be read does not stop a sync."""
+    try:
+        return read()
+    except Refusal as refusal:
+        warnings.append(refusal)
+        return None
 
 
 def _scrub() -> None:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext, gettext_noop, pgettext
 
 from sessions_app.dsh.fields import FIELD_SEPARATOR, ResultParts, arguments_of, leaves, result_of
 from sessions_app.dsh.home import escape
+from sessions_app.dsh.long_texts import LONG_BYTES
 from sessions_app.dsh.records import Kind
 from sessions_app.dsh.tools import SHELLS, call_headline
 from sessions_app.lib.text import in_pieces, json_text
@@ -49,8 +50,7 @@ _CAVEATS = {
 }
 _TOOL_KINDS = frozenset({Kind.TOOL_CALL, Kind.TOOL_RESULT})
 _HEADLINE_LENGTH = 160
-# Of a text that is longer than this, only the start is decoded, which is more than a page shows.
-LONG_BYTES = 2 * 2**20
+# Of a text that is longer than LONG_BYTES, only this much is decoded, which is more than a page shows.
 _START_BYTES = 2**16
 
 

@@ -9,6 +9,8 @@ from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
+from sessions_app.lib.text import is_inside_character
+
 from .private_keys import key_lines
 from .rules import PRIVATE_KEY, Finding
 from .scan import find, merged, without_colours
@@ -103,7 +105,7 @@ class Secrets:
 
 def _character_edge(data: bytes, position: int, step: int) -> int:
     """A rule that counts bytes may stop inside a character, which is then hidden whole."""
-    while 0 < position < len(data) and 0x80 <= data[position] < 0xC0:
+    while is_inside_character(data, position):
         position += step
     return position
 

@@ -11,11 +11,11 @@ from dshadmin.demo.log import Log, blocks
 from sessions_app.access import local_actor
 from sessions_app.dsh import credentials, long_texts
 from sessions_app.dsh.credentials import EventMask
+from sessions_app.dsh.long_texts import LONG_BYTES
 from sessions_app.export.files import FORMATS, export_session
 from sessions_app.export.masked_events import masked_events
 from sessions_app.lib.masking import Secrets
 from sessions_app.models import Session
-from sessions_app.transcript.items import LONG_BYTES
 from sessions_app.transcript.terminal import conversation
 from tests.support.mirror import sync
 
