@@ -12,8 +12,8 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_GET
 
 from sessions_app.catalog.waiting import waiting_now
-from sessions_app.dsh.homes import short_name
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.discovery import short_name
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Exclusion, MirrorState, Preferences, Session
 

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from sessions_app.dsh.homes import find_homes
+from sessions_app.dsh.home.discovery import find_homes
 from sessions_app.lib.refusals import Refusal, gettext_noop
 from sessions_app.lib.time_zone import machine_zone
 

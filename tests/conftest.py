@@ -17,7 +17,7 @@ from dshadmin.stores.homes import OWNER_FILE
 from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.access import Actor, Role
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from tests.support.clients import Api, logged_in
 from tests.support.commands import Commands
 from tests.support.samples import stage_sample

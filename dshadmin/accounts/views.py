@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
 
 from sessions_app.access import Role, actor_of
-from sessions_app.dsh.homes import command_to_serve
+from sessions_app.dsh.home.discovery import command_to_serve
 
 from . import actions as accounts
 from .forms import InvitationForm, PasswordChangeForm

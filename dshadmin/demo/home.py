@@ -8,7 +8,7 @@ import time
 import uuid
 from pathlib import Path
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.times import from_millis, iso
 
 from . import stories

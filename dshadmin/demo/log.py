@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sessions_app.dsh.changes.endings import is_crlf, with_endings
-from sessions_app.dsh.changes.hunks import lines_of
-from sessions_app.dsh.file_changes import comparable
-from sessions_app.dsh.home import Home, escape, slug
-from sessions_app.dsh.writing import encode, frame
+from sessions_app.dsh.edits.endings import is_crlf, with_endings
+from sessions_app.dsh.edits.file_changes import comparable
+from sessions_app.dsh.edits.hunks import lines_of
+from sessions_app.dsh.home.layout import Home, escape, slug
+from sessions_app.dsh.log.writer import encode, frame
 from sessions_app.lib.diffs import ADDED, REMOVED, UNENDED, compare, hunks, with_end_marked
 
 Json = dict[str, Any]

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from django.utils.functional import Promise
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.tolerance import Survey
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.tolerance import Survey
 from sessions_app.models import Session
 
 Severity = Literal["error", "warning", "info"]

@@ -1,11 +1,11 @@
 """Ids in `workspace.json` that name no session."""
 
 from sessions_app.access import Actor, Role
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.sidebar import place
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.workspaces import NOWHERE, Registry, read_registry
+from sessions_app.dsh.bridge.sidebar import place
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.workspaces import NOWHERE, Registry, read_registry
 from sessions_app.mirror.sync import sync_touched
 from trash_app.trash.changing import changing
 from trash_app.trash.known import known_ids

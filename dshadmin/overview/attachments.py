@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import lru_cache
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from trash_app.trash.attachments import STORES
 
 

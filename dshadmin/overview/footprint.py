@@ -15,7 +15,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.models import Projection, Session
 from trash_app.journal.files import is_folder
 from trash_app.models import TrashEntry, TrashState

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.waiting import waiting_now
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.models import Session
 
 _RECENT = 5

@@ -14,7 +14,7 @@ from sessions_app.catalog.payloads import TokensPayload, tokens_payload
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.cost.report import Report
 from sessions_app.cost.summary import CostStats, cost_stats
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.times import iso
 from sessions_app.models import Session
 from sessions_app.sql import execute

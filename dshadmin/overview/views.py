@@ -18,7 +18,7 @@ from sessions_app.catalog.dates import Period
 from sessions_app.catalog.ordering import LARGEST, MOST_TOKENS
 from sessions_app.cost.report import Report
 from sessions_app.cost.summary import cost_summary
-from sessions_app.dsh.home import escape
+from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Preferences, Session
 
 from .charts import activity_calendar, length, percent, series_names, series_of, token_chart

@@ -11,9 +11,9 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from sessions_app.dsh.atomic import replace_file
-from sessions_app.dsh.home import Home, expand
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.layout import Home, expand
+from sessions_app.dsh.home.paths import is_within
+from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import FileSystemRefusal, ProtectedPath, gettext_noop
 
 from .homes import Owner, owner_of, real_key, record_owner, released_owner_of

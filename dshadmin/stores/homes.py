@@ -13,9 +13,9 @@ from pathlib import Path
 
 import msgspec
 
-from sessions_app.dsh.atomic import replace_file
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import Refusal
 
 from .sqlite_files import PEOPLE_NAME, connect

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.signals import got_request_exception
 from django.db.backends.signals import connection_created
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.signals import sessions_synced, sync_starting
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext, pgettext
 from sessions_app.catalog.payloads import integrations_of, tags_by_session
 from sessions_app.catalog.prefixes import session_ids, shortened
 from sessions_app.catalog.waiting import waiting_label, waiting_now
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.files.listing import flat_files
 from sessions_app.files.payloads import file_payload
 from sessions_app.interface.tables import Column, labelled, table

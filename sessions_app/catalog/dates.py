@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.events import LATEST_MILLIS
+from sessions_app.dsh.log.events import LATEST_MILLIS
 from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import fold

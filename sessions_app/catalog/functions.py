@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import TextField, Transform
 from django.utils import timezone
 
-from sessions_app.dsh.paths import base_name
+from sessions_app.dsh.home.paths import base_name
 from sessions_app.lib.text import fold
 from sessions_app.lib.times import day_in
 

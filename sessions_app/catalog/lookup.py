@@ -9,9 +9,9 @@ from django.db.models import F
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.generations import LOG_NAME
-from sessions_app.dsh.home import escape, slug, unescape
-from sessions_app.dsh.paths import is_local
+from sessions_app.dsh.home.layout import escape, slug, unescape
+from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.log.generations import LOG_NAME
 from sessions_app.lib.refusals import InvalidSessionId, NotFound
 from sessions_app.lib.text import is_storable
 from sessions_app.models import Session

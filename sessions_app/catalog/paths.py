@@ -4,8 +4,8 @@ import os
 
 from django.db.models import Q
 
-from sessions_app.dsh.home import expand
-from sessions_app.dsh.paths import folder_prefix, is_absolute, is_local, path_key
+from sessions_app.dsh.home.layout import expand
+from sessions_app.dsh.home.paths import folder_prefix, is_absolute, is_local, path_key
 
 # Windows' file properties put direction marks round a path, and PowerShell a byte order mark before it.
 _PADDING = " \t\r\n\xa0\u3000\ufeff\u200b\u200e\u202a\u202c"

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.problems import stored_problems
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.log.problems import stored_problems
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.live.state import DshState, dsh_state
+from sessions_app.dsh.bridge.state import DshState, dsh_state
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 

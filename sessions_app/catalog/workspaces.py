@@ -8,8 +8,8 @@ from functools import cached_property
 from django.db.models import Q
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.home import expand
-from sessions_app.dsh.paths import base_name, is_absolute, path_key
+from sessions_app.dsh.home.layout import expand
+from sessions_app.dsh.home.paths import base_name, is_absolute, path_key
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import fold
 from sessions_app.models import Session, Workspace

@@ -7,9 +7,9 @@ from itertools import pairwise
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.changes.fitting import fitted_change
-from sessions_app.dsh.changes.net import Net, Piece, net_change
-from sessions_app.dsh.paths import is_local
+from sessions_app.dsh.edits.fitting import fitted_change
+from sessions_app.dsh.edits.net import Net, Piece, net_change
+from sessions_app.dsh.home.paths import is_local
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 from sessions_app.lib.refusals import Refusal

@@ -8,7 +8,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
-from sessions_app.dsh.paths import base_name
+from sessions_app.dsh.home.paths import base_name
 from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_runs
 from sessions_app.transcript.markup.code import Token, language_of, tokens_by_line
 

@@ -8,12 +8,12 @@ from heapq import merge
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import spellings
-from sessions_app.dsh.changes.history import Link, follow
-from sessions_app.dsh.changes.reading import FileLog, read_file_log
-from sessions_app.dsh.changes.steps import Look, ShellCommand, Step
-from sessions_app.dsh.file_changes import Create
-from sessions_app.dsh.logs import LogFile, current_log
-from sessions_app.dsh.paths import flavour, is_within, path_key
+from sessions_app.dsh.edits.file_changes import Create
+from sessions_app.dsh.edits.history import Link, follow
+from sessions_app.dsh.edits.reading import FileLog, read_file_log
+from sessions_app.dsh.edits.steps import Look, ShellCommand, Step
+from sessions_app.dsh.fold.reader import LogFile, current_log
+from sessions_app.dsh.home.paths import flavour, is_within, path_key
 from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.models import Session
 

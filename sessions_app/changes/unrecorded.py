@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from sessions_app.dsh.changes.hunks import text_of
-from sessions_app.dsh.changes.steps import Look, ShellCommand
-from sessions_app.dsh.mentions.commands import paths_in_command
-from sessions_app.dsh.mentions.names import locate
-from sessions_app.dsh.moves import forwards
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.edits.hunks import text_of
+from sessions_app.dsh.edits.steps import Look, ShellCommand
+from sessions_app.dsh.fold.mentions.commands import paths_in_command
+from sessions_app.dsh.fold.mentions.names import locate
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.dsh.log.moves import forwards
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_GET
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.paths import base_name
+from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.home.paths import base_name
 from sessions_app.interface.pages import session_page
 from sessions_app.lib.forms import Count, Flag, InputForm
 from sessions_app.lib.refusals import NotFound

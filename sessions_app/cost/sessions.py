@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.catalog.costs import charges_of, total_amount
 from sessions_app.catalog.payloads import TokensPayload, tokens_payload
-from sessions_app.dsh.records import Purpose
+from sessions_app.dsh.fold.harvest import Purpose
 from sessions_app.lib.money import Amount, Currency, rounded
 from sessions_app.lib.times import from_millis, iso
 from sessions_app.models import Session

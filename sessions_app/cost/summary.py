@@ -8,7 +8,7 @@ from django.utils.translation import gettext, ngettext
 
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.money import Amount, rounded
 from sessions_app.lib.spreadsheet import as_csv
 

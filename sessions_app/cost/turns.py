@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.db.models import Count, F, Min, QuerySet, Sum
 
-from sessions_app.dsh.records import SLOT_SECONDS, Purpose
+from sessions_app.dsh.fold.harvest import SLOT_SECONDS, Purpose
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.money import Currency
 from sessions_app.lib.tokens import Tokens

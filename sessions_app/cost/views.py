@@ -16,7 +16,7 @@ from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.lookup import session_at
 from sessions_app.catalog.ordering import DEAREST
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page
 from sessions_app.lib.money import Currency
 from sessions_app.lib.refusals import NotFound

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.records import Purpose
+from sessions_app.dsh.fold.harvest import Purpose
 from sessions_app.lib.money import Amount, rounded
 from sessions_app.lib.times import from_millis, iso
 from sessions_app.models import ModelRequest, Session

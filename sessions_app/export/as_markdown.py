@@ -5,7 +5,7 @@ from functools import cache
 from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
-from sessions_app.dsh.records import Kind
+from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.lib.figures import when
 from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.home import escape
+from sessions_app.dsh.home.layout import escape
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from sessions_app.transcript.pages import require_readable

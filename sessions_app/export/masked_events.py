@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from sessions_app.dsh.credentials import EventMask
-from sessions_app.dsh.events import parse
-from sessions_app.dsh.long_texts import LongText, set_aside
-from sessions_app.dsh.unstreamed import Event, without_streaming
+from sessions_app.dsh.log.events import parse
+from sessions_app.dsh.log.long_texts import LongText, set_aside
+from sessions_app.dsh.log.streams import Event, without_streaming
+from sessions_app.dsh.secrets.credentials import EventMask
 
 # Under this key, which no JSON has, an event carries the texts that were set aside.
 _LONG_TEXTS: Any = object()

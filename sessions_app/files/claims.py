@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sessions_app.dsh.mentions.gathering import Mentions, Name, Occurrences
-from sessions_app.dsh.mentions.names import locate
-from sessions_app.dsh.mentions.prose import paths_in_prose
-from sessions_app.dsh.moves import FolderMove, backwards, forwards, read_moves, since
+from sessions_app.dsh.fold.mentions.gathering import Mentions, Name, Occurrences
+from sessions_app.dsh.fold.mentions.names import locate
+from sessions_app.dsh.fold.mentions.prose import paths_in_prose
+from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
 from sessions_app.mirror.spreading import secrets_of
 from sessions_app.models import NamedPaths, Projection, Session, SessionFile
 

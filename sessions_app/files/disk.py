@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from sessions_app.dsh.paths import flavour, folder_prefix, is_local, is_windows, path_key
+from sessions_app.dsh.home.paths import flavour, folder_prefix, is_local, is_windows, path_key
 from sessions_app.lib.text import storable
 
 from .entries import FileEntry

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.paths import base_name
+from sessions_app.dsh.home.paths import base_name
 from sessions_app.models import Session, SessionFile
 
 ROLES = {

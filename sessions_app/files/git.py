@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.paths import path_key
 
 from .disk import real_place
 

@@ -8,7 +8,7 @@ from sessions_app.catalog.functions import plain
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.paths import typed_path, under
 from sessions_app.catalog.payloads import SessionPayload, session_payloads
-from sessions_app.dsh.paths import is_absolute
+from sessions_app.dsh.home.paths import is_absolute
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import from_millis, iso

@@ -12,8 +12,8 @@ from django.db.models import Q
 from sessions_app.catalog.functions import plain
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.paths import spellings, typed_path, under
-from sessions_app.dsh.paths import base_name, is_absolute, is_within
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
+from sessions_app.dsh.home.paths import base_name, is_absolute, is_within
 from sessions_app.mirror.index.lookup import sessions_naming
 from sessions_app.models import Session
 

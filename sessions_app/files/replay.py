@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.fields import arguments_of, result_of
-from sessions_app.dsh.file_changes import Change, change_of, comparable, replay
+from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, replay
+from sessions_app.dsh.fold.fields import arguments_of, result_of
 from sessions_app.lib.message_ids import message_key
 from sessions_app.models import Message
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from django.conf import settings
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.paths import is_local, is_within
-from sessions_app.dsh.protected import is_git_data, overlapped_folder, protected_folders
+from sessions_app.dsh.home.paths import is_local, is_within
+from sessions_app.dsh.home.protected import is_git_data, overlapped_folder, protected_folders
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 from sessions_app.sql import execute

@@ -3,9 +3,9 @@
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require, require_confirmation
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live import control, install
+from sessions_app.dsh.bridge import control, install
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import DshUnavailable, Refusal, TooLarge
 from sessions_app.mirror.sync import sync

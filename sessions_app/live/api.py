@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import find_session
-from sessions_app.dsh.live.control import Mode, session_url
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.control import Mode, session_url
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
 from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
 

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import find_session
-from sessions_app.dsh.live.control import session_url
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.control import session_url
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session

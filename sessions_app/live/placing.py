@@ -7,13 +7,13 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.annotations.stars import set_favourite
-from sessions_app.dsh.audit import append_lines, audit_line
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import unfinished_work
-from sessions_app.dsh.live.sidebar import own_workspace, place
-from sessions_app.dsh.live.state import DshState, dsh_state
-from sessions_app.dsh.reminders import read_reminders
-from sessions_app.dsh.workspaces import Placement, Registry, WorkspaceRecord, read_registry
+from sessions_app.dsh.bridge.handover import unfinished_work
+from sessions_app.dsh.bridge.sidebar import own_workspace, place
+from sessions_app.dsh.bridge.state import DshState, dsh_state
+from sessions_app.dsh.home.audit import append_lines, audit_line
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.reminders import read_reminders
+from sessions_app.dsh.home.workspaces import Placement, Registry, WorkspaceRecord, read_registry
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.sync import sync

@@ -6,10 +6,10 @@ from pathlib import Path
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live import control
-from sessions_app.dsh.titles import MAX_TITLE_BYTES, fit_title, tidy_title
+from sessions_app.dsh.bridge import control
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.titles import MAX_TITLE_BYTES, fit_title, tidy_title
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.sync import sync_touched

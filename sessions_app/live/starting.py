@@ -6,10 +6,10 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.workspaces import folder_choices, folder_named
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live import control
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.bridge import control
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import fold
 from sessions_app.mirror.sync import relink, sync

@@ -6,11 +6,11 @@ from django.conf import settings
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.live.control import session_url
-from sessions_app.dsh.live.install import BridgeStatus, bridge_status, patch_file
-from sessions_app.dsh.live.sidebar import own_workspace
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge.control import session_url
+from sessions_app.dsh.bridge.install import BridgeStatus, bridge_status, patch_file
+from sessions_app.dsh.bridge.sidebar import own_workspace
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 

@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.lib.refusals import Refusal

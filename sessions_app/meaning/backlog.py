@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from sessions_app.dsh.records import Kind, Source
+from sessions_app.dsh.fold.harvest import Kind, Source
 from sessions_app.lib.message_ids import index_key, message_key
 from sessions_app.models import Embedding, Message, Session
 

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import typed_path
-from sessions_app.dsh.home import Home, expand
+from sessions_app.dsh.home.layout import Home, expand
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import is_storable

@@ -5,9 +5,9 @@ import json
 from django.db import transaction
 from django.db.models.expressions import RawSQL
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import path_key
-from sessions_app.dsh.projections import projection_paths, read_projections, size_in, stamps_of
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.dsh.home.projections import projection_paths, read_projections, size_in, stamps_of
 from sessions_app.lib.masking import mask
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Projection, Session

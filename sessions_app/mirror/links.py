@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.workspaces import Registry
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.workspaces import Registry
 from sessions_app.models import Favourite, Session, Workspace
 from sessions_app.sql import execute, execute_many
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from sessions_app.dsh.logs import Stretch
-from sessions_app.dsh.records import Summary, TranscriptEntry
+from sessions_app.dsh.fold.harvest import Summary, TranscriptEntry
+from sessions_app.dsh.fold.reader import Stretch
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 
 _OPENING_LENGTH = 80

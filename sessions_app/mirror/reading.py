@@ -7,9 +7,9 @@ from itertools import count
 
 from django.db import transaction
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import LogFile, Scan
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.fold.reader import LogFile, Scan
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.sql import execute, execute_many
 
 from . import store

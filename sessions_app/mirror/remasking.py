@@ -8,8 +8,8 @@ from collections import Counter
 import msgspec
 from django.db import transaction
 
-from sessions_app.dsh.records import Kind
-from sessions_app.dsh.tools import SHELLS
+from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.fold.tools import SHELLS
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.lib.text import json_text
 from sessions_app.models import Message, Session

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, astuple
 
-from sessions_app.dsh.events import Header
-from sessions_app.dsh.home import unescape
-from sessions_app.dsh.logs import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
-from sessions_app.dsh.mentions.gathering import Mentions
-from sessions_app.dsh.paths import is_absolute, path_key
-from sessions_app.dsh.problems import Fault, Problem
-from sessions_app.dsh.records import usage_by_slot
+from sessions_app.dsh.fold.harvest import usage_by_slot
+from sessions_app.dsh.fold.mentions.gathering import Mentions
+from sessions_app.dsh.fold.reader import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
+from sessions_app.dsh.home.layout import unescape
+from sessions_app.dsh.home.paths import is_absolute, path_key
+from sessions_app.dsh.log.events import Header
+from sessions_app.dsh.log.problems import Fault, Problem
 from sessions_app.lib.message_ids import index_key, message_key
 from sessions_app.lib.packing import blocks_of
 from sessions_app.lib.times import datetime_column

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import TextField, Value
 from django.db.models.functions import Concat, Substr
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.text import storable
 from sessions_app.models import MirrorState, Session, SessionFile
 

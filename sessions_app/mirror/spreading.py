@@ -14,8 +14,8 @@ from django.db import transaction
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import current_log
+from sessions_app.dsh.fold.reader import current_log
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import Message, Session, TextReader
 

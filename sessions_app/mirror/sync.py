@@ -11,10 +11,10 @@ from typing import TypeVar
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import Scan, current_log, scan_sessions
-from sessions_app.dsh.monitor import read_monitor_index
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.fold.reader import Scan, current_log, scan_sessions
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.plugins import read_monitor_index
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirrorState, Projection, Session

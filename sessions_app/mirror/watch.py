@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 
 import watchfiles
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.listings import forget_listings
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.listings import forget_listings
 from sessions_app.lib.refusals import Refusal
 
 from . import corruption

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from sessions_app.dsh.records import Purpose
+from sessions_app.dsh.fold.harvest import Purpose
 
 from .session import Session
 

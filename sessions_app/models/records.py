@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models.query import ModelIterable
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.dsh.records import Kind
+from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.lib.times import from_millis
 

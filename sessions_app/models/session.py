@@ -6,9 +6,9 @@ from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.paths import base_name
-from sessions_app.dsh.problems import Problem, stored_problems
+from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.home.paths import base_name
+from sessions_app.dsh.log.problems import Problem, stored_problems
 
 
 class SessionManager(models.Manager["Session"]):

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import folder_named
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_within, path_key
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_within, path_key
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
 from sessions_app.mirror.index import table as index

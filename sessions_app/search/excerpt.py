@@ -11,7 +11,7 @@ from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import find_sessions
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.figures import when
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.refusals import NotFound, Refusal

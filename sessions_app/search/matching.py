@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import KEY_MASK, POSITION_BITS, SOURCE_SHIFT, index_key, session_of
 from sessions_app.lib.times import datetime_column
 from sessions_app.mirror.index import parts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import KEY_MASK, index_key
 
 from .matching import SOURCE, Matcher, Matches

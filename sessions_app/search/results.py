@@ -7,9 +7,9 @@ from functools import cache
 import msgspec
 from django.utils.translation import gettext
 
-from sessions_app.dsh.fields import arguments_of, result_of, text_argument
-from sessions_app.dsh.paths import base_name, resolve
-from sessions_app.dsh.records import Kind, Source
+from sessions_app.dsh.fold.fields import arguments_of, result_of, text_argument
+from sessions_app.dsh.fold.harvest import Kind, Source
+from sessions_app.dsh.home.paths import base_name, resolve
 from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, SOURCE_SHIFT, message_id, message_key, session_of
 from sessions_app.models import Session, TextReader
 from sessions_app.sql import execute

@@ -10,7 +10,7 @@ from sessions_app.catalog.lookup import find_sessions
 from sessions_app.catalog.matching import tagged
 from sessions_app.catalog.paths import typed_path, under
 from sessions_app.catalog.workspaces import in_workspaces
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from sessions_app.dsh.fields import FIELD_SEPARATOR
+from sessions_app.dsh.fold.fields import FIELD_SEPARATOR
 from sessions_app.lib.text import fold
 from sessions_app.mirror.index.tokens import IGNORED, UNSEEN_BREAKS, is_unspaced, unaccented
 

@@ -12,9 +12,9 @@ from django.db.models.functions import Cast
 from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.fields import arguments_of, text_argument
-from sessions_app.dsh.records import Kind
-from sessions_app.dsh.tools import FILE_TOOLS, READERS, SHELLS, call_headline
+from sessions_app.dsh.fold.fields import arguments_of, text_argument
+from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.fold.tools import FILE_TOOLS, READERS, SHELLS, call_headline
 from sessions_app.files.entries import ROLES
 from sessions_app.lib.message_ids import LAST_POSITION, message_id
 from sessions_app.lib.times import from_millis, iso

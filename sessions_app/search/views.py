@@ -11,7 +11,7 @@ from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
 from sessions_app.catalog.matching import tag_choices
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session

@@ -9,7 +9,7 @@ from math import expm1, log
 from typing import NamedTuple
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import SOURCE_SHIFT, session_of
 from sessions_app.models import Session
 

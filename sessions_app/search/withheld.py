@@ -5,7 +5,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.catalog.lookup import find_session, find_sessions
 from sessions_app.catalog.paths import typed_path
 from sessions_app.catalog.workspaces import UNGROUPED, folder_named
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Exclusion, Session
 

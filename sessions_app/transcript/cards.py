@@ -8,8 +8,8 @@ import msgspec
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext, gettext_noop, pgettext
 
-from sessions_app.dsh.fields import ResultParts
-from sessions_app.dsh.tools import plan_feedback
+from sessions_app.dsh.fold.fields import ResultParts
+from sessions_app.dsh.fold.tools import plan_feedback
 
 from .markup import markdown
 from .stored import Entry

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
 
-from sessions_app.dsh.fields import ResultParts, text_argument
+from sessions_app.dsh.fold.fields import ResultParts, text_argument
 from sessions_app.lib import diffs
 
 _OLD_FIELDS = ("old_string", "old_str")

@@ -7,11 +7,11 @@ from django.utils.functional import cached_property
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext, gettext_noop, pgettext
 
-from sessions_app.dsh.fields import FIELD_SEPARATOR, ResultParts, arguments_of, leaves, result_of
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.long_texts import LONG_BYTES
-from sessions_app.dsh.records import Kind
-from sessions_app.dsh.tools import SHELLS, call_headline
+from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, ResultParts, arguments_of, leaves, result_of
+from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.fold.tools import SHELLS, call_headline
+from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.log.long_texts import LONG_BYTES
 from sessions_app.lib.text import in_pieces, json_text
 from sessions_app.models import Session
 

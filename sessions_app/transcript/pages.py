@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.long_texts import LONG_BYTES
-from sessions_app.dsh.records import Kind
+from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.log.long_texts import LONG_BYTES
 from sessions_app.lib.refusals import NotFound, Unreadable
 from sessions_app.models import Message, Session
 

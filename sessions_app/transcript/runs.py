@@ -6,7 +6,7 @@ from itertools import groupby
 
 from django.utils.translation import gettext, ngettext
 
-from sessions_app.dsh.records import Kind
+from sessions_app.dsh.fold.harvest import Kind
 
 from .items import Item
 

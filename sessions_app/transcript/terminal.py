@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext
 
-from sessions_app.dsh.records import Kind
+from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.lib.figures import when
 from sessions_app.lib.text import one_line, printable
 from sessions_app.models import Session

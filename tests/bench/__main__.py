@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from sessions_app.dsh.home import Home, escape
+from sessions_app.dsh.home.layout import Home, escape
 from tests.bench import peer as agentsview
 from tests.bench.long_message import long_message_costs
 from tests.bench.measure import Http, environment_for, median_cost, run

@@ -3,7 +3,7 @@
 import random
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from tests.bench.measure import environment_for, run
 from tests.support.bulk_home import Text
 

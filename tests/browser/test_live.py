@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.homes import USER_FOLDER_VARIABLE, desktop_roots
+from sessions_app.dsh.home.discovery import USER_FOLDER_VARIABLE, desktop_roots
+from sessions_app.dsh.home.layout import Home
 
 
 def test_a_session_is_renamed_from_its_row_and_a_refusal_keeps_the_dialog(home, visit):

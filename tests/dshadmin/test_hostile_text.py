@@ -12,7 +12,7 @@ from django.contrib.admin.utils import quote
 from markdown_it import MarkdownIt
 
 from dshadmin.demo.log import blocks
-from sessions_app.dsh.home import escape
+from sessions_app.dsh.home.layout import escape
 from sessions_app.meaning import controls, work
 from sessions_app.models import Session, SessionFile, Workspace
 from tests.support.commands import run_here

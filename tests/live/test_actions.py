@@ -1,7 +1,7 @@
 import pytest
 
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.audit import read_audit
 from tests.support.mirror import sync
 from tests.support.mock_model import FOREVER, tool_call
 from tests.support.waiting import eventually

@@ -7,14 +7,14 @@ from contextlib import closing
 import psutil
 import pytest
 
-from sessions_app.dsh.live import install as installer
-from sessions_app.dsh.live.client import bridge_folder, read_pairings
-from sessions_app.dsh.live.control import deliver, relaunch
-from sessions_app.dsh.live.handover import SessionTree, take_away
-from sessions_app.dsh.live.install import bridge_status, install, patch_file, uninstall
-from sessions_app.dsh.live.sidebar import place
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.workspaces import NOWHERE
+from sessions_app.dsh.bridge import install as installer
+from sessions_app.dsh.bridge.client import bridge_folder, read_pairings
+from sessions_app.dsh.bridge.control import deliver, relaunch
+from sessions_app.dsh.bridge.handover import SessionTree, take_away
+from sessions_app.dsh.bridge.install import bridge_status, install, patch_file, uninstall
+from sessions_app.dsh.bridge.sidebar import place
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.workspaces import NOWHERE
 from sessions_app.lib.refusals import DshUnavailable, Unsupported
 from tests.support.real_dsh import RealDsh
 from tests.support.waiting import eventually

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from sessions_app.dsh.live.control import stop_tree
-from sessions_app.dsh.live.handover import MustStopFirst, SessionTree, bring_back, obstacles, take_away
-from sessions_app.dsh.live.install import patch_file
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.reminders import read_reminders
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge.control import stop_tree
+from sessions_app.dsh.bridge.handover import MustStopFirst, SessionTree, bring_back, obstacles, take_away
+from sessions_app.dsh.bridge.install import patch_file
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.reminders import read_reminders
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import NotDeletable, SessionRunning
 from tests.support.mock_model import FOREVER, tool_call
 from tests.support.waiting import eventually

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from dshadmin.doctor.examining import examine
 from sessions_app.catalog.lookup import find_session
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil
 from tests.support.mirror import sync
 from trash_app.backup.importing import import_backup

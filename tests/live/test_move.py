@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call

@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from sessions_app.dsh.fields import arguments_of
+from sessions_app.dsh.fold.fields import arguments_of
 from sessions_app.models import Message, Session
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call

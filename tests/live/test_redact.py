@@ -4,10 +4,10 @@ import re
 import pytest
 from django.conf import settings
 
-from sessions_app.dsh.generations import current_generation
-from sessions_app.dsh.redaction.logs import LogRedactor
-from sessions_app.dsh.redaction.text import Redactor
-from sessions_app.dsh.writing import write_log
+from sessions_app.dsh.log.generations import current_generation
+from sessions_app.dsh.log.writer import write_log
+from sessions_app.dsh.secrets.logs import LogRedactor
+from sessions_app.dsh.secrets.text import Redactor
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call

@@ -10,9 +10,9 @@ from pathlib import Path
 from pprint import pformat
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.logs import raw_events, scan_sessions
-from sessions_app.dsh.replay.flaws import Outlook
+from sessions_app.dsh.fold.reader import raw_events, scan_sessions
+from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.repair.flaws import Outlook
 from sessions_app.models import Session
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered
 from tests.support.damage import FATAL, lose_seed_mark, spoil

@@ -1,8 +1,8 @@
 import pytest
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.refusals import SessionRunning
 
 

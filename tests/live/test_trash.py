@@ -2,9 +2,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from sessions_app.dsh.live import handover
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge import handover
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.faults import KILL, Ending, Trial
 from tests.support.mirror import sync
 from tests.support.mock_model import FOREVER, tool_call

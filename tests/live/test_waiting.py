@@ -2,8 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import frame, line
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.logs import raw_events
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.fold.reader import raw_events
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call

@@ -3,8 +3,8 @@
 import json
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.replay.flaws import Flaw
-from sessions_app.dsh.writing import encode, frame, pack
+from sessions_app.dsh.log.writer import encode, frame, pack
+from sessions_app.dsh.repair.flaws import Flaw
 
 
 def _first_turn(session_id, cwd):

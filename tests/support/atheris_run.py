@@ -17,8 +17,8 @@ with atheris.instrument_imports(include=["sessions_app", "trash_app", "dshadmin"
     from dshadmin.demo.log import Log
     from dshadmin.stores.prepare import prepare
     from sessions_app.access import local_actor
-    from sessions_app.dsh.audit import read_audit
-    from sessions_app.dsh.paths import is_within
+    from sessions_app.dsh.home.audit import read_audit
+    from sessions_app.dsh.home.paths import is_within
     from sessions_app.lib.refusals import Refusal
     from sessions_app.mirror.sync import sync
     from sessions_app.models import Session

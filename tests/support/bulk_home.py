@@ -14,7 +14,7 @@ from pydoc_data.topics import topics
 import django
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 
 # Planted in the last turn of every hundredth session.
 NEEDLES = {"prompt": "鼹鼠", "reply": "zorbulent", "output": "EQUAGGA_7741"}

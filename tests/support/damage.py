@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from sessions_app.dsh.writing import frame
+from sessions_app.dsh.log.writer import frame
 
 from .samples import _frames
 

@@ -1,7 +1,7 @@
 """A home with one fault in each session."""
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.writing import frame
+from sessions_app.dsh.log.writer import frame
 
 
 def write_damaged_home(home, workspace="/home/demo/projects/app"):

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from dshadmin.models import ApiToken
-from sessions_app.dsh.home import escape
+from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Message, Price, Session, SessionFile, Workspace
 from trash_app.models import AuditRow, TrashEntry
 

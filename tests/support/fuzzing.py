@@ -8,14 +8,14 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from dshadmin.demo.log import logged_hunks
-from sessions_app.dsh.changes.history import follow
-from sessions_app.dsh.changes.hunks import explains, hunks_in, lines_of
-from sessions_app.dsh.changes.steps import Look, Step
-from sessions_app.dsh.changes.undoing import undo
-from sessions_app.dsh.file_changes import Overwrite, Replace
-from sessions_app.dsh.fold import Fold
-from sessions_app.dsh.frames import Lines, read_lines
-from sessions_app.dsh.records import Summary
+from sessions_app.dsh.edits.file_changes import Overwrite, Replace
+from sessions_app.dsh.edits.history import follow
+from sessions_app.dsh.edits.hunks import explains, hunks_in, lines_of
+from sessions_app.dsh.edits.steps import Look, Step
+from sessions_app.dsh.edits.undoing import undo
+from sessions_app.dsh.fold.fold import Fold
+from sessions_app.dsh.fold.harvest import Summary
+from sessions_app.dsh.log.frames import Lines, read_lines
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal
 from sessions_app.search import snippets

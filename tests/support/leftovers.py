@@ -5,7 +5,7 @@ import json
 import os
 import time
 
-from sessions_app.dsh.writing import rewrite_log
+from sessions_app.dsh.log.writer import rewrite_log
 
 PNG = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"

@@ -2,7 +2,7 @@
 
 import json
 
-from sessions_app.dsh.writing import encode, pack
+from sessions_app.dsh.log.writer import encode, pack
 
 
 def _packed(frames):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sessions_app.dsh.file_changes import comparable
+from sessions_app.dsh.edits.file_changes import comparable
 
 _COMMON = ["", "", "}", "    return total", "    total += step", "else:", "# 步骤"]
 

@@ -8,9 +8,9 @@ import urllib.request
 from pathlib import Path
 from uuid import uuid4
 
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.live.install import install
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.install import install
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import escape
 
 from .waiting import eventually
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import zstandard
 
-from sessions_app.dsh.home import slug
-from sessions_app.dsh.writing import frame
+from sessions_app.dsh.home.layout import slug
+from sessions_app.dsh.log.writer import frame
 
 from .clients import ROOT
 from .needs import need

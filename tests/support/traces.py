@@ -7,7 +7,7 @@ from pathlib import Path
 
 import zstandard
 
-from sessions_app.dsh.writing import encode
+from sessions_app.dsh.log.writer import encode
 
 _WINDOW = 8
 # What stands between two pieces of a stream, within a row or across the lines of format 0.

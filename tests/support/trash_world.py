@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from sessions_app.dsh.audit import own_folder, read_audit
-from sessions_app.dsh.home import Home, escape, slug
-from sessions_app.dsh.live.handover import SessionTree
+from sessions_app.dsh.bridge.handover import SessionTree
+from sessions_app.dsh.home.audit import own_folder, read_audit
+from sessions_app.dsh.home.layout import Home, escape, slug
 from trash_app.trash.disk.entries import find_entries, find_unaccounted
 from trash_app.trash.disk.guards import Bounds
 from trash_app.trash.disk.purging import purge

@@ -1,8 +1,8 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.live import handover
-from sessions_app.dsh.live.state import DshState
+from sessions_app.dsh.bridge import handover
+from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import require_sessions
-from sessions_app.dsh.home import expand
+from sessions_app.dsh.home.layout import expand
 from sessions_app.interface.api import ContractRouter, Fields
 
 from .importing import import_path

@@ -10,9 +10,9 @@ from typing import IO
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.generations import current_generation
-from sessions_app.dsh.moving import can_be_moved
-from sessions_app.dsh.tolerance import read_opening, startup_obstacle
+from sessions_app.dsh.home.tolerance import read_opening, startup_obstacle
+from sessions_app.dsh.log.generations import current_generation
+from sessions_app.dsh.log.moves import can_be_moved
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from django.utils.translation import gettext, gettext_noop, ngettext
 
-from sessions_app.dsh.home import Home, slug
-from sessions_app.dsh.logs import Scan, scan_sessions
-from sessions_app.dsh.moving import Destination
+from sessions_app.dsh.fold.reader import Scan, scan_sessions
+from sessions_app.dsh.home.layout import Home, slug
+from sessions_app.dsh.log.moves import Destination
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.figures import size
 from sessions_app.lib.masking import mask

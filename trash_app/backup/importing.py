@@ -12,7 +12,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.annotations.notes import note_text
 from sessions_app.annotations.tags import change_tags, tag_names
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import NotFound
 from sessions_app.lib.times import from_millis, to_millis
 from sessions_app.mirror.index.exclusions import Exclusions

@@ -10,9 +10,9 @@ import msgspec
 from django.utils.translation import gettext_noop
 from msgspec import Meta
 
-from sessions_app.dsh.generations import LOG_NAME
-from sessions_app.dsh.home import escape
-from sessions_app.dsh.moves import FolderMove
+from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.log.generations import LOG_NAME
+from sessions_app.dsh.log.moves import FolderMove
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
 

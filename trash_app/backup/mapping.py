@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.catalog.paths import typed_path
-from sessions_app.dsh.events import LATEST_FORMAT
-from sessions_app.dsh.generations import current_generation
-from sessions_app.dsh.moves import FolderMove
-from sessions_app.dsh.moving import Destination
-from sessions_app.dsh.paths import flavour, is_absolute, is_local, is_within, path_key
+from sessions_app.dsh.home.paths import flavour, is_absolute, is_local, is_within, path_key
+from sessions_app.dsh.log.events import LATEST_FORMAT
+from sessions_app.dsh.log.generations import current_generation
+from sessions_app.dsh.log.moves import Destination, FolderMove
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import is_storable
 

@@ -7,12 +7,12 @@ import msgspec
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.lookup import find_sessions
-from sessions_app.dsh.atomic import replace_file
-from sessions_app.dsh.audit import make_own_folder, own_folder
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import bring_back
-from sessions_app.dsh.live.sidebar import workspace_id_at
-from sessions_app.dsh.workspaces import Placement, Registry, read_registry
+from sessions_app.dsh.bridge.handover import bring_back
+from sessions_app.dsh.bridge.sidebar import workspace_id_at
+from sessions_app.dsh.home.audit import make_own_folder, own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.workspaces import Placement, Registry, read_registry
+from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import Refusal, Unreadable
 from trash_app.trash.disk.result import MoveResult
 

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from sessions_app.access import Actor
-from sessions_app.dsh.audit import audit_line
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.sidebar import follow_workspace
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.moves import write_moves
-from sessions_app.dsh.moving import Destination
+from sessions_app.dsh.bridge.sidebar import follow_workspace
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.audit import audit_line
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.moves import Destination, write_moves
 from sessions_app.lib.refusals import (
     Refusal,
 )

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require_confirmation
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning

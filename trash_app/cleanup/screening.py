@@ -3,9 +3,9 @@
 import os
 from functools import cache
 
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.lock import may_be_locked
-from sessions_app.dsh.reminders import read_reminders
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.lock import may_be_locked
+from sessions_app.dsh.home.reminders import read_reminders
 from trash_app.journal.files import is_link
 from trash_app.trash.changing import Change
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from sessions_app.dsh.atomic import drafting, writing_to
-from sessions_app.dsh.audit import own_folder
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.atomic import drafting, writing_to
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
 from .files import sync_folder

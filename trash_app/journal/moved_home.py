@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 
 from .intent import Intent
 

@@ -13,7 +13,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.refusals import FileSystemRefusal, PathOccupied, gettext_noop
 
 from .files import copy_verified, exists, remove, snapshot

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from sessions_app.dsh.atomic import writing_to
-from sessions_app.dsh.audit import append_lines, own_folder
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.audit import append_lines, own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_within
+from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, gettext_noop
 
 from .files import remove, sync_content, sync_folder

@@ -9,8 +9,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import PathOccupied, Refusal, gettext_noop
 
 from .files import exists

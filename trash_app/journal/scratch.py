@@ -6,9 +6,9 @@ It all carries the operation's token and outlives its journal, which could not b
 import os
 from pathlib import Path
 
-from sessions_app.dsh.atomic import writing_to
-from sessions_app.dsh.audit import own_folder
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.atomic import writing_to
 
 from .files import exists, remove
 from .intent import journal_path

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.redaction.files import redacted_store
-from sessions_app.dsh.redaction.text import Redactor
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.secrets.files import redacted_store
+from sessions_app.dsh.secrets.text import Redactor
 from trash_app.trash.disk.drafts import Drafts
 
 # DSH passes over a row of another version, and works it out again from the log.

@@ -11,9 +11,9 @@ from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import find_session
 from sessions_app.changes.on_disk import read_file
 from sessions_app.changes.recorded import Names, Recorded
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import SessionTree, obstacles
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.handover import SessionTree, obstacles
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import FileSystemRefusal, NotReversible, Refusal
 from sessions_app.lib.text import json_text
 from sessions_app.live.actions import send_excerpt

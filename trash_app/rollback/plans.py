@@ -12,12 +12,12 @@ from sessions_app.catalog.paths import spellings, typed_path
 from sessions_app.changes.on_disk import read_text
 from sessions_app.changes.recorded import Recorded, RecordedFile
 from sessions_app.changes.unrecorded import unrecorded_files
-from sessions_app.dsh.changes.endings import caveats, dressed
-from sessions_app.dsh.changes.steps import Step
-from sessions_app.dsh.changes.undoing import undo
-from sessions_app.dsh.file_changes import comparable
-from sessions_app.dsh.paths import path_key, resolve
-from sessions_app.dsh.redaction.text import MARK as REDACTED
+from sessions_app.dsh.edits.endings import caveats, dressed
+from sessions_app.dsh.edits.file_changes import comparable
+from sessions_app.dsh.edits.steps import Step
+from sessions_app.dsh.edits.undoing import undo
+from sessions_app.dsh.home.paths import path_key, resolve
+from sessions_app.dsh.secrets.text import MARK as REDACTED
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path

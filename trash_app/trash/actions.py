@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import any_of, find_session
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.files.listing import Listing, require_listed, set_hidden
 from sessions_app.files.reveal import reveal
 from sessions_app.lib.confirmations import Confirm

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_within
-from sessions_app.dsh.references import references_anywhere, references_in, stored_paths
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_within
+from sessions_app.dsh.home.references import references_anywhere, references_in, stored_paths
 from sessions_app.lib.refusals import NotDeletable, Refusal, Unreadable
 from sessions_app.models import Session
 from trash_app.models import TrashEntry

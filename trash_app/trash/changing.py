@@ -15,8 +15,8 @@ from django.db import OperationalError
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
 from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touched

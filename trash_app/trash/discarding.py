@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.refusals import Refusal
 
 from .changing import Change

@@ -2,9 +2,9 @@
 
 from itertools import chain
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.logs import scan_sessions
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.fold.reader import scan_sessions
+from sessions_app.dsh.home.layout import Home
 from sessions_app.models import MirrorState, Session
 from trash_app.models import TrashEntry
 

@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 
 from sessions_app.catalog.dates import Period
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_absolute
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_absolute
 from sessions_app.lib.refusals import NotFound, Refusal, gettext_noop
 from sessions_app.lib.text import storable
 from trash_app.models import AuditRow, TrashEntry

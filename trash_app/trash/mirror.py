@@ -12,10 +12,10 @@ from django.db import transaction
 from django.db.models import Q
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.audit import AuditLine, read_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.closing_note import note_path
-from sessions_app.dsh.paths import base_name, is_within
+from sessions_app.dsh.bridge.closing_note import note_path
+from sessions_app.dsh.home.audit import AuditLine, read_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import base_name, is_within
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
 from sessions_app.lib.text import storable

@@ -6,8 +6,8 @@ from typing import Any
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso

@@ -9,10 +9,10 @@ from pathlib import Path
 from django.utils.translation import gettext
 
 from sessions_app.catalog.lookup import any_of, find_session, find_sessions, require_unambiguous
-from sessions_app.dsh.live.handover import SessionTree, obstacles
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
-from sessions_app.dsh.paths import resolve
+from sessions_app.dsh.bridge.handover import SessionTree, obstacles
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
+from sessions_app.dsh.home.paths import resolve
 from sessions_app.files.entries import FileEntry
 from sessions_app.files.listing import Listing
 from sessions_app.lib.refusals import NotFound, Refusal, SessionRunning, gettext_noop

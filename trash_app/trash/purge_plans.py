@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext
 
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from trash_app.models import TrashEntry

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import TooLarge, gettext_noop
 from sessions_app.models import Session

@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.catalog.lookup import find_sessions
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Unreadable
 from trash_app.trash.known import known_ids
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.paths import is_local
+from sessions_app.dsh.home.paths import is_local
 from sessions_app.models import Session
 
 from ..findings import Action, Examination, Finding, Kind

@@ -19,7 +19,7 @@ from waitress.server import create_server
 from dshadmin.accounts import actions as accounts
 from dshadmin.failures import explain
 from sessions_app.access import local_actor
-from sessions_app.dsh.homes import command_to_serve
+from sessions_app.dsh.home.discovery import command_to_serve
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import describe
 from sessions_app.lib.refusals import Refusal

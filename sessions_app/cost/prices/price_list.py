@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from sessions_app.dsh.records import SLOT_SECONDS
+from sessions_app.dsh.fold.harvest import SLOT_SECONDS
 from sessions_app.lib.money import Currency
 from sessions_app.lib.times import from_millis
 from sessions_app.lib.tokens import Tokens

@@ -9,8 +9,8 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import require_sessions
-from sessions_app.dsh.home import expand
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.layout import expand
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.export.files import FORMATS, export_session, export_zip
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal

@@ -2,9 +2,9 @@
 
 from django.db import transaction
 
-from sessions_app.dsh.archaeologist import folders_of, read_excluded
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import LogFile
+from sessions_app.dsh.fold.reader import LogFile
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.plugins import folders_of, read_excluded
 from sessions_app.models import Exclusion, Preferences
 
 

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from sessions_app.dsh.home import slug
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.layout import slug
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import Exclusion, Message, Preferences, Session, Withheld
 from sessions_app.sql import execute

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import KEY_MASK, POSITION_BITS, index_key
 from sessions_app.sql import execute
 

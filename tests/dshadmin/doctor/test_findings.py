@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh import tolerance
-from sessions_app.dsh.workspaces import read_registry
-from sessions_app.dsh.writing import frame
+from sessions_app.dsh.home import tolerance
+from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.writer import frame
 from tests.support.damage import FATAL, REFUSED, spoil
 from tests.support.mirror import sync
 from tests.support.registry import save_registry

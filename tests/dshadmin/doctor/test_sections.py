@@ -1,5 +1,5 @@
 from dshadmin.demo.log import Log
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.damage import spoil
 from tests.support.mirror import sync
 from tests.support.registry import save_registry

@@ -1,7 +1,7 @@
 from dshadmin.demo.log import Log
 from dshadmin.overview import now
 from sessions_app.catalog import waiting
-from sessions_app.dsh.live.state import DshState
+from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 
 

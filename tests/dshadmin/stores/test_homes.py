@@ -7,7 +7,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from dshadmin.stores import folder
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.layout import Home
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.needs import need_links

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sessions_app.dsh.audit import append_audit, read_audit
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import append_audit, read_audit
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import FileSystemRefusal
 from tests.support.fuzzing import memory_cap
 
@@ -93,7 +93,7 @@ def test_a_failed_sync_takes_the_line_back(home, monkeypatch):
 
 def test_processes_that_append_together_lose_no_line(home):
     script = (
-        "import sys; from sessions_app.dsh.audit import *\n"
+        "import sys; from sessions_app.dsh.home.audit import *\n"
         "for n in range(20): append_audit(Home.at(sys.argv[1]), sys.argv[2], 'ada', padding='x' * 20_000)"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, home.root, name]) for name in "abc"]

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log, blocks, line
-from sessions_app.dsh.fold import RULES, Fold
-from sessions_app.dsh.home import escape, slug, unescape
-from sessions_app.dsh.records import Summary
+from sessions_app.dsh.fold.fold import RULES, Fold
+from sessions_app.dsh.fold.harvest import Summary
+from sessions_app.dsh.home.layout import escape, slug, unescape
 from sessions_app.lib.tokens import Tokens
 from tests.support.fuzzing import check_events, memory_cap
 

@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.fields import Hunk, ResultParts, arguments_of, pack_call, result_of
-from sessions_app.dsh.tools import call_headline
+from sessions_app.dsh.fold.fields import Hunk, ResultParts, arguments_of, pack_call, result_of
+from sessions_app.dsh.fold.tools import call_headline
 from sessions_app.lib.masking import mask
 from sessions_app.models import Message
 from tests.support.mirror import sync

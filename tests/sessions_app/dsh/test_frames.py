@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.dsh import frames
-from sessions_app.dsh.frames import START, Damage, Lines, read_lines
-from sessions_app.dsh.problems import Fault
-from sessions_app.dsh.writing import frame
+from sessions_app.dsh.log import frames
+from sessions_app.dsh.log.frames import START, Damage, Lines, read_lines
+from sessions_app.dsh.log.problems import Fault
+from sessions_app.dsh.log.writer import frame
 from tests.support.fuzzing import check_frames, memory_cap
 
 LINES = [b'{"type":"x","n":%d}' % number for number in range(12)]

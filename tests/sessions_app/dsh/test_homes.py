@@ -3,8 +3,8 @@ import json
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.homes import USER_FOLDER_VARIABLE, desktop_roots, find_homes
+from sessions_app.dsh.home.discovery import USER_FOLDER_VARIABLE, desktop_roots, find_homes
+from sessions_app.dsh.home.layout import Home
 
 
 @pytest.fixture

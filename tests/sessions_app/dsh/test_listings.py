@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sessions_app.dsh import listings
+from sessions_app.dsh.home import listings
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows lists every folder each time")
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from sessions_app.dsh.lock import hold_writer_locks, semaphore_names
+from sessions_app.dsh.home.lock import hold_writer_locks, semaphore_names
 from sessions_app.lib.refusals import SessionRunning
 from tests.support.needs import need_links
 

@@ -4,9 +4,8 @@ import tracemalloc
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.moves import MOVES_NAME, FolderMove, read_moves
-from sessions_app.dsh.moving import Destination
-from sessions_app.dsh.writing import encode, intact_lines, write_log
+from sessions_app.dsh.log.moves import MOVES_NAME, Destination, FolderMove, read_moves
+from sessions_app.dsh.log.writer import encode, intact_lines, write_log
 
 
 @pytest.mark.parametrize(

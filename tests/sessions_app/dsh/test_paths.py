@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from sessions_app.dsh import paths
-from sessions_app.dsh.paths import is_local, is_within, path_key, resolve
+from sessions_app.dsh.home import paths
+from sessions_app.dsh.home.paths import is_local, is_within, path_key, resolve
 
 
 @pytest.mark.parametrize(

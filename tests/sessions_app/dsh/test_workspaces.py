@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.workspaces import NOWHERE, Registry, read_registry, write_placements
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.workspaces import NOWHERE, Registry, read_registry, write_placements
 from sessions_app.lib.refusals import Unreadable, Unsupported
 from tests.support.registry import save_registry
 

@@ -3,8 +3,8 @@ import tracemalloc
 import pytest
 import zstandard
 
-from sessions_app.dsh.frames import whole_lines
-from sessions_app.dsh.writing import encode, frame, rewrite_log, write_log
+from sessions_app.dsh.log.frames import whole_lines
+from sessions_app.dsh.log.writer import encode, frame, rewrite_log, write_log
 from sessions_app.lib.refusals import Unreadable
 
 LINES = [b'{"type":"session"}', b'{ "type": "a" }\r', b'{"type":"b","text":"\xff"}', b'{"type":"c"}']

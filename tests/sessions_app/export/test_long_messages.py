@@ -9,9 +9,10 @@ from markdown_it import MarkdownIt
 
 from dshadmin.demo.log import Log, blocks
 from sessions_app.access import local_actor
-from sessions_app.dsh import credentials, long_texts
-from sessions_app.dsh.credentials import EventMask
-from sessions_app.dsh.long_texts import LONG_BYTES
+from sessions_app.dsh.log import long_texts
+from sessions_app.dsh.log.long_texts import LONG_BYTES
+from sessions_app.dsh.secrets import credentials
+from sessions_app.dsh.secrets.credentials import EventMask
 from sessions_app.export.files import FORMATS, export_session
 from sessions_app.export.masked_events import masked_events
 from sessions_app.lib.masking import Secrets

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from sessions_app.dsh.atomic import replace_file
 from sessions_app.lib import patience
+from sessions_app.lib.atomic import replace_file
 from trash_app.journal.rename import rename_new
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to rename an open file")

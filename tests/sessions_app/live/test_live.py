@@ -5,9 +5,9 @@ import json
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.live.install import install, patch_file
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge.install import install, patch_file
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.clients import logged_in
 from tests.support.mirror import sync
 from tests.support.registry import save_registry

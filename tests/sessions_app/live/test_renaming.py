@@ -7,9 +7,9 @@ import pytest
 from django.urls import reverse
 
 from dshadmin.demo.log import Log, line
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.dsh.logs import raw_events
+from sessions_app.dsh.fold.reader import raw_events
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.models import Projection, Session
 from tests.support.mirror import sync
 from tests.support.samples import digests

@@ -4,7 +4,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.catalog import waiting
-from sessions_app.dsh.live.state import DshState
+from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 
 

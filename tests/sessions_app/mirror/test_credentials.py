@@ -7,8 +7,8 @@ import stat
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh import logs
-from sessions_app.dsh.credentials import credentials_in_log
+from sessions_app.dsh.fold import reader as logs
+from sessions_app.dsh.secrets.credentials import credentials_in_log
 from sessions_app.mirror import spreading
 from sessions_app.models import Message, Session
 from tests.support.clients import logged_in

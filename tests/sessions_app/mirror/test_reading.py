@@ -7,9 +7,9 @@ from django.db import transaction
 from django.urls import reverse
 
 from dshadmin.demo.log import Log, blocks
-from sessions_app.dsh.fields import Answer, result_of
-from sessions_app.dsh.logs import current_log
-from sessions_app.dsh.tools import shell_failure
+from sessions_app.dsh.fold.fields import Answer, result_of
+from sessions_app.dsh.fold.reader import current_log
+from sessions_app.dsh.fold.tools import shell_failure
 from sessions_app.mirror import store
 from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.mirror.rows import Job, read_jobs

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.handlers import recorder
+from sessions_app.dsh.fold.handlers import recorder
 from sessions_app.lib.packing import BLOCK_BYTES
 from sessions_app.models import Message, Session, TextBlock
 from sessions_app.models.texts import rewrite_text

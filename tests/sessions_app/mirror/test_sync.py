@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh import logs
+from sessions_app.dsh.fold import reader as logs
 from sessions_app.lib.refusals import Unreadable
 from sessions_app.mirror import rows
 from sessions_app.models import Session

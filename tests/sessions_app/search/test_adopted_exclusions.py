@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import escape, slug
+from sessions_app.dsh.home.layout import escape, slug
 from tests.support.mirror import found_in, sync
 
 

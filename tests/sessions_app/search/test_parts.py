@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.records import Source
+from sessions_app.dsh.fold.harvest import Source
 from sessions_app.mirror.index import parts
 from sessions_app.mirror.index.lookup import sessions_naming
 from sessions_app.search import ranking

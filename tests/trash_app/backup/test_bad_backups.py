@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.tolerance import Survey
+from sessions_app.dsh.home.tolerance import Survey
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
 from tests.support.fuzzing import memory_cap
 from tests.support.samples import digests

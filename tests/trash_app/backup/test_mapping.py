@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import slug
-from sessions_app.dsh.workspaces import read_registry
-from sessions_app.dsh.writing import intact_lines
+from sessions_app.dsh.home.layout import slug
+from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.writer import intact_lines
 from sessions_app.models import Session
 from tests.support.faults import KILL, every_step
 from tests.support.mirror import found_in, sync

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import read_audit
+from sessions_app.dsh.home.audit import read_audit
 from tests.support.clients import logged_in
 from tests.support.damage import spoil
 from tests.support.faults import FAIL, KILL, every_step

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.amounts import parse_age, parse_size
 from sessions_app.lib.refusals import Refusal
 from tests.support.damage import spoil

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.live.state import DshState
-from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
-from sessions_app.dsh.writing import append_line, encode
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
+from sessions_app.dsh.log.writer import append_line, encode
 from sessions_app.models import Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload

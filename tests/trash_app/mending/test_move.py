@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.home import slug
-from sessions_app.dsh.live.state import DshState
-from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.dsh.workspaces import read_registry
-from sessions_app.dsh.writing import frame, intact_lines
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.layout import slug
+from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.writer import frame, intact_lines
 from sessions_app.models import Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import found_in, sync

@@ -9,8 +9,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.models import Note, Session, Tag
 from tests.support.clients import ROOT
 from tests.support.faults import FAIL, KILL, every_step

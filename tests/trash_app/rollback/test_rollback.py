@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.refusals import Refusal
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step

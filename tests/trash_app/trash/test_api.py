@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import append_lines
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.audit import append_lines
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.models import Note, Session, Tag
 from tests.support.mirror import sync
 from tests.support.needs import need_links

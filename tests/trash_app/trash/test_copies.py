@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.mirror import sync
 from tests.support.registry import save_registry
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh import listings
+from sessions_app.dsh.home import listings
 from sessions_app.models import Projection, Session
 from tests.support.leftovers import put_record
 from tests.support.mirror import sync

@@ -8,8 +8,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.live.handover import MustStopFirst
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.bridge.handover import MustStopFirst
+from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.mirror import sync

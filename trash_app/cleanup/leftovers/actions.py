@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from sessions_app.access import Actor, Role, require_confirmation
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import dsh_state
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from trash_app.cleanup.fingerprints import fingerprint_of, require_unchanged
 from trash_app.trash.attachments import Naming

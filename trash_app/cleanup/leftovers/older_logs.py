@@ -8,12 +8,12 @@ from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.containment import is_contained
-from sessions_app.dsh.generations import Generation, generations
-from sessions_app.dsh.live.state import DshState
-from sessions_app.dsh.logs import LogFile, current_log
-from sessions_app.dsh.replay.checking import diagnose
-from sessions_app.dsh.replay.header import Circumstances
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.fold.reader import LogFile, current_log
+from sessions_app.dsh.log.containment import is_contained
+from sessions_app.dsh.log.generations import Generation, generations
+from sessions_app.dsh.repair.checking import diagnose
+from sessions_app.dsh.repair.header import Circumstances
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.trash.changing import Change

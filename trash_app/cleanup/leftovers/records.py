@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.home import Home, escape
-from sessions_app.dsh.live.state import DshState
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.home.layout import Home, escape
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.refusals import NotDeletable, Refusal
 from sessions_app.models import Projection, Session
 from trash_app.trash.attachments import Naming

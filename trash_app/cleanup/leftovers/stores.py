@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import DshState
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.home.layout import Home
 from trash_app.journal.files import is_folder, walk
 from trash_app.trash.attachments import Naming, stored_attachments, stored_digests
 

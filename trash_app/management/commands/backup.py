@@ -9,7 +9,7 @@ from sessions_app.access import local_actor
 from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import workspace_named
-from sessions_app.dsh.home import expand
+from sessions_app.dsh.home.layout import expand
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.figures import size

@@ -7,7 +7,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.paths import path_from_here, typed_path
-from sessions_app.dsh.paths import is_absolute
+from sessions_app.dsh.home.paths import is_absolute
 from sessions_app.interface.commands import Command as Base
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal

@@ -6,10 +6,10 @@ from functools import partial
 from django.utils.translation import gettext, gettext_noop, ngettext
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.moving import Destination
-from sessions_app.dsh.paths import path_key
-from sessions_app.dsh.problems import Fault
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.dsh.log.moves import Destination
+from sessions_app.dsh.log.problems import Fault
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal, Unreadable, Unsupported
 from sessions_app.models import Session

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.catalog.paths import spellings, under
 from sessions_app.catalog.workspaces import folder_named
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Session
 

@@ -4,10 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from sessions_app.dsh.generations import generations
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.moves import FolderMove, read_moves, write_moves
-from sessions_app.dsh.moving import Destination
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.generations import generations
+from sessions_app.dsh.log.moves import Destination, FolderMove, read_moves, write_moves
 from sessions_app.models import Session
 from trash_app.trash.disk.drafts import Drafts
 

@@ -1,7 +1,7 @@
 """A folder that is kept out of search stays out under its new name, for the sessions that will start there too."""
 
-from sessions_app.dsh.moves import FolderMove
-from sessions_app.dsh.paths import is_within
+from sessions_app.dsh.home.paths import is_within
+from sessions_app.dsh.log.moves import FolderMove
 from sessions_app.models import Exclusion
 
 

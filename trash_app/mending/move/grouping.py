@@ -2,11 +2,11 @@
 
 from django.utils.translation import gettext
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.sidebar import can_add_workspace, follow_workspace, workspace_id_at
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.paths import path_key
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge.sidebar import can_add_workspace, follow_workspace, workspace_id_at
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.models import Session
 from trash_app.mending.plans import Item
 from trash_app.trash.disk.drafts import Drafts

@@ -8,10 +8,10 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.access import Actor, Role, require_confirmation
-from sessions_app.dsh.audit import append_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.redaction.logs import Place
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.audit import append_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.secrets.logs import Place
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.models import Session
 from trash_app.trash.changing import Change, changing

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions_app.annotations.tags import MAX_TAG_LENGTH
-from sessions_app.dsh.redaction.logs import Place
+from sessions_app.dsh.secrets.logs import Place
 from sessions_app.models import MirrorState, Note, Tag
 
 from .wanted import Target

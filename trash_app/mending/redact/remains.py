@@ -9,13 +9,13 @@ from typing import Literal
 from django.conf import settings
 from django.utils.translation import gettext
 
-from sessions_app.dsh.frames import is_compressed
-from sessions_app.dsh.generations import LOG_NAME
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.lock import LOCK_NAME
-from sessions_app.dsh.redaction.files import file_holds
-from sessions_app.dsh.redaction.logs import search_log
-from sessions_app.dsh.redaction.text import Redactor
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.lock import LOCK_NAME
+from sessions_app.dsh.log.frames import is_compressed
+from sessions_app.dsh.log.generations import LOG_NAME
+from sessions_app.dsh.secrets.files import file_holds
+from sessions_app.dsh.secrets.logs import search_log
+from sessions_app.dsh.secrets.text import Redactor
 from trash_app.models import TrashEntry
 
 from .wanted import Target

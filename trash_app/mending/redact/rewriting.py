@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.redaction.files import redacted_store
-from sessions_app.dsh.redaction.logs import LogRedactor, search_log
-from sessions_app.dsh.redaction.text import Redactor
-from sessions_app.dsh.writing import intact_lines, write_log
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.writer import intact_lines, write_log
+from sessions_app.dsh.secrets.files import redacted_store
+from sessions_app.dsh.secrets.logs import LogRedactor, search_log
+from sessions_app.dsh.secrets.text import Redactor
 from sessions_app.lib.refusals import Unreadable
 from trash_app.trash.disk.drafts import Drafts
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.generations import generations
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.redaction.files import redacted_store
-from sessions_app.dsh.redaction.logs import Place, search_log
-from sessions_app.dsh.redaction.text import Redactor
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.generations import generations
+from sessions_app.dsh.secrets.files import redacted_store
+from sessions_app.dsh.secrets.logs import Place, search_log
+from sessions_app.dsh.secrets.text import Redactor
 from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.models import Session
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.home import Home, unescape
-from sessions_app.dsh.live.state import dsh_state
-from sessions_app.dsh.redaction.files import redacted_store
-from sessions_app.dsh.redaction.text import Redactor
+from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home, unescape
+from sessions_app.dsh.secrets.files import redacted_store
+from sessions_app.dsh.secrets.text import Redactor
 from sessions_app.lib.refusals import SessionRunning
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacing import Rewrite

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.lookup import require_sessions
-from sessions_app.dsh.credentials import credentials_in_log
-from sessions_app.dsh.redaction.text import MARK, Redactor
+from sessions_app.dsh.secrets.credentials import credentials_in_log
+from sessions_app.dsh.secrets.text import MARK, Redactor
 from sessions_app.lib.masking.values import could_be_ordinary
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.mirror.masking import secrets_for

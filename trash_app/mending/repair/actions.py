@@ -8,10 +8,10 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
 from sessions_app.catalog.lookup import find_session, find_sessions, require_unambiguous
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.moves import read_moves, write_moves
-from sessions_app.dsh.replay.flaws import WORDINGS, Flaw
-from sessions_app.dsh.tolerance import Survey, is_named_like_a_log
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.tolerance import Survey, is_named_like_a_log
+from sessions_app.dsh.log.moves import read_moves, write_moves
+from sessions_app.dsh.repair.flaws import WORDINGS, Flaw
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session

@@ -13,12 +13,12 @@ from django.utils import timezone
 from django.utils.translation import gettext
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.logs import current_log
-from sessions_app.dsh.replay.checking import RULES_VERSION, diagnose
-from sessions_app.dsh.replay.flaws import WORDINGS, Flaw, Outlook
-from sessions_app.dsh.replay.header import Circumstances
-from sessions_app.dsh.replay.pictures import image_exists
+from sessions_app.dsh.fold.reader import current_log
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.repair.checking import RULES_VERSION, diagnose
+from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
+from sessions_app.dsh.repair.header import Circumstances
+from sessions_app.dsh.repair.pictures import image_exists
 from sessions_app.models import Session
 from trash_app.models import LogCheck
 

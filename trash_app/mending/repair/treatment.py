@@ -8,15 +8,15 @@ from pathlib import Path
 from django.db.models import Count, Q
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh import events
-from sessions_app.dsh.frames import whole_lines
-from sessions_app.dsh.generations import generations, log_name
-from sessions_app.dsh.home import Home, escape, slug
-from sessions_app.dsh.logs import LogFile, current_log
-from sessions_app.dsh.replay.checking import Diagnosis, diagnose, write_mended
-from sessions_app.dsh.replay.flaws import WORDINGS, Flaw
-from sessions_app.dsh.replay.header import Circumstances
-from sessions_app.dsh.writing import encode, write_log
+from sessions_app.dsh.fold.reader import LogFile, current_log
+from sessions_app.dsh.home.layout import Home, escape, slug
+from sessions_app.dsh.log import events
+from sessions_app.dsh.log.frames import whole_lines
+from sessions_app.dsh.log.generations import generations, log_name
+from sessions_app.dsh.log.writer import encode, write_log
+from sessions_app.dsh.repair.checking import Diagnosis, diagnose, write_mended
+from sessions_app.dsh.repair.flaws import WORDINGS, Flaw
+from sessions_app.dsh.repair.header import Circumstances
 from sessions_app.lib.refusals import PathOccupied, Refusal, Unreadable, Unsupported, cannot_read
 from sessions_app.models import Projection, Session
 from trash_app.trash.changing import Change

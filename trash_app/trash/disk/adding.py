@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sessions_app.dsh.atomic import writing_to
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import bring_back
+from sessions_app.dsh.bridge.handover import bring_back
+from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.atomic import writing_to
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move
 from trash_app.journal.operation import Operation

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sessions_app.dsh.generations import LOG_NAME
-from sessions_app.dsh.home import escape, slug
-from sessions_app.dsh.live.sidebar import workspace_id_at
-from sessions_app.dsh.lock import LOCK_NAME
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.bridge.sidebar import workspace_id_at
+from sessions_app.dsh.home.layout import escape, slug
+from sessions_app.dsh.home.lock import LOCK_NAME
+from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.generations import LOG_NAME
 from sessions_app.lib.refusals import FileSystemRefusal, ProtectedPath, gettext_noop
 from trash_app.journal.files import Snapshot, copy_permissions, copy_verified, exists, is_link, snapshot
 

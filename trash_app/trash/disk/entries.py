@@ -13,9 +13,9 @@ from typing import Any
 
 import msgspec
 
-from sessions_app.dsh.audit import Audit, AuditLine, own_folder
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_local, path_key
+from sessions_app.dsh.home.audit import Audit, AuditLine, own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_local, path_key
 from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
 from trash_app.journal.files import kind_of
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
-from sessions_app.dsh.audit import timestamp
-from sessions_app.dsh.home import Home, escape
-from sessions_app.dsh.paths import base_name, path_key
+from sessions_app.dsh.home.audit import timestamp
+from sessions_app.dsh.home.layout import Home, escape
+from sessions_app.dsh.home.paths import base_name, path_key
 
 _LONGEST_NAME_BYTES = 240  # leaves room for the hash within the usual 255
 

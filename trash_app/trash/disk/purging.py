@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sessions_app.dsh.audit import audit_line
-from sessions_app.dsh.home import Home
+from sessions_app.dsh.home.audit import audit_line
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.sqlite_errors import is_disk_full
 from trash_app.journal.intent import Unit

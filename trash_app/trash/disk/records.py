@@ -3,9 +3,9 @@
 import json
 from collections.abc import Collection
 
-from sessions_app.dsh.atomic import cannot_write, replace_file
-from sessions_app.dsh.home import Home, escape
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.home.layout import Home, escape
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.lib.atomic import cannot_write, replace_file
 
 from .layout import session_directories
 

@@ -3,8 +3,8 @@
 import os
 import re
 
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.paths import is_local, is_windows
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.paths import is_local, is_windows
 
 ENTRY_DEPTH = 3
 _SESSION_DEPTH = 2

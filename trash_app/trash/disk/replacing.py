@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sessions_app.dsh.atomic import cannot_write, writing_to
-from sessions_app.dsh.audit import audit_line
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import Handover, SessionTree, bring_back, take_away
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.bridge.handover import Handover, SessionTree, bring_back, take_away
+from sessions_app.dsh.home.audit import audit_line
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.lib.atomic import cannot_write, writing_to
 from sessions_app.lib.refusals import Refusal
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move

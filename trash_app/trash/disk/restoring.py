@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sessions_app.dsh.audit import audit_line
-from sessions_app.dsh.live.handover import SessionTree, bring_back
-from sessions_app.dsh.paths import path_key
+from sessions_app.dsh.bridge.handover import SessionTree, bring_back
+from sessions_app.dsh.home.audit import audit_line
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.refusals import Refusal
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sessions_app.dsh.live.handover import Outcome
+from sessions_app.dsh.bridge.handover import Outcome
 from sessions_app.lib.refusals import Refusal
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move

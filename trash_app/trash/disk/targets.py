@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from sessions_app.dsh.home import escape, slug
-from sessions_app.dsh.lock import LOCK_NAME
-from sessions_app.dsh.paths import base_name, is_local, is_within
+from sessions_app.dsh.home.layout import escape, slug
+from sessions_app.dsh.home.lock import LOCK_NAME
+from sessions_app.dsh.home.paths import base_name, is_local, is_within
 from sessions_app.lib.refusals import NotFound, PathOccupied, ProtectedPath, cannot_read, gettext_noop
 from trash_app.journal.files import fingerprint
 from trash_app.journal.moves import occupied

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sessions_app.dsh.audit import audit_line
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import Handover, SessionTree, take_away
+from sessions_app.dsh.bridge.handover import Handover, SessionTree, take_away
+from sessions_app.dsh.home.audit import audit_line
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import NotFound, gettext_noop
 from trash_app.journal.files import kind_of
 from trash_app.journal.intent import Unit

@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock
 
-from sessions_app.dsh.atomic import writing_to
-from sessions_app.dsh.audit import make_own_folder
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.live.handover import bring_back, forget, give_back_after_kill
+from sessions_app.dsh.bridge.handover import bring_back, forget, give_back_after_kill
+from sessions_app.dsh.home.audit import make_own_folder
+from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.refusals import Refusal
 from trash_app.journal.intent import Unit, Verb
 from trash_app.journal.recovery import recover

@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
-from sessions_app.dsh.live.handover import MustStopFirst
+from sessions_app.dsh.bridge.handover import MustStopFirst
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.sentences import join_sentences

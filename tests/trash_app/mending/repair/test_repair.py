@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.lock import LOCK_NAME, hold_writer_locks
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.damage import FATAL, REFUSED, lose_seed_mark, spoil

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sessions_app.dsh.audit import append_lines
+from sessions_app.dsh.home.audit import append_lines
 from tests.support.needs import need_links
 from trash_app.trash.disk.entries import find_unaccounted
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from sessions_app.dsh.audit import read_audit
-from sessions_app.dsh.home import Home
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.faults import FAIL, KILL, Ending, every_step, kill_at
 from tests.support.registry import save_registry
 from tests.support.trash_world import LOG, World

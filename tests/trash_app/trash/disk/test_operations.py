@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from sessions_app.dsh.audit import own_folder, read_audit
-from sessions_app.dsh.lock import hold_writer_locks
+from sessions_app.dsh.home.audit import own_folder, read_audit
+from sessions_app.dsh.home.lock import hold_writer_locks
 from tests.support.needs import need_links
 from tests.support.trash_world import volume_of
 from trash_app.journal import files, moves, rename

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from sessions_app.dsh.audit import own_folder, read_audit
+from sessions_app.dsh.home.audit import own_folder, read_audit
 from tests.support.faults import kill_at
 
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sessions_app.dsh.home import slug
-from sessions_app.dsh.lock import hold_writer_locks
-from sessions_app.dsh.workspaces import read_registry
+from sessions_app.dsh.home.layout import slug
+from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Refusal, SessionRunning
 from tests.support.registry import save_registry
 from tests.support.trash_world import LOG

@@ -1,0 +1,99 @@
+"""What a successful call of a file tool does to a file's text.
+
+Texts here have LF line endings and no byte order mark: DSH's edits change both without recording it.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sessions_app.dsh.fold.fields import Hunk, text_argument
+
+# A few replacements can make a text grow beyond any file that DSH's tools would have loaded.
+_MOST_CHARACTERS = 2**27
+
+
+def comparable(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+@dataclass(frozen=True)
+class Create:
+    content: str
+
+    def apply(self, before: str | None) -> str | None:
+        return self.content
+
+
+@dataclass(frozen=True)
+class Overwrite:
+    content: str
+    hunks: tuple[Hunk, ...]  # empty if the text was the same, the file was huge, or the release recorded none
+
+    def apply(self, before: str | None) -> str | None:
+        """A model that rewrites a file copies most of it, so the new text may hold lines that it only found there."""
+        if not self.hunks:
+            return None if before is None else self.content
+        added = {line for old, new in self.hunks for line in _lines(new) - _lines(old)}
+        return None if _lines(self.content) - added - _lines(before or "") else self.content
+
+
+@dataclass(frozen=True)
+class Replace:
+    old: str
+    new: str
+    everywhere: bool = False
+
+    def apply(self, before: str | None) -> str | None:
+        if not before or not self.old:
+            return None
+        count = before.count(self.old)
+        would_succeed = count == 1 or (count > 1 and self.everywhere)
+        fits = len(before) + count * (len(self.new) - len(self.old)) <= _MOST_CHARACTERS
+        return before.replace(self.old, self.new) if would_succeed and fits else None
+
+
+@dataclass(frozen=True)
+class Insert:
+    after_line: int
+    text: str
+
+    def apply(self, before: str | None) -> str | None:
+        if before is None or not 0 <= self.after_line <= len(lines := before.split("\n")):
+            return None
+        return "\n".join([*lines[: self.after_line], self.text, *lines[self.after_line :]])
+
+
+Change = Create | Overwrite | Replace | Insert
+
+
+def change_of(tool: str, arguments: Mapping[str, Any], created: bool, hunks: tuple[Hunk, ...] = ()) -> Change | None:
+    """None if the arguments do not say. `created` and `hunks` come from the call's result."""
+
+    def text(name: str) -> str:
+        return text_argument(arguments, name).replace("\r\n", "\n")
+
+    match tool, arguments:
+        case "write", {"content": str(content)}:
+            return Create(comparable(content)) if created else Overwrite(comparable(content), hunks)
+        case "edit", {"old_string": str(), "new_string": str()}:
+            return Replace(text("old_string"), text("new_string"), arguments.get("replace_all") is True)
+        case "str_replace_editor", {"command": "create", "file_text": str(content)}:
+            return Create(comparable(content))
+        case "str_replace_editor", {"command": "str_replace", "old_str": str()}:
+            return Replace(text("old_str"), text("new_str"))
+        case "str_replace_editor", {"command": "insert", "insert_line": int(line), "new_str": str()}:
+            return Insert(line, text("new_str"))
+    return None
+
+
+def replay(changes: Iterable[Change | None]) -> str | None:
+    """The text that these changes leave, oldest first. None if some of it came from elsewhere, or may have."""
+    text = None
+    for change in changes:
+        text = change.apply(text) if change else None
+    return text
+
+
+def _lines(text: str) -> set[str]:
+    return {line for line in comparable(text).split("\n") if line.strip()}

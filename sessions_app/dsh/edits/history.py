@@ -1,0 +1,97 @@
+"""Follow one file forwards through the logs, to learn its whole text around each change wherever they prove it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .file_changes import Create, Overwrite
+from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
+from .steps import Look, Step
+
+# A text is kept for every change, so longer ones are followed by their hunks alone.
+_LONGEST_FOLLOWED = 2**21
+
+
+class Texts(NamedTuple):
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Link:
+    step: Step
+    # A read does not show whether the file ends with a newline, so there may be two. None are known if it is empty.
+    texts: list[Texts]
+    # What was read since the change before. DSH demands a new read once anyone else has touched the file.
+    look: Look | None
+    earlier_write: str | None  # the last whole content before it, which tells the line endings
+    is_ending_unknown: bool
+    existed: bool  # the log has met the file before
+
+
+def follow(records: Iterable[Look | Step]) -> list[Link]:
+    """A link for each change. `records` are one file's, oldest first."""
+    links: list[Link] = []
+    known: list[str] = []
+    look, written, is_certain = None, None, False
+    for record in records:
+        if isinstance(record, Look):
+            look = look.joined(record) if look else record
+            known, is_certain = _after_look(known, look), record.whole is not None
+            continue
+        is_ending_unknown = False
+        if isinstance(record.change, Overwrite):
+            befores = _overwritten(record, record.change.content, known, look, is_certain)
+            before, is_ending_unknown = _settle_ending(record, record.change.content, befores)
+            texts = [] if before is None else [Texts(before, record.change.content)]
+        else:
+            texts = _edited(record, known)
+        links.append(Link(record, texts, look, written, is_ending_unknown, existed=bool(links or look)))
+        known, look = [after for _, after in texts], None
+        if isinstance(record.change, Create | Overwrite):
+            known, written, is_certain = [record.change.content], record.written, True
+        known = [text for text in known if len(text) <= _LONGEST_FOLLOWED]
+    return links
+
+
+def _after_look(known: list[str], look: Look) -> list[str]:
+    agreeing = [text for text in known if look.agrees_with(text)]
+    return agreeing or ([] if (lines := look.whole) is None else _with_either_ending(lines))
+
+
+def _with_either_ending(lines: list[str]) -> list[str]:
+    return list(dict.fromkeys(text_of(lines, ended) for ended in (True, False)))
+
+
+def _edited(step: Step, known: list[str]) -> list[Texts]:
+    """Make the edit again, and believe the outcome only if it has the hunks that DSH logged."""
+    if step.change is None or isinstance(step.change, Create):
+        return []
+    return [
+        Texts(before, after)
+        for before in known
+        if (after := step.change.apply(before)) is not None
+        if step.hunks is None or explains(step.hunks, before, after)
+    ]
+
+
+def _overwritten(step: Step, content: str, known: list[str], look: Look | None, is_certain: bool) -> list[str]:
+    """The text that a write replaced, with each ending that it may have had."""
+    if step.hunks is None:
+        return known if is_certain else []
+    if fitting := [before for before in known if explains(step.hunks, before, content)]:
+        return fitting
+    # No hunks are logged for a file of 10 MiB either, so alone they do not prove that nothing changed.
+    ways = reversals(step.hunks, content, is_untouched=True) if step.hunks else None
+    befores = {way.text for way in ways or () if not look or look.agrees_with(way.text)}
+    return _with_either_ending(lines_of(befores.pop())) if len(befores) == 1 else []
+
+
+def _settle_ending(step: Step, content: str, befores: list[str]) -> tuple[str | None, bool]:
+    """Also returns whether the log leaves it open. The final newline is then taken to have stayed as it was."""
+    if len(befores) <= 1:
+        return next(iter(befores), None), False
+    may_differ = step.hunks is None or reaches_end(step.hunks, content)
+    is_flipped = may_differ and bool(step.hunks) and flips_final_newline((step.hunks or ())[-1])
+    ended = (content.endswith("\n") or not content) != is_flipped
+    return text_of(lines_of(befores[0]), ended), may_differ and not is_flipped

@@ -1,0 +1,98 @@
+"""Tool calls, their results, and the approvals that they wait for."""
+
+from typing import Any
+
+from sessions_app.dsh.fold import fields, tools
+from sessions_app.dsh.fold.harvest import Approval, Kind, Source
+from sessions_app.dsh.fold.tools import PendingCall
+from sessions_app.dsh.home.attachments import attachments_in
+from sessions_app.dsh.log import events
+
+from .recorder import Recorder
+
+
+def tool_call(log: Recorder, call: events.ToolCall) -> None:
+    log.summary.counts.tool_calls += 1
+    pending = _start(log, call.name, call.arguments)
+    pending.shares_id = call.call_id in log.summary.pending
+    log.summary.pending[call.call_id] = pending
+
+
+def tool_result(log: Recorder, result: events.ToolResult) -> None:
+    log.summary.counts.tool_errors += result.is_error
+    _finish(log, log.summary.pending.pop(result.call_id, None), result)
+
+
+def dispatch(log: Recorder, dispatch: events.Dispatch) -> None:
+    _finish(log, _start(log, dispatch.name, events.parse_arguments(dispatch.arguments), nested=True), dispatch)
+
+
+def _start(log: Recorder, name: str, arguments: dict[str, Any], nested: bool = False) -> PendingCall:
+    text, keys = fields.pack_call(name, arguments)
+    detail: dict[str, Any] = {"keys": keys, "nested": True} if nested else {"keys": keys}
+    source = Source.COMMAND if name in tools.SHELLS else Source.FILE if name in tools.FILE_TOOLS else Source.TOOL
+    call = PendingCall(log.add(Kind.TOOL_CALL, source, text, name, detail=detail), name)
+    if source is Source.FILE:
+        call.path = fields.text_argument(arguments, "file_path", "path")
+        call.action = fields.text_argument(arguments, "command")
+    elif name == "skill":
+        call.action = fields.text_argument(arguments, "name")
+    for use in _uses(call):
+        log.harvest.calls[use] += 1
+    return call
+
+
+def _finish(log: Recorder, call: PendingCall | None, result: events.ToolResult) -> None:
+    text, name = events.text_of(result.content), call.name if call else ""
+    shown, detail = _stored_form(name, result, text)
+    if call:
+        detail["call"] = call.position
+    if attachments := attachments_in(result.content):
+        detail["attachments"] = attachments
+    failed = result.is_error or "exit" in detail
+    is_users_words = "answers" in detail or ("review" in detail and tools.plan_feedback(text))
+    source = Source.USER if is_users_words else Source.ERROR if failed else Source.TOOL
+    log.add(Kind.TOOL_RESULT, source, shown, name, failed, detail)
+    if call and failed:
+        log.harvest.failures.update(_uses(call))
+    elif call and name in tools.FILE_TOOLS:
+        touch = tools.file_touch(call, result, text, log.as_it_was(log.summary.cwd))
+        if touch:
+            log.touch(*touch, call.position)
+
+
+def _stored_form(tool: str, result: events.ToolResult, text: str) -> tuple[str, dict[str, Any]]:
+    """A result's text and detail, for the tools whose results have a known form."""
+    if tool in tools.FILE_TOOLS and (parts := tools.file_result(tool, result, text)):
+        return fields.pack_result(parts), {"parts": 1}
+    if tool in tools.SHELLS and (ending := tools.shell_failure(text)):
+        return text, {"exit": ending}
+    if tool == tools.QUESTION and (answers := tools.answers_in(text)) is not None:
+        packed, kinds = fields.pack_answers(answers)
+        return packed, {"answers": kinds}
+    if tool == tools.PLAN and (review := tools.plan_review(text)):
+        return text, {"review": review}
+    return text, {}
+
+
+def _uses(call: PendingCall) -> list[tuple[str, str, str]]:
+    """The tallies that one call counts towards."""
+    if mcp := tools.split_mcp_name(call.name):
+        return [("tool", call.name, ""), ("mcp", *mcp)]
+    if call.name == "skill" and call.action:
+        return [("tool", call.name, ""), ("skill", call.action, "")]
+    return [("tool", call.name, "")]
+
+
+def approval_asked(log: Recorder, asked: events.ApprovalAsked) -> None:
+    detail: dict[str, Any] = {"tool": asked.tool_name}
+    if call := log.summary.pending.get(asked.call_id):
+        detail["call"] = call.position
+    position = log.add(Kind.NOTICE, Source.TOOL, asked.reason, "approval-asked", detail=detail)
+    log.summary.approvals[asked.id] = Approval(position, asked.tool_name)
+
+
+def approval_decided(log: Recorder, decided: events.ApprovalDecided) -> None:
+    asked = log.summary.approvals.pop(decided.id, None)
+    detail = {"tool": asked.tool, "asked": asked.position} if asked else None
+    log.add(Kind.NOTICE, None, "", f"approval-{decided.outcome}", detail=detail)

@@ -1,0 +1,73 @@
+"""Note what a stretch of a log names while it is read, so that listing its files need not read it again."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from sessions_app.dsh.fold.fields import arguments_of, text_argument
+from sessions_app.dsh.fold.harvest import Kind, TranscriptEntry
+from sessions_app.dsh.fold.tools import SHELLS
+from sessions_app.dsh.home.paths import resolve
+
+from .commands import Use, paths_in_command
+from .prose import paths_in_prose
+
+_COARSEST_STAMP_MS = 2000
+
+
+class Name(NamedTuple):
+    spelling: str
+    directories: tuple[str, ...]  # that it may be relative to, the likeliest first
+
+
+class Occurrences(msgspec.Struct, array_like=True, gc=False):
+    positions: dict[int, int] = {}  # of the first message in each turn
+    existed_at: int | None = None  # the earliest time at which a command took it to be there
+
+
+class Mentions(msgspec.Struct):
+    names: dict[Name, Occurrences] = {}
+    turns: dict[int, tuple[int, int]] = {}  # the times of each one's first and last message
+
+    @classmethod
+    def unpack(cls, packed: bytes | memoryview) -> "Mentions":
+        return msgspec.msgpack.decode(packed, type=cls)
+
+    def pack(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    def add(self, entry: TranscriptEntry, masked_text: bytes, starting_directory: str) -> None:
+        since, _ = self.turns.get(entry.turn) or (entry.time, 0)
+        self.turns[entry.turn] = since, entry.time
+        is_command = entry.kind is Kind.TOOL_CALL and entry.name in SHELLS
+        if not is_command and entry.kind is not Kind.REPLY:
+            return
+        text, cwd = masked_text.decode(), (entry.detail or {}).get("cwd", starting_directory)
+        if not is_command:
+            # After a change of directory, a reply goes on speaking of the workspace as often as not.
+            directories = tuple(dict.fromkeys([cwd, starting_directory]))
+            for spelling in paths_in_prose(text):
+                self.note(Name(spelling, directories), entry.turn, entry.position)
+            return
+        arguments = arguments_of(text, entry.detail)
+        if workdir := text_argument(arguments, "workdir"):
+            cwd = resolve(workdir, cwd)
+        for spelling, directory, use, _ in paths_in_command(text_argument(arguments, "command"), cwd):
+            found = self.note(Name(spelling, (directory,)), entry.turn, entry.position)
+            if use is not Use.NAMES and found.existed_at is None:
+                # Files are stamped by a coarser clock, by which an edit can seem to precede its own call.
+                found.existed_at = entry.time if use is Use.READS else entry.time - _COARSEST_STAMP_MS
+
+    def note(self, name: Name, turn: int, position: int) -> Occurrences:
+        found = self.names.get(name) or self.names.setdefault(name, Occurrences())
+        found.positions.setdefault(turn, position)
+        return found
+
+    def extend(self, later: "Mentions") -> None:
+        for name, more in later.names.items():
+            found = self.names.setdefault(name, more)
+            if found is not more:
+                found.positions = more.positions | found.positions
+                found.existed_at = found.existed_at or more.existed_at
+        for turn, (since, until) in later.turns.items():
+            self.turns[turn] = self.turns.get(turn, (since,))[0], until

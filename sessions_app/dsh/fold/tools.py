@@ -1,0 +1,141 @@
+"""What DSH's tools take and return, and what that proves about files."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from sessions_app.dsh.home.paths import resolve
+from sessions_app.dsh.log.events import ResultMeta, ToolResult, parse
+
+from .fields import Answer, Hunk, ResultParts, leaves, text_argument
+
+SHELLS = frozenset({"bash", "pwsh"})
+READERS = frozenset({"read", "read_image"})
+FILE_TOOLS = READERS | {"write", "edit", "str_replace_editor"}
+QUESTION, PLAN = "ask_user_question", "exit_plan_mode"
+
+_HEADLINE_FIELDS = ("file_path", "pattern", "path", "command", "description", "name", "plan")
+_HEADLINE_LISTS = {"questions": "question", "todos": "content"}  # and the field that words each item
+_RESULT_PATH = re.compile(r"<path>(.+?)</path>\n|The file (.+?) has been (?:updated|edited)")
+_RESULT_WRAPPER = re.compile(r"<path>(.*)</path>\n<type>\w+</type>\n<content>\n")
+# The `minimal` preset's shell has marks of its own, and may go on to say that it was reset.
+_EXIT = re.compile(
+    r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) (?P<code>-?\d{1,10})"
+    r"|(?:shell )?(?P<cause>killed by signal: [^\]]*|timed out after [^\]]*))\]"
+    r"(?:\nThe persistent \w+ shell was reset.*)?\s*$"
+)
+_TIMED_OUT = re.compile(r"Your command (timed out after \d+ seconds) or experienced an OOM error")
+_PLAN_REVIEWS = {
+    "Plan approved": "approved",
+    "The user chose to keep planning": "revise",
+    "The user dismissed the plan review": "dismissed",
+}
+_EDITOR_ROLES = {"view": "read", "create": "created"}
+
+
+class PendingCall(msgspec.Struct, array_like=True):
+    """What must be remembered of a call until its result arrives."""
+
+    position: int
+    name: str
+    path: str = ""
+    action: str = ""
+    shares_id: bool = False  # with another open call, so a result may be that one's
+
+
+class _Answer(msgspec.Struct):
+    id: str
+    selected: list[str] = []
+    custom: str = ""
+
+
+class _Answers(msgspec.Struct):
+    answers: list[_Answer]
+
+
+_ANSWERS = msgspec.json.Decoder(_Answers)
+
+
+def call_headline(arguments: dict[str, Any], cwd: str) -> str:
+    """The one argument that says most about a call, with paths made relative to the workspace."""
+    value = next(filter(None, (text_argument(arguments, name) for name in _HEADLINE_FIELDS)), "")
+    value = value or " · ".join(_listed(arguments)) or "\n".join(leaves(arguments))
+    return value[len(cwd) + 1 :] if cwd and value.startswith((f"{cwd}/", f"{cwd}\\")) else value
+
+
+def _listed(arguments: dict[str, Any]) -> list[str]:
+    return [
+        words
+        for name, field in _HEADLINE_LISTS.items()
+        if isinstance(items := arguments.get(name), list)
+        for item in items
+        if isinstance(item, dict) and (words := text_argument(item, field))
+    ]
+
+
+def split_mcp_name(name: str) -> tuple[str, str] | None:
+    """The server and the tool in `mcp__server__tool`."""
+    prefix, *parts = name.split("__", 2)
+    return (parts[0], parts[1]) if prefix == "mcp" and len(parts) == 2 else None
+
+
+def file_result(tool: str, result: ToolResult, text: str) -> ResultParts | None:
+    """A file tool's result without the tags around it, and with what an overwrite replaced. None if it has no tags."""
+    if not (wrapper := _RESULT_WRAPPER.match(text)):
+        return None
+    # An edit's hunks would only repeat its arguments.
+    diffs = result.meta.diffs if tool == "write" and isinstance(result.meta, ResultMeta) else None
+    hunks = tuple(
+        Hunk(text_argument(hunk, "oldText"), text_argument(hunk, "newText"))
+        for hunk in (diffs if isinstance(diffs, list) else ())
+        if isinstance(hunk, dict)
+    )
+    return ResultParts(text[wrapper.end() :].removesuffix("\n</content>"), wrapper[1], hunks)
+
+
+def shell_failure(output: str) -> str:
+    """A non-zero exit code or the reason for a kill. DSH does not mark these as errors."""
+    if ending := _EXIT.search(output[-400:]):
+        return ending["cause"] or ("" if ending["code"] == "0" else ending["code"])
+    return timeout[1] if (timeout := _TIMED_OUT.match(output)) else ""
+
+
+def answers_in(text: str) -> dict[str, Answer] | None:
+    """A person's answers by the question's id, or None if the text is something else."""
+    try:
+        given = parse(text, _ANSWERS).answers
+    except ValueError:
+        return None
+    return {answer.id: Answer(answer.selected, answer.custom) for answer in given if answer.selected or answer.custom}
+
+
+def plan_review(text: str) -> str:
+    outcome = text.removeprefix("Error: ")
+    return next((review for start, review in _PLAN_REVIEWS.items() if outcome.startswith(start)), "")
+
+
+def plan_feedback(text: str) -> str:
+    """What a person wrote on sending a plan back."""
+    return text.partition("; their feedback: ")[2]
+
+
+def file_touch(call: PendingCall, result: ToolResult, text: str, cwd: str) -> tuple[str, str] | None:
+    """The path and role that a successful call of a file tool proves."""
+    meta = result.meta if isinstance(result.meta, ResultMeta) else ResultMeta()
+    if call.name == "str_replace_editor":
+        path, role = call.path, _EDITOR_ROLES.get(call.action, "modified")
+    else:
+        if isinstance(meta.path, str):
+            path = meta.path
+        else:
+            stated = _RESULT_PATH.match(text)
+            path = (stated[1] or stated[2]) if stated else call.path
+        if call.name in READERS:
+            role = "read"
+        elif call.name == "write" and (meta.operation == "create" or text.endswith("\nCreated file\n</content>")):
+            role = "created"
+        else:
+            role = "modified"
+    absolute = resolve(path, cwd)
+    return (absolute, "modified" if call.shares_id and role == "created" else role) if absolute else None

@@ -1,0 +1,1 @@
+"""A log as a file: its generations, frames and events, and the one writer."""

@@ -1,0 +1,125 @@
+"""A log's lines as rows, with what is wrong between them: corrupt data, repeats and a crash that never happened."""
+
+import math
+import os
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import BinaryIO
+
+import msgspec
+import zstandard
+
+from sessions_app.dsh.log import events
+from sessions_app.dsh.log.frames import Lines, read_lines
+from sessions_app.dsh.log.problems import Fault
+
+from .flaws import Flaw
+from .ledger import Row, is_count, part
+
+_DECODER = msgspec.json.Decoder()
+_CLOSERS = ("step/end", "turn/end", "session/end-seed")
+_CRASH_CODES = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
+_MOST_CLOSERS = 1000
+
+
+class Framing(Enum):
+    WHOLE = auto()
+    CUT_SHORT = auto()
+    BROKEN = auto()
+
+
+def framing_of(file: BinaryIO, offset: int = 0, frames: float = math.inf) -> Framing:
+    """Follow the frames by their stated sizes alone. That is how DSH tells an unfinished write from damage."""
+    size = file.seek(0, os.SEEK_END)
+    while offset < size and frames > 0:
+        frames -= 1
+        file.seek(offset)
+        head = file.read(5)
+        if len(head) >= 4 and not head.startswith(zstandard.FRAME_HEADER):
+            return Framing.BROKEN
+        if len(head) < 5:
+            return Framing.CUT_SHORT
+        if head[4] & 0b11000:
+            return Framing.BROKEN
+        offset += zstandard.frame_header_size(head)
+        is_last = False
+        while not is_last:
+            file.seek(offset)
+            if len(head_of_block := file.read(3)) < 3:
+                return Framing.CUT_SHORT
+            block = int.from_bytes(head_of_block, "little")
+            is_last, kind, length = bool(block & 1), block >> 1 & 3, block >> 3
+            if kind == 3:
+                return Framing.BROKEN
+            offset += 3 + (1 if kind == 1 else length)
+        offset += 4 if head[4] & 0b100 else 0
+    return Framing.WHOLE if offset <= size else Framing.CUT_SHORT
+
+
+def decode_row(line: bytes) -> Row | None:
+    try:
+        row = Row(_DECODER.decode(line), line)
+    except (ValueError, RecursionError):
+        try:
+            # Half a surrogate pair, which providers refuse, or bytes that are not UTF-8. A repair writes U+FFFD.
+            row = Row(events.parse(b" " + line))
+        except ValueError:
+            return None
+    return row if isinstance(row.event, dict) and isinstance(row.event.get("type"), str) else None
+
+
+def read_rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | Flaw]:
+    """One item for each line, and one for each unreadable stretch."""
+    return _without_false_crashes(_rows(file, compressed, framing))
+
+
+def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | Flaw]:
+    may_end_early = not compressed or framing == Framing.CUT_SHORT
+    seen: set[int] = set()
+    for piece in read_lines(file, compressed):
+        if not isinstance(piece, Lines):
+            if piece.fault == Fault.TORN_TAIL and not may_end_early:
+                yield Flaw.BAD_LINE
+            else:
+                yield Flaw(piece.fault)
+            continue
+        if piece.lacks_newline:
+            yield Flaw.TORN_TAIL if may_end_early else Flaw.RESAVED
+        for line in piece.lines:
+            row = decode_row(line)
+            # A line has its own number in it, so no two are equal by chance.
+            is_repeat = row is not None and hash(line) in seen
+            seen.add(hash(line))
+            yield Flaw.REPEATED if is_repeat else row or Flaw.BAD_LINE
+
+
+def _without_false_crashes(items: Iterator[Row | Flaw]) -> Iterator[Row | Flaw]:
+    """A second DSH closes a turn that looks abandoned; then the first goes on with it, under the same numbers."""
+    held: list[Row] = []
+    for item in items:
+        if held and isinstance(item, Row) and (start := _start_of_false_ending(held, item)) is not None:
+            yield from held[:start]
+            yield from [Flaw.FALSE_CRASH] * (len(held) - start)
+            held = []
+        if isinstance(item, Row) and _may_close_a_crash(item) and len(held) < _MOST_CLOSERS:
+            held.append(item)
+        else:
+            yield from held
+            held = []
+            yield item
+    yield from held
+
+
+def _may_close_a_crash(row: Row) -> bool:
+    if row.type == "tool/result":
+        return part(row.event, "data", "error").get("code") in _CRASH_CODES
+    return row.type in _CLOSERS and not part(row.event, "data").get("inherited")
+
+
+def _start_of_false_ending(held: list[Row], following: Row) -> int | None:
+    seq, seqs = following.event.get("seq", following.event.get("seq0")), [row.event.get("seq") for row in held]
+    if not is_count(seq) or seq not in seqs:
+        return None
+    start = seqs.index(seq)
+    is_crash = any(part(row.event, "data", "reason").get("kind") == "interrupted" for row in held[start:])
+    return start if is_crash else None

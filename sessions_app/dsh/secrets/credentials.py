@@ -1,0 +1,147 @@
+"""The credentials in a log's raw events, including those parts that no transcript shows."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+import msgspec
+
+from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, labelled
+from sessions_app.dsh.fold.reader import raw_events
+from sessions_app.dsh.log.events import parse_arguments
+from sessions_app.dsh.log.long_texts import LongText
+from sessions_app.dsh.log.streams import Event, without_streaming
+from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values_in
+from sessions_app.lib.masking.rules import Finding
+from sessions_app.lib.text import is_inside_character
+
+# DSH cuts these short, perhaps in the middle of a credential.
+_CUT_SHORT = ("title", "label")
+_PIECE_BYTES = 2**18
+
+
+def credentials_in_log(path: str) -> dict[str, str]:
+    """The kind of each value that the log gives away, unless it could be an ordinary word. Raises OSError."""
+    values: dict[str, str] = {}
+    for event in without_streaming(raw_events(path)):
+        text = _as_text(event)
+        values |= values_in(text, find(text))
+    return values
+
+
+class EventMask:
+    """Masks raw events as their transcript is masked. It counts what it hid, and notes the values that it `found`."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.secrets = secrets
+        self.kinds: Counter[str] = Counter()
+        self.found: dict[str, str] = {}
+
+    def __call__(self, event: Event, long_texts: Sequence[LongText] = ()) -> Event:
+        """For an event from `without_streaming`. The texts that were set aside from it are left to `pieces_of`."""
+        data = event["data"] if isinstance(event.get("data"), dict) else {}
+        own_text = _as_text(event)
+        holds_secrets = self._holds_secrets(own_text, find(own_text))
+        for text in long_texts:
+            holds_secrets |= self._holds_secrets(text.prepared, text.findings)
+        if holds_secrets:
+            # `meta` repeats the text, a file line by line, where a value has lost its context.
+            data.pop("meta", None)
+        elif data.keys().isdisjoint(_CUT_SHORT):
+            return event
+        try:
+            return dict(self._masked(event))
+        except RecursionError:
+            return {"type": event.get("type"), "seq": event.get("seq"), "omitted": "nested too deeply to mask"}
+
+    def pieces_of(self, text: LongText) -> Iterator[str]:
+        """Credentials are looked for in the whole text, and it is cut only between them."""
+        data, start = text.prepared, 0
+        findings = deque(text.findings)
+        known = [value.encode() for value in self.secrets.present_in(data)] if self.secrets.values else []
+        if not (findings or known):
+            yield from text.pieces()
+            return
+        while start < len(data):
+            end, inside = _cut_after(data, start + _PIECE_BYTES, known), []
+            while findings and findings[0].start < end:
+                finding = findings.popleft()
+                inside.append(finding._replace(start=finding.start - start, end=finding.end - start))
+                if finding.end > end:
+                    end = _cut_after(data, finding.end, known)
+            masked = self.secrets.apply(data[start:end], inside)
+            self.kinds.update(masked.kinds if masked else ())
+            yield masked.text if masked else data[start:end].decode()
+            start = end
+
+    def _holds_secrets(self, text: bytes, findings: list[Finding]) -> bool:
+        if findings:
+            self.found |= values_in(text, findings)
+        return bool(findings or (self.secrets.values and self.secrets.present_in(text)))
+
+    def _masked(self, value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {self._masked(name): self._masked(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item, key) for item in value]
+        if key == "arguments" and (arguments := _arguments(value)):
+            return msgspec.json.encode(self._masked(arguments)).decode()
+        if not _may_be_secret(key, value):
+            return value
+        before, after = labelled(key, "\0").rsplit("\0", 1)
+        # Alone, as a transcript shows most text, and then behind its key, which may be what gives it away.
+        alone = self._text(str(value), cut_short=key in _CUT_SHORT)
+        text = self._text(before + alone + after).removeprefix(before).removesuffix(after) if judge_name(key) else alone
+        return value if text == str(value) else text
+
+    def _text(self, text: str, cut_short: bool = False) -> str:
+        masked = self.secrets.apply(prepared(text), cut_short=cut_short)
+        if not masked:
+            return text
+        self.kinds += masked.kinds
+        return masked.text
+
+
+def _cut_after(data: bytes, position: int, values: list[bytes]) -> int:
+    """The first place from `position` on that is inside neither a character nor one of the values."""
+
+    def is_inside(value: bytes) -> bool:
+        return value in data[max(0, position - len(value) + 1) : position + len(value) - 1]
+
+    while position < len(data) and (is_inside_character(data, position) or any(map(is_inside, values))):
+        position += 1
+    return position
+
+
+def _arguments(value: Any) -> dict[str, Any]:
+    """The object in a call's `arguments`, which is JSON inside a string. Empty if it is anything else."""
+    is_object = isinstance(value, str) and value.lstrip().startswith("{")
+    arguments = parse_arguments(value) if is_object else {}
+    return {} if arguments == {"arguments": value} else arguments
+
+
+def _may_be_secret(key: str, value: Any) -> bool:
+    return isinstance(value, str) or (type(value) is int and value > 999 and key not in ("time", "seq"))
+
+
+def _as_text(event: Event) -> bytes:
+    """Every key of the event, and every value, alone and behind its key."""
+    texts: list[str] = []
+    pending: list[Iterable[tuple[str, Any]]] = [[("", event)]]
+    for fields in pending:
+        for key, value in fields:
+            kind = type(value)
+            if kind is dict:
+                texts += value
+                pending.append(value.items())
+            elif kind is list:
+                pending.append(zip(repeat(key), value))
+            elif key == "arguments" and (arguments := _arguments(value)):
+                pending.append([("", arguments)])
+            elif kind is str or _may_be_secret(key, value):
+                texts.append(str(value))
+                if judge_name(key):
+                    texts.append(labelled(key, str(value)))
+    # The last separator keeps a value from looking as if it had been cut short.
+    return prepared(FIELD_SEPARATOR.join([*texts, ""]))

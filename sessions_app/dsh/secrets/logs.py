@@ -1,0 +1,139 @@
+"""Pass a log through a redactor, line by line. Searching a log is the same pass with nothing written."""
+
+import json
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from sessions_app.dsh.log import events
+from sessions_app.dsh.log.frames import MAX_LINE_BYTES, whole_lines
+from sessions_app.dsh.log.writer import encode, intact_lines
+from sessions_app.lib.refusals import Unreadable
+
+from .documents import DocumentRedactor
+from .text import Redactor
+
+
+class Place(StrEnum):
+    PROMPTS = "prompts"
+    REPLIES = "replies"
+    CALLS = "calls"
+    RESULTS = "results"
+    TITLES = "titles"
+    OTHER_EVENTS = "otherEvents"
+    OLDER_LOGS = "olderLogs"
+    CACHE = "cache"
+    NOTE = "note"
+    TAGS = "tags"
+
+
+# By how an event's type begins.
+_PLACES = {
+    ("user/", "steering/", "agent/inbox/"): Place.PROMPTS,
+    ("assistant/", "text-", "reasoning-", "tool-call-"): Place.REPLIES,
+    ("tool/call",): Place.CALLS,
+    ("tool/",): Place.RESULTS,
+    ("session/title",): Place.TITLES,
+}
+_CHUNKS = (b"assistant/chunk", b"text-chunks", b"reasoning-chunks", b"tool-call-chunks")
+_REQUEST_ENDS = (b"assistant/message", b"llm/retry", b"step/end", b"turn/end")
+
+
+class LogRedactor:
+    """For one pass over one log."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self.places: Counter[Place] = Counter()
+        # Whether a secret is also in the header, an id or a keyword, which must stay.
+        self.is_in_structure = False
+        self.damage: Unreadable | None = None
+        self._redactor = redactor
+        self._document = DocumentRedactor(redactor)
+
+    def redact(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        """Lines without a secret stay byte for byte."""
+        held: list[bytes] = []
+        held_bytes = 0
+        for line in lines:
+            kind = _type_of(line)
+            if not held and kind not in _CHUNKS:
+                yield self._line(line) if self._needs_decoding(kind, line) else line
+                continue
+            # Formats 0 and 1 spread a reply over many lines, with other events in between.
+            held.append(line)
+            held_bytes += len(line)
+            if kind in _REQUEST_ENDS or held_bytes > MAX_LINE_BYTES:
+                yield from self._request(held)
+                held, held_bytes = [], 0
+        yield from self._request(held) if held else ()
+
+    def _needs_decoding(self, kind: bytes, line: bytes) -> bool:
+        if self._redactor.may_be_in(line) or _is_broken_off(kind, line):
+            return True
+        return bool(self.places) and (b'"title":' in line or b'"label":' in line)
+
+    def _request(self, lines: list[bytes]) -> list[bytes]:
+        kinds = list(map(_type_of, lines))
+        is_repeated_whole = kinds[-1] == b"assistant/message" and not _is_broken_off(kinds[-1], lines[-1])
+        if is_repeated_whole and not any(map(self._needs_decoding, kinds, lines)):
+            return lines
+        chunks = {number: _decoded(line) for number, line in enumerate(lines) if kinds[number] in _CHUNKS}
+        before = self._document.count
+        self._document.redact_runs(list(chunks.values()))
+        if count := self._document.count - before:
+            self.places[Place.REPLIES] += count
+            lines = [encode(chunks[number]) if chunks.get(number) else line for number, line in enumerate(lines)]
+        return list(map(self._line, lines))
+
+    def _line(self, line: bytes) -> bytes:
+        kind, before = _type_of(line).decode(errors="replace"), self._document.count
+        redacted = line if kind == "session" else self._event(line)
+        if count := self._document.count - before:
+            place = next((place for starts, place in _PLACES.items() if kind.startswith(starts)), Place.OTHER_EVENTS)
+            self.places[place] += count
+            line = redacted
+        self.is_in_structure |= self._redactor.is_in(line)
+        return line
+
+    def _event(self, line: bytes) -> bytes:
+        with suppress(RecursionError):
+            if (event := _decoded(line)) is not None:
+                return encode(self._document.redact(event))
+        return self._document.text(line.decode(errors="replace")).encode()
+
+
+def search_log(path: Path, redactor: Redactor) -> LogRedactor:
+    """Reads past damage, and notes it. Raises OSError."""
+    found = LogRedactor(redactor)
+    try:
+        deque(found.redact(intact_lines(path)), maxlen=0)
+    except Unreadable as damage:
+        found = LogRedactor(redactor)
+        found.damage = damage
+        deque(found.redact(whole_lines(str(path))), maxlen=0)
+    return found
+
+
+def _is_broken_off(kind: bytes, line: bytes) -> bool:
+    """Whether its pieces may say more than any whole text in the log does."""
+    if kind == b"assistant/message":
+        return b'"interrupted":' in line or b'"max-tokens"' in line
+    return kind == b"assistant/attempt"
+
+
+def _type_of(line: bytes) -> bytes:
+    try:
+        return events.envelope(line)[0]
+    except ValueError:
+        return b""
+
+
+def _decoded(line: bytes) -> Any:
+    """Unlike `events.parse`, this keeps lone surrogates. None if it is not JSON."""
+    try:
+        return json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
