@@ -22,7 +22,7 @@ from .index.tokens import document_form
 from .masking import StretchMask
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
-READER_VERSION = 10
+READER_VERSION = 11
 
 Row = tuple[Any, ...]
 _encode = msgspec.json.Encoder().encode
