@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from sessions_app.dsh.log import events
+from sessions_app.dsh.log import events, vocabulary
 from sessions_app.dsh.log.events import BadEvent, BadLine, Event, Header, parse
 from sessions_app.dsh.log.problems import Fault, record
 
@@ -26,7 +26,7 @@ class _Rule(NamedTuple):
 
 
 RULES = {
-    "user/message": _Rule(events.UserMessage, prompts.user_message),
+    vocabulary.PROMPT: _Rule(events.UserMessage, prompts.user_message),
     "steering/message": _Rule(events.Steering, prompts.steering),
     "agent/inbox/spliced": _Rule(events.Splice, prompts.splice, is_extra=True),
     "command/run": _Rule(events.SlashCommand, prompts.slash_command),
@@ -35,13 +35,13 @@ RULES = {
     "feedback/message-put": _Rule(events.Feedback, prompts.feedback, is_extra=True),
     "goal/change": _Rule(events.GoalChange, prompts.goal_change, is_extra=True),
     "request/header": _Rule(events.RequestHeader, replies.request_header, is_extra=True),
-    "assistant/message": _Rule(events.Reply, replies.reply),
-    "assistant/attempt": _Rule(events.Attempt, replies.attempt),
+    vocabulary.REPLY: _Rule(events.Reply, replies.reply),
+    vocabulary.ATTEMPT: _Rule(events.Attempt, replies.attempt),
     "llm/retry": _Rule(events.Retry, replies.retry),
     "compaction/summary": _Rule(events.Compaction, replies.compaction),
     "compact/summary": _Rule(events.Compaction, replies.compaction),
-    "tool/call": _Rule(events.ToolCall, calls.tool_call),
-    "tool/result": _Rule(events.ToolResult, calls.tool_result),
+    vocabulary.CALL: _Rule(events.ToolCall, calls.tool_call),
+    vocabulary.RESULT: _Rule(events.ToolResult, calls.tool_result),
     "tool/ptc-dispatch": _Rule(events.Dispatch, calls.dispatch),
     "tool/code-dispatch": _Rule(events.Dispatch, calls.dispatch),
     "approval/asked": _Rule(events.ApprovalAsked, calls.approval_asked, is_extra=True),
@@ -60,7 +60,8 @@ _READERS: dict[bytes, tuple[msgspec.json.Decoder[Any], _Rule]] = {
     for kind, rule in RULES.items()
 }
 _HEADER = msgspec.json.Decoder(Header)
-_CHUNKS = frozenset({b"assistant/chunk", b"text-chunks", b"reasoning-chunks"})
+# A call that was never logged whole never ran, so the pieces of its arguments are passed over.
+_CHUNKS = {kind.encode() for kind in vocabulary.CHUNKS - {vocabulary.ARGUMENT_CHUNKS}}
 
 
 class Fold(Recorder):

@@ -15,7 +15,7 @@ from sessions_app.dsh.home.listings import names_in
 from sessions_app.dsh.home.paths import is_too_long_for_windows
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.branches import branches
-from sessions_app.dsh.log.frames import START, Damage, Mark, read_lines, whole_lines
+from sessions_app.dsh.log.frames import START, Damage, Mark, is_compressed, read_lines, whole_lines
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.moves import read_moves
 from sessions_app.dsh.log.problems import Fault, Problem
@@ -45,7 +45,7 @@ class LogFile(NamedTuple):
 
     @property
     def compressed(self) -> bool:
-        return self.name.endswith(".zstd")
+        return is_compressed(self.name)
 
     @property
     def stamp(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from sessions_app.dsh.log.frames import Damage, read_lines
+from sessions_app.dsh.log.frames import Damage, is_compressed, read_lines
 from sessions_app.dsh.log.generations import LOG_NAME
 
 from .layout import Home
@@ -90,7 +90,7 @@ def _named_in(path: str, stamp: tuple[int, ...]) -> References:
     """A preview, its action and a purge all ask, so a log is read again only when its stamp has changed."""
     found = References()
     with open(path, "rb") as file:
-        for piece in read_lines(file, ".jsonl.zstd" in os.path.basename(path)):
+        for piece in read_lines(file, is_compressed(path)):
             if isinstance(piece, Damage):
                 found.unreadable = [path]
             else:

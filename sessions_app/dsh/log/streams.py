@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .events import Block, Count, Millis, Shape, Usage, parse
+from .vocabulary import ATTEMPT, REPLY, ends_request, is_chunk
 
 
 class Stream(NamedTuple):
@@ -91,8 +92,6 @@ def _assemble(rows: Iterable[_Row]) -> Stream:
 
 
 Event = dict[str, Any]
-# After these, chunks that no whole reply has followed are all that there is of it.
-_REQUEST_ENDS = ("step/end", "turn/end", "turn/start", "session/end-seed", "llm/retry", "compaction/summary")
 
 
 def without_streaming(rows: Iterable[tuple[bytes, Event]]) -> Iterator[Event]:
@@ -101,19 +100,17 @@ def without_streaming(rows: Iterable[tuple[bytes, Event]]) -> Iterator[Event]:
     is_finished = False
     for line, event in rows:
         kind = str(event.get("type"))
-        is_chunk = kind.endswith(("/chunk", "-chunks"))
-        if kind in _REQUEST_ENDS or (is_chunk and is_finished and starts_content(line)):
-            yield from _attempt(chunks)
+        if ends_request(kind) or (is_chunk(kind) and is_finished and starts_content(line)):
+            if kind != REPLY:
+                yield from _attempt(chunks)
             chunks, is_finished = [], False
-        elif kind == "assistant/message":
-            chunks, is_finished = [], False
-        if is_chunk:
+        if is_chunk(kind):
             chunks.append(line)
             is_finished |= finishes(line)
             continue
-        if kind.startswith("assistant/") and isinstance(data := event.get("data"), dict):
+        if kind in (REPLY, ATTEMPT) and isinstance(data := event.get("data"), dict):
             stream = data.pop("stream", [])
-            if kind == "assistant/attempt":
+            if kind == ATTEMPT:
                 data["content"] = _content(of_field(msgspec.Raw(msgspec.json.encode(stream))))
         yield event
     yield from _attempt(chunks)
@@ -121,7 +118,7 @@ def without_streaming(rows: Iterable[tuple[bytes, Event]]) -> Iterator[Event]:
 
 def _attempt(chunks: list[bytes]) -> Iterator[Event]:
     if content := _content(stream := of_lines(chunks)):
-        yield {"type": "assistant/attempt", "time": stream.time, "data": {"content": content}}
+        yield {"type": ATTEMPT, "time": stream.time, "data": {"content": content}}
 
 
 def _content(stream: Stream) -> list[dict[str, str]]:
