@@ -7,9 +7,8 @@ from typing_extensions import TypedDict
 from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter
 
-from .examining import DoctorReply, doctor_reply, examine
-from .ghosts import remove_ghosts
-from .grouping import regroup
+from .examination import DoctorReply, doctor_reply, examine
+from .sidebar import regroup, remove_ghosts
 
 router = ContractRouter(tags=["Housekeeping"])
 

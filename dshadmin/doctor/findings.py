@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import urlencode
 
+from django.urls import reverse
 from django.utils.functional import Promise
+from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
 from sessions_app.dsh.home.layout import Home
@@ -31,8 +34,8 @@ class FindingPayload(TypedDict):
 
 
 @dataclass(frozen=True)
-class Kind:
-    """One section of the doctor's page."""
+class Section:
+    """The findings of one kind, on the doctor's page."""
 
     name: str
     heading: Promise | str
@@ -77,3 +80,11 @@ class Examination:
     @cached_property
     def survey(self) -> Survey:
         return Survey(self.home.sessions)
+
+
+def review(session: Session) -> Action:
+    return Action(label=gettext("Review or trash"), url=session.get_absolute_url())
+
+
+def repair(reference: str, label: str = "") -> Action:
+    return Action(label=label or gettext("Repair…"), url=f"{reverse('repair')}?{urlencode({'session': reference})}")

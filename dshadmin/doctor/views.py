@@ -13,11 +13,10 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from sessions_app.access import actor_of
 from trash_app.mending.repair.checkups import check_some_more
 
-from .examining import KINDS, examine
+from .checks.remains import delete_old_databases
+from .examination import SECTIONS, examine
 from .findings import Finding
-from .ghosts import remove_ghosts
-from .grouping import regroup
-from .old_databases import delete_old_databases
+from .sidebar import regroup, remove_ghosts
 
 _IN_SUMMARY, _PER_PAGE = 10, 100
 # The page is shown at once, and asks for the rest of the logs to be checked.
@@ -29,7 +28,7 @@ def doctor(request: HttpRequest) -> HttpResponse:
     examination = examine(None if "complete" in request.GET else _SECONDS_FOR_THE_PAGE)
     only = request.GET.get("kind")
     findings, sections, passed = examination.findings, [], []
-    for kind in (kind for kind in KINDS if not only or kind.name == only):
+    for kind in (kind for kind in SECTIONS if not only or kind.name == only):
         if found := [finding for finding in findings if finding.kind == kind.name]:
             paginator = Paginator(_repeats_together(found), _PER_PAGE if only else _IN_SUMMARY)
             page = paginator.get_page(request.GET.get("p") if only else 1)

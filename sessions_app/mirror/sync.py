@@ -27,10 +27,10 @@ from .index import table as index
 from .index.adopting import adopt_exclusions
 from .links import link_trees, place_sessions
 from .lock import mirror_lock
+from .moved_home import follow_home
 from .reading import OnProgress, read_quietly, sync_logs
 from .rows import Job
 from .signals import sessions_synced, sync_starting
-from .spelling import follow_home
 from .spreading import spread_secrets
 
 Result = TypeVar("Result")

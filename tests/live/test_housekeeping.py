@@ -6,7 +6,7 @@ import shutil
 import pytest
 from django.conf import settings
 
-from dshadmin.doctor.examining import examine
+from dshadmin.doctor.examination import examine
 from sessions_app.catalog.lookup import find_session
 from sessions_app.dsh.home.layout import Home
 from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil

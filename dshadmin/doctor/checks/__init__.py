@@ -1,1 +1,1 @@
-"""One file for each subject. Each has `KINDS`, its sections on the page, and `find`, which yields its findings."""
+"""One file for each subject. Each has `SECTIONS`, its sections on the page, and `find`, which yields its findings."""

@@ -9,12 +9,11 @@ from sessions_app.catalog.lookup import find_sessions
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import MirrorState, Session
 
-from .. import actions
-from ..findings import Action, Examination, Finding, Kind
+from ..findings import Action, Examination, Finding, Section, repair
 
-KINDS = [
-    Kind("unsafe-layout", _("Layouts that stop DSH"), _("Nothing stops DSH from starting.")),
-    Kind("unreadable", _("Could not be read")),
+SECTIONS = [
+    Section("unsafe-layout", _("Layouts that stop DSH"), _("Nothing stops DSH from starting.")),
+    Section("unreadable", _("Could not be read")),
 ]
 
 
@@ -33,7 +32,7 @@ def find(examination: Examination) -> Iterator[Finding]:
 
 def _cure(path: str, session: Session | None) -> Action:
     if session is None:
-        return actions.repair(path, gettext("Move to the trash…"))
+        return repair(path, gettext("Move to the trash…"))
     if session.shares_id:
         return Action(label=gettext("Review and trash this copy"), url=session.get_absolute_url())
-    return actions.repair(session.reference, gettext("Put it right…"))
+    return repair(session.reference, gettext("Put it right…"))

@@ -13,15 +13,14 @@ from sessions_app.lib.sentences import join_sentences
 from sessions_app.models import Session
 from trash_app.mending.repair.checkups import Checkup, check_sessions
 
-from .. import actions
-from ..findings import Action, Examination, Finding, Kind, Severity
+from ..findings import Action, Examination, Finding, Section, Severity, repair, review
 
-KINDS = [
-    Kind("damaged-log", _("Damaged logs"), _("No log is damaged.")),
-    Kind("missing-image", _("Missing images")),
-    Kind("foreign-workspace", _("Sessions from another system")),
-    Kind("orphaned-subagent", _("Orphaned subagents")),
-    Kind("old-subagent", _("Subagents of an early DSH")),
+SECTIONS = [
+    Section("damaged-log", _("Damaged logs"), _("No log is damaged.")),
+    Section("missing-image", _("Missing images")),
+    Section("foreign-workspace", _("Sessions from another system")),
+    Section("orphaned-subagent", _("Orphaned subagents")),
+    Section("old-subagent", _("Subagents of an early DSH")),
 ]
 # A log with nothing else wrong is not damaged.
 _OWN_KINDS: dict[Flaw, tuple[str, Severity]] = {
@@ -67,7 +66,7 @@ def _finding(session: Session, checkup: Checkup, risks: list[str]) -> Finding:
         session,
         path=session.log_path,
         details={"faults": list(map(str, checkup.flaws)), "recovered": recovered, "dsh": str(checkup.outlook)},
-        actions=[actions.repair(session.reference)] if checkup.can_be_repaired else [],
+        actions=[repair(session.reference)] if checkup.can_be_repaired else [],
     )
     if checkup.flaws.keys() <= _OWN_KINDS.keys():
         finding.kind, finding.severity = next(kind for flaw, kind in _OWN_KINDS.items() if flaw in checkup.flaws)
@@ -77,5 +76,5 @@ def _finding(session: Session, checkup: Checkup, risks: list[str]) -> Finding:
         if session.message_count:
             url = f"{reverse('session-export', args=[session.url_key])}?format=md"
             finding.actions.append(Action(label=gettext("Export what was recovered"), url=url))
-    finding.actions.append(actions.review(session))
+    finding.actions.append(review(session))
     return finding

@@ -1,4 +1,4 @@
-"""Workspace folders that are gone."""
+"""Workspace folders that are gone, and what is wrong in `workspace.json`."""
 
 import os
 from collections.abc import Iterator
@@ -8,16 +8,31 @@ from django.urls import reverse
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.catalog.lookup import any_of
+from sessions_app.catalog.lookup import any_of, find_sessions
 from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.lib.refusals import Unreadable
 from sessions_app.models import Session
+from trash_app.trash.known import known_ids
 
-from ..findings import Action, Examination, Finding, Kind
+from ..findings import Action, Examination, Finding, Section
+from ..sidebar import doubly_grouped, find_ghosts
 
-KINDS = [Kind("missing-workspace", _("Missing workspaces"), _("Every session’s workspace exists."))]
+SECTIONS = [
+    Section("missing-workspace", _("Missing workspaces"), _("Every session’s workspace exists.")),
+    Section("doubly-grouped", _("Sessions in two workspaces"), controls="doctor/controls/regroup.html"),
+    Section(
+        "ghost-id", _("Listed in DSH, but gone"), _("DSH lists no session that is gone."), "doctor/controls/ghosts.html"
+    ),
+]
 
 
 def find(examination: Examination) -> Iterator[Finding]:
+    yield from _missing_folders()
+    yield from _sidebar(examination)
+
+
+def _missing_folders() -> Iterator[Finding]:
     """One for each folder, which names the latest of its sessions."""
     sessions = Session.objects.filter(is_primary=True).exclude(cwd="").order_by("cwd_key", "-updated_at")
     rows = sessions.values_list("pk", "session_id", "cwd", "cwd_key", named=True)
@@ -27,10 +42,10 @@ def find(examination: Examination) -> Iterator[Finding]:
         if not (is_local(latest.cwd) and os.path.isdir(latest.cwd)):
             others_by_latest[latest.pk] = [row.session_id for row in others]
     for session in sessions.filter(pk__in=any_of(others_by_latest)):
-        yield _finding(session, others_by_latest[session.pk])
+        yield _missing_folder(session, others_by_latest[session.pk])
 
 
-def _finding(latest: Session, other_ids: list[str]) -> Finding:
+def _missing_folder(latest: Session, other_ids: list[str]) -> Finding:
     cwd, count = latest.cwd, 1 + len(other_ids)
     template = ngettext(
         "The workspace of %(n)s session, %(path)s, is gone.",
@@ -49,3 +64,25 @@ def _finding(latest: Session, other_ids: list[str]) -> Finding:
             Action(label=gettext("Clean up this workspace"), url=reverse("cleanup", query={"workspace": cwd})),
         ],
     )
+
+
+def _sidebar(examination: Examination) -> Iterator[Finding]:
+    home, path = examination.home, str(examination.home.workspace_file)
+    try:
+        registry = read_registry(home)
+    except Unreadable:
+        # The sync has reported the cause.
+        examination.undecided.add("ghost-id")
+        return
+    message = gettext("workspace.json lists this session in more than one workspace, so DSH cannot open any session.")
+    regroup = Action(label=gettext("Keep each in one workspace"), url=f"{reverse('doctor')}#doubly-grouped")
+    sessions = find_sessions(doubled := doubly_grouped(registry))
+    for session_id in doubled:
+        yield Finding("doubly-grouped", "error", message, sessions.get(session_id), session_id, path, actions=[regroup])
+    if (known := known_ids(home)) is None:
+        examination.undecided.add("ghost-id")
+        return
+    message = gettext("workspace.json lists a session that has no log.")
+    remove = Action(label=gettext("Remove from DSH’s lists"), url=f"{reverse('doctor')}#ghost-id")
+    for session_id in find_ghosts(registry, known):
+        yield Finding("ghost-id", "info", message, session_id=session_id, path=path, actions=[remove])

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
-from dshadmin.doctor.examining import doctor_reply, examine
+from dshadmin.doctor.examination import doctor_reply, examine
 from dshadmin.doctor.findings import SEVERITIES
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal

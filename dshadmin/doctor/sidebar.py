@@ -1,4 +1,4 @@
-"""Ids that `workspace.json` lists in more than one workspace."""
+"""What the doctor mends in `workspace.json`, which holds DSH's sidebar."""
 
 from collections import Counter
 
@@ -8,9 +8,25 @@ from sessions_app.dsh.bridge.sidebar import place, workspace_id_at
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.home.workspaces import Registry, read_registry
+from sessions_app.dsh.home.workspaces import NOWHERE, Registry, read_registry
 from sessions_app.mirror.sync import sync_touched
 from trash_app.trash.changing import changing
+from trash_app.trash.known import known_ids
+
+
+def find_ghosts(registry: Registry, known: set[str]) -> list[str]:
+    grouped = {session_id for workspace in registry.workspaces for session_id in workspace.session_ids}
+    return sorted((grouped | registry.archived | registry.pinned) - known)
+
+
+def remove_ghosts(actor: Actor, home: Home) -> list[str]:
+    with changing(actor, Role.OPERATOR, home):
+        known = known_ids(home)
+        if ghosts := [] if known is None else find_ghosts(read_registry(home), known):
+            place(home, dsh_state(home, fresh=True), dict.fromkeys(ghosts, NOWHERE))
+            append_audit(home, "ghost-ids-removed", actor.name, sessionIds=ghosts)
+            sync_touched(home, ())
+    return ghosts
 
 
 def doubly_grouped(registry: Registry) -> list[str]:

@@ -3,12 +3,12 @@
 from django.conf import settings
 from typing_extensions import TypedDict
 
-from .checks import credentials, databases, layouts, leftovers, logs, registry, workspaces
+from .checks import layouts, logs, remains, workspaces
 from .findings import SEVERITIES, Examination, FindingPayload
 
-# In the order of the page. Each has `KINDS` and `find`.
-_CHECKS = (layouts, logs, credentials, databases, workspaces, registry, leftovers)
-KINDS = [kind for check in _CHECKS for kind in check.KINDS]
+# In the order of the page. Each has `SECTIONS` and `find`.
+_CHECKS = (layouts, logs, workspaces, remains)
+SECTIONS = [section for check in _CHECKS for section in check.SECTIONS]
 
 
 class DoctorReply(TypedDict):
