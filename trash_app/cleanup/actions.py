@@ -15,9 +15,9 @@ from trash_app.models import TrashEntry
 from trash_app.trash.actions import trash_planned
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.plans import SessionPlan, plan_sessions
 from trash_app.trash.purge_plans import PurgePlan, plan_purge
 from trash_app.trash.purges import purge_planned
+from trash_app.trash.trees import SessionPlan, plan_sessions
 
 from .fingerprints import fingerprint_of, require_unchanged
 from .rules import Candidate, Rules, all_candidates, matching

@@ -20,7 +20,7 @@ from .disk.result import MoveResult
 from .disk.trashing import trash_paths, trash_trees
 from .lookup import entries_named, find_entry, require_some
 from .mirror import refresh_trash
-from .plans import FilePlan, SessionPlan, family_directories, plan_files, plan_sessions
+from .trees import FilePlan, SessionPlan, family_directories, plan_files, plan_sessions
 
 
 def preview_sessions(actor: Actor, home: Home, session_ids: Sequence[str], with_files: bool) -> list[SessionPlan]:

@@ -15,8 +15,8 @@ from trash_app.models import AuditRow, TrashEntry
 
 from .disk.result import MoveResult
 from .lookup import as_entry_id, with_obstacles
-from .plans import FilePlan, SessionPlan
 from .purge_plans import PurgePlan
+from .trees import FilePlan, SessionPlan
 
 
 class TreeFile(TypedDict):

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.usefixtures("stopped_dsh")
 def no_dsh(monkeypatch):
     monkeypatch.setattr(actions, "dsh_state", lambda home, fresh: DshState())
     monkeypatch.setattr("trash_app.trash.known.dsh_state", lambda home, fresh: DshState())
-    monkeypatch.setattr("trash_app.trash.plans.dsh_state", lambda home: DshState())
+    monkeypatch.setattr("trash_app.trash.trees.dsh_state", lambda home: DshState())
 
 
 @pytest.fixture

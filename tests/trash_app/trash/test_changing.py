@@ -14,7 +14,7 @@ from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Session
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.replacing import Rewrite
-from trash_app.trash.plans import plan_sessions
+from trash_app.trash.trees import plan_sessions
 
 TRASH_PAGE = "/admin/trash_app/trashentry/"
 

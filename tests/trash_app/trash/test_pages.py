@@ -14,7 +14,8 @@ from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.mirror import sync
 from trash_app.models import TrashEntry
-from trash_app.trash import actions, plans
+from trash_app.trash import actions
+from trash_app.trash import trees as plans
 
 TRASH, AUDIT = "/admin/trash_app/trashentry/", "/admin/trash_app/auditrow/"
 

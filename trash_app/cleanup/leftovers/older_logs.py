@@ -17,7 +17,7 @@ from sessions_app.dsh.repair.header import Circumstances
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.trash.changing import Change
-from trash_app.trash.plans import probe_locks
+from trash_app.trash.trees import probe_locks
 
 from .kinds import Kind, Leftover
 

@@ -17,8 +17,8 @@ from trash_app.trash import actions, payloads, purges
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.lookup import entries_matching, find_entry, with_obstacles
 from trash_app.trash.mirror import refresh_trash
-from trash_app.trash.plans import FilePlan, SessionPlan
 from trash_app.trash.terminal import entry_table
+from trash_app.trash.trees import FilePlan, SessionPlan
 
 
 class Command(CleanupCommand):

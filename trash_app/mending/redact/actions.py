@@ -17,8 +17,8 @@ from sessions_app.models import Session
 from trash_app.trash.changing import Change, changing
 from trash_app.trash.disk.replacing import Rewrite
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.plans import plan_sessions
 from trash_app.trash.purges import purge_planned
+from trash_app.trash.trees import plan_sessions
 
 from ..plans import Item, Plan, carry_out
 from .annotations import redact_annotations, search_annotations

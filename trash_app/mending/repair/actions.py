@@ -19,7 +19,7 @@ from trash_app.trash.changing import Change, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import check_dsh_file
 from trash_app.trash.disk.replacing import Rewrite
-from trash_app.trash.plans import SessionPlan, note_obstacles
+from trash_app.trash.trees import SessionPlan, note_obstacles
 
 from ..folders import existing_folder, move_now
 from ..plans import Item, Plan, carry_out

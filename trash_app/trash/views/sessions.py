@@ -17,7 +17,7 @@ from sessions_app.lib.sentences import join_sentences
 from trash_app.trash import actions
 from trash_app.trash.forms import FilesForm, SessionsForm
 from trash_app.trash.notices import announce_with_undo
-from trash_app.trash.plans import total_size
+from trash_app.trash.trees import total_size
 
 
 @require_GET
