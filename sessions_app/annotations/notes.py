@@ -7,7 +7,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.access import Actor, Role, require
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.lib.times import iso
-from sessions_app.mirror.spreading import secrets_of
+from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Note
 
 MAX_NOTE_LENGTH = 20_000

@@ -13,7 +13,7 @@ from sessions_app.dsh.home.paths import is_local
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 from sessions_app.lib.refusals import Refusal
-from sessions_app.mirror.spreading import secrets_of
+from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Session
 
 from .on_disk import read_text

@@ -15,8 +15,8 @@ from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.secrets.credentials import EventMask
 from sessions_app.lib.refusals import Unreadable, cannot_read
 from sessions_app.lib.text import escape_controls, has_controls, in_pieces, json_text
-from sessions_app.mirror.masking import secrets_for
-from sessions_app.mirror.spreading import secrets_of
+from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.mirror.mask import secrets_for
 from sessions_app.models import Session
 
 from .masked_events import masked_events

@@ -7,7 +7,7 @@ from sessions_app.dsh.fold.mentions.gathering import Mentions, Name, Occurrences
 from sessions_app.dsh.fold.mentions.names import locate
 from sessions_app.dsh.fold.mentions.prose import paths_in_prose
 from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
-from sessions_app.mirror.spreading import secrets_of
+from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import NamedPaths, Projection, Session, SessionFile
 
 from .entries import Claim

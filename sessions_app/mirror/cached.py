@@ -14,7 +14,7 @@ from sessions_app.models import Projection, Session
 from sessions_app.sql import execute
 
 from . import kin, store
-from .masking import title_columns
+from .mask import title_columns
 
 _FILES_PER_TRANSACTION = 500
 

@@ -16,7 +16,7 @@ from sessions_app.models import Message, Session
 from sessions_app.models.texts import rewrite_text
 
 from .index import table as index
-from .masking import secrets_for
+from .mask import secrets_for
 from .rows import Progress
 
 

@@ -19,7 +19,7 @@ from sessions_app.lib.packing import blocks_of
 from sessions_app.lib.times import datetime_column
 
 from .index.tokens import document_form
-from .masking import StretchMask
+from .mask import StretchMask
 
 # Raise this when a change alters what is extracted, masked or indexed. Every log is then read again.
 READER_VERSION = 11

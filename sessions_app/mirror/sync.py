@@ -22,6 +22,7 @@ from sessions_app.sql import database, execute
 
 from . import kin, store
 from .cached import apply_projections, sync_projections
+from .family_secrets import spread_secrets
 from .index import coverage, parts
 from .index import table as index
 from .index.adopting import adopt_exclusions
@@ -31,7 +32,6 @@ from .moved_home import follow_home
 from .reading import OnProgress, read_quietly, sync_logs
 from .rows import Job
 from .signals import sessions_synced, sync_starting
-from .spreading import spread_secrets
 
 Result = TypeVar("Result")
 

@@ -76,7 +76,7 @@ class Session(models.Model):
     blank = models.BooleanField(db_default=False)
     problems = models.JSONField(null=True)  # None for a sound log
     credentials = models.JSONField(null=True)  # how many were masked, by kind; None if none
-    # The kind of each value that is masked wherever it stands. Never to be shown; see mirror/spreading.py.
+    # The kind of each value that is masked wherever it stands. Never to be shown; see mirror/family_secrets.py.
     secrets = models.JSONField(null=True)
     secrets_mark = models.TextField(db_default="")
     secrets_checked = models.IntegerField(db_default=0)  # how many messages the mark vouches for

@@ -7,14 +7,14 @@ from django.conf import settings
 from sessions_app.dsh.log.generations import current_generation
 from sessions_app.dsh.log.writer import write_log
 from sessions_app.dsh.secrets.logs import LogRedactor
-from sessions_app.dsh.secrets.text import Redactor
+from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.resuming import resume_twice
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
-from trash_app.mending.redact.wanted import Wanted
+from trash_app.mending.redact.target import Wanted
 
 SECRET = 'q7Zp2LmX"9vKd4\\RtB8wYc3NfH6jSaU5'
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.secrets.files import redacted_store
-from sessions_app.dsh.secrets.text import Redactor
+from sessions_app.dsh.secrets.logs import redacted_store
+from sessions_app.dsh.secrets.redactor import Redactor
 from trash_app.trash.disk.drafts import Drafts
 
 # DSH passes over a row of another version, and works it out again from the log.

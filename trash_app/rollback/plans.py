@@ -17,7 +17,7 @@ from sessions_app.dsh.edits.file_changes import comparable
 from sessions_app.dsh.edits.steps import Step
 from sessions_app.dsh.edits.undoing import undo
 from sessions_app.dsh.home.paths import path_key, resolve
-from sessions_app.dsh.secrets.text import MARK as REDACTED
+from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path

@@ -1,5 +1,6 @@
-"""Pass a log through a redactor, line by line. Searching a log is the same pass with nothing written."""
+"""Pass a log or another file through a redactor. Searching one is the same pass with nothing written."""
 
+import codecs
 import json
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from sessions_app.dsh.log.writer import encode, intact_lines
 from sessions_app.lib.refusals import Unreadable
 
 from .documents import DocumentRedactor
-from .text import Redactor
+from .redactor import Redactor
 
 
 class Place(StrEnum):
@@ -137,3 +138,29 @@ def _decoded(line: bytes) -> Any:
         return json.loads(line.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
+
+
+_READ_BYTES = 2**20
+
+
+def redacted_store(path: Path, redactor: Redactor, has_met_secret: bool = False) -> tuple[bytes, int]:
+    """The new content, and the number of replacements. Raises OSError."""
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if not has_met_secret and not redactor.may_be_in(data):
+        return data, 0
+    document, text = DocumentRedactor(redactor, has_met_secret), data.decode(errors="replace")
+    try:
+        return encode(document.redact(json.loads(text))), document.count
+    except (ValueError, RecursionError):
+        return document.text(text).encode(), document.count
+
+
+def file_holds(path: Path, redactor: Redactor) -> bool:
+    """Raises OSError."""
+    window = b""
+    with open(path, "rb") as file:
+        while data := file.read(_READ_BYTES):
+            window = window[-redactor.longest :] + data if redactor.longest else data
+            if redactor.is_in(window):
+                return True
+    return False

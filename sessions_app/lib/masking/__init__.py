@@ -1,7 +1,7 @@
 """Find credentials in text and mask them, leaving ordinary code, hashes and ids alone.
 
-A credential shows itself by its shape (`shapes`, `private_keys`), by the syntax around it (`syntax`, `calls`), or by
-a name, a context and a value that are weighed together (`named`, `tables`). `Secrets` masks these, and with them
+A credential shows itself by its shape (`shapes`), by the syntax around it (`syntax`), or by its name, its link to that
+and its value, which `named` weighs together. `Secrets` masks these, and with them
 every value that was recognised elsewhere in the same session.
 """
 

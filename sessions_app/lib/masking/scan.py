@@ -12,11 +12,13 @@ from typing import Any
 
 import re2
 
-from . import calls, named, private_keys, shapes, syntax, tables
+from .named import NAME_RULES, TABLE_RULES
 from .rules import Finding, options
+from .shapes import KEY_RULES, SHAPE_RULES
+from .syntax import CALL_RULES, SYNTAX_RULES
 
 # Where two rules find the same value, the earlier one names its kind.
-_RULES = (*private_keys.RULES, *shapes.RULES, *syntax.RULES, *calls.RULES, *named.RULES, *tables.RULES)
+_RULES = (*KEY_RULES, *SHAPE_RULES, *SYNTAX_RULES, *CALL_RULES, *NAME_RULES, *TABLE_RULES)
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 
 

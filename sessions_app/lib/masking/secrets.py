@@ -11,9 +11,9 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from sessions_app.lib.text import is_inside_character
 
-from .private_keys import key_lines
 from .rules import PRIVATE_KEY, Finding
 from .scan import find, merged, without_colours
+from .shapes import key_lines
 from .values import could_be_ordinary
 
 _LONGEST_VALUE = 4096

@@ -1,10 +1,10 @@
-"""Where the syntax alone says that a value is a credential: URLs, headers, commands, SQL and login files."""
+"""Where the syntax alone says that a value is a credential: URLs, headers, commands, calls, SQL and login files."""
 
 import re
 from collections.abc import Iterator
 
 from .names import CJK_NAME, judge_name
-from .rules import IN_LINE, PASSWORD, TOKEN, Finding, Rule, compiled, decoded, pattern_rule
+from .rules import API_KEY, IN_LINE, PASSWORD, TOKEN, Finding, Rule, compiled, decoded, pattern_rule
 from .values import Look, is_code, is_random, judge_value
 
 QUOTED = r"""(?:\\?"([^"\n\x1e]*[^"\n\x1e\\])\\?"|'([^'\n\x1e]+)')"""
@@ -110,7 +110,7 @@ def _cookies(data: bytes) -> Iterator[Finding]:
                 yield Finding(*cookie.span(2), TOKEN)
 
 
-RULES = (
+SYNTAX_RULES = (
     *(pattern_rule(PASSWORD, rf"\b{command}", _is_password) for command in _COMMANDS),
     *(pattern_rule(PASSWORD, statement, _is_password) for statement in _STATEMENTS),
     *(pattern_rule("url-password", address, _is_password) for address in _ADDRESSES),
@@ -125,4 +125,32 @@ RULES = (
     pattern_rule(TOKEN, _AUTHORIZATION, lambda value: _is_password(value) and not is_code(value)),
     pattern_rule(TOKEN, r"\b(?:Bearer|Basic) +([\w.~+/=-]{16,})", lambda value: judge_value(value) is Look.RANDOM),
     Rule(_COOKIES, _cookies),
+)
+
+
+_KEY_FIRST = (
+    r"Fernet|(?:AES|DES3?|hmac|HMAC)\.new|SecretKeySpec|HMAC\d{3}|hmacShaKeyFor|SignedString|NewCipher|cookieParser"
+    r"|NewCookieStore|from_secret|URLSafe(?:Timed)?Serializer|TimestampSigner"
+)
+_KEY_SECOND = (
+    r"(?i:jwt)(?:\.|::)(?:sign|verify|encode|decode)|createHmac|create(?:C|Dec)ipher(?:iv)?|Hmac(?:SHA\d+|MD5)"
+    r"|AES\.(?:en|de)crypt|(?i:aes_(?:en|de)crypt)|pgp_sym_(?:en|de)crypt|signWith|hmac\.New"
+)
+_PASSWORD_FIRST = (
+    r"bcrypt\.(?:hash|compare)(?:Sync)?|(?:hash|check)pw|(?:make|check|hash)_password|(?:generate_)?password_hash"
+    r"|GenerateFromPassword|Hash::make|[pP]asswordEncoder(?:\(\))?\.encode"
+)
+_OTHER_ARGUMENT = r"(?:[^(){}\n\x1e,]|\{[^\n\x1e}]*\}|\([^\n\x1e)]*\))+,"
+
+
+def _call_rule(kind: str, functions: str, least: Look, before: str = "") -> Rule:
+    call = rf"(?:{functions})\("
+    pattern = rf"\b{call}{before}\s*(?:b|\[\]byte\(|Buffer\.from\()?{QUOTED}"
+    return pattern_rule(kind, pattern, lambda value: judge_value(value) >= least, cue=call)
+
+
+CALL_RULES = (
+    _call_rule(API_KEY, _KEY_FIRST, Look.MIXED),
+    _call_rule(API_KEY, _KEY_SECOND, Look.MIXED, before=_OTHER_ARGUMENT),
+    _call_rule(PASSWORD, _PASSWORD_FIRST, Look.WORDS),
 )

@@ -4,9 +4,6 @@ import re
 from enum import IntEnum
 from itertools import pairwise
 
-from .harmless import is_harmless
-from .vocabulary import FOLLOWERS, is_everyday_word, is_sentence
-
 
 class Look(IntEnum):
     HARMLESS = 0  # a placeholder, a reference, a path, a type or a rule
@@ -99,3 +96,103 @@ def _is_odd(first: str, second: str) -> bool:
     if first.isdigit() and second.isdigit():
         return False
     return (first.islower() and second.isupper()) or second.lower() not in FOLLOWERS.get(first.lower(), "")
+
+
+def _any_of(*patterns: str) -> str:
+    return "|".join(patterns)
+
+
+_REFERENCE = _any_of(
+    r"\$[{(]|.*\$\{\w+\}|%\w+%$",  # ${NAME}, $(command), %NAME%
+    r"\$(?:(?i:env):\w+|[A-Z_][A-Z_0-9]*|[a-z_]+(?:[A-Z][a-z]+)*\d?|(?:[A-Z][a-z]+)+|\d)(?:$|[/:\[.]|->)",  # $name
+    r"[#%@]?\{.*\}|\{\{|.*\{\w*\}$|<%|%\(|.*%[sdrv](?:$|\W)",  # templates and format strings
+    r"<[^<>]*>$|\[[^\[\]]*\]$|\([^()]*\)$|__\w+__$|@\w+@$|\[masked ",  # a gap to fill
+    r"[:@?][a-z_]+$",  # a parameter of SQL
+    r"ENC[(\[]|!(?:vault|secret|Ref|Sub)\b|(?:env|vault|file|arn|ref):",  # kept in a vault
+    r"(?:[A-Z]+\d?_)+[A-Z]+\d?$",  # the name of an environment variable
+    r"--?[a-z]+(?:-[a-z]+)*(?:$|=)",  # the next flag
+)
+_PLACEHOLDER = _any_of(
+    r"(?:^|[^a-z])(?:your|example|sample|dummy|fake|placeholder|redacted|masked|todo|tbd|insert|replace|paste)"
+    r"(?:[^a-z0-9]|$|api|key|pass|token|secret|me)",
+    r"[-_]here$|change[-_ ]?(?:me|it|this)$|^change[-_ ](?:me|this)|^(?:my|the|some)[-_]?(?:api)?[-_]?(?:key|token)$",
+    r"x{5}|[-_]x{3,}$|\*{3}|•{3}|\.{3}|…|0{12}|^[\W_]+$|^(.)\1+$",  # blanked out
+)
+_PLACE = _any_of(
+    r"(?:\.{1,2}|~|/[a-z.]+|[A-Za-z]:|\\\\\w+)[/\\]|/[a-z_-]+$|[a-z][a-z+]*://",  # a path or a URL
+    r"[\w.+-]+@[a-z-]+(?:\.[a-z]+)*\.(?:com|org|net|cn|io)$",  # an e-mail address
+    r"[\w./\\-]+\.(?:pem|key|crt|pub|p12|pfx|jks|txt|json|ya?ml|toml|ini|conf|env|csv|md|html?|xml|log|gz"
+    r"|zip|pdf|png|jpe?g|py|[jt]sx?|go|rs|java|php|rb|sh|sql|vue|db|gpg|parquet)(?::\d+)*$",
+)
+_TECHNICAL = _any_of(
+    r"(?:u?int|float|bytes|char|varchar2?|string)\d{1,3}(?:array)?$|(?:n?var)?char2?\(",  # a type
+    r"(?:base|utf-?|sha-?|md|aes-?|rsa-?|[hre]s|ed|x|argon|pbkdf|oauth|v)\d{1,5}(?:id|[-_][a-z][\w-]*)?$",  # a method
+    r"scram-sha|\w+_(?:native|sha2)_password$",
+    r"\$(?:2[aby]|argon2\w*|[156y])\$|pbkdf2[_:]|sha\d+[:-]",  # a hash
+    r"ssh-(?:rsa|ed25519)|pk_(?:live|test)_",  # a public key
+    r"\d{4}-\d\d-\d\d|[v^~]?\d+(?:\.\d+)+(?::\d+)?$",  # a date, a version or an IP address
+    r"\d+(?:-\d+)?-?(?:[smhd]|ms|px|bits?|days?|chars?|characters?|digits?)$|\d+[-~]\d+$",  # an amount
+    r"(?:required|nullable|sometimes|string|confirmed)[|,]|(?:min|max|len)[a-z_]*[:=(]\d",  # a validation rule
+    r"(?:ctrl|control|cmd|command|alt|shift|meta|super|mod)\w*[+-]",  # a keyboard shortcut
+    r"/?\^.*(?:[$\]}]|\(\?)|.*\[(?:a-z|0-9)",  # a regular expression
+    r"(?:0123456789)?(?:abcdefghijklmnopqrstuvwxyz){2}",  # the alphabet that a key is made from
+)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it stands for a value that is kept elsewhere, or that the reader is to fill in."""
+    return bool(re.match(_REFERENCE, value) or re.search(_PLACEHOLDER, value, re.IGNORECASE))
+
+
+def is_harmless(value: str) -> bool:
+    return is_placeholder(value) or bool(re.match(_PLACE, value) or re.match(_TECHNICAL, value, re.IGNORECASE))
+
+
+# The letters that commonly follow each letter in English words and in pinyin.
+FOLLOWERS = {
+    "a": "bcdfgiklmnoprstuvwxy", "b": "aceijlorsuy", "c": "acehiklmorstu", "d": "adefilnorstu",
+    "e": "abcdefgiklmnopqrstvwxy", "f": "adefilorstu", "g": "aehilnorsu", "h": "aeiort", "i": "abcdefglmnoprstuvxz",
+    "j": "aiou", "k": "aeilos", "l": "acdeilnopstuy", "m": "abdeilmopstu", "n": "acdefgiklnopstuv",
+    "o": "abcdfgiklmnoprstuvwy", "p": "adefhiloprstuy", "q": "iu", "r": "abcdefgiklmnoprstuvwy",
+    "s": "acdefghiklmoprstuy", "t": "abcdefhilmnoprstuwy", "u": "abcdefgilmnoprst", "v": "aeio", "w": "aehinorsu",
+    "x": "ceipt", "y": "aeinpstu", "z": "aeh",
+}  # fmt: skip
+
+# What is said of a password or stands in its place: states, types, rules, and the names of fields.
+_EVERYDAY = r"""(?ix)(?:true|false|null|none|undefined|nothing|empty|blank|unset|unknown|default|optional
+    |mandatory|necessary|(?:in|un)?(?:sufficient|consistent|necessary|important|relevant)|irrelevant|alphanumeric
+    |wrong|right|(?:in)?correct|(?:in)?valid|weak|strong|stronger
+    |short|long|longer|safe|unsafe|(?:in)?secure|fine|good
+    |okay|same|different|simple|complex|unique|random|temporary|legacy|stale|present|absent|hidden|shown|sent|kept|lost
+    |given|taken|written|chosen|known|broken|forgot|forgotten|stolen|reset|ready|visible|public|private|plain|plaintext
+    |cleartext|clear|basic|digest|bearer|bcrypt|scrypt|keyring|keychain|vault|stdin|prompt|always|never|still|already
+    |also|only|just|here|there|below|above|again|instead|somewhere|elsewhere|whatever|something|anything|either|neither
+    |that|this|what|with|from|when|where|which|will|must|should|cannot|please|enter|then|else|before|after|inside|within
+    |without|because|unless|until|through|under|between|case|case-[a-z]+|read|write|include|omit|same-origin|inherit
+    |string|text|bytes|bytearray|buffer|char|varchar|citext|blob|binary|number|integer|float|bool|boolean|object|array
+    |list|dict|tuple|void|self|async|await|lambda|return|yield|typeof|const|static|final|import|input|output|value|data
+    |type|name|user|username|email|login|logout|account|host|port|field|column|label|form|length|hash|salt|auth|policy
+    |pattern|format|rule|error|failure|success|status|result|response|request|config|context|param|parameter|argument
+    |option|header|payload|body|message|example|note|comment|remark|role|method|manager|helper|handler|provider|encoder
+    |validator|callback|source|target|current|other|change|update|create|delete|confirm|verify|check|match|mismatch
+    |credential|generator|checker|hasher|management|guideline|attempt|question|reminder|feature|system|service
+    |expire|expiry|strength|history|recovery|storage|support|require|accept|allow|deny|ignore|skip|stdout|file|path
+    |(?:(?:new|old|current|confirm|user|the)[-_. ]?)?(?:pass|passw(?:or)?d|passwort|passphrase|secret|token|key)
+    |contraseña|kennwort|senha|пароль|wachtwoord|hasło|비밀번호)s?
+    |(?:miss|hash|work|fail|pend|expir|load|leak|show|match|chang|rotat|handl|encod|process|someth|everyth)ing
+    |continue|proceed|authenticate|authorize|connect|unlock|decrypt|encrypt|access|signin|follows|obsolete|[a-z]+-[a-z]+ed
+    |(?-i:[A-Z]?[a-z-]{2,9}|[A-Z]{2,9})(?:[^e]ed|[^fil]ly|ally|[ts]ion|ment|[ai]ble|[ae]nce|ity|ive|less|ical)
+    |[a-z._/:-]*(?:[._/:-](?:[a-z]*password|required|invalid|error|label|placeholder|field|input|hint|title))"""
+_SENTENCE_WORD = (
+    r"(?i)\b(?:the|an?|is|are|be|must|should|not|no|of|to|for|or|and|in|at|with|you|your|please|enter|de|too|least"
+    r"|required|invalid|characters?|pass\w*|token|key|secret)\b|[=+%{(,:)] | [=+%{(]|\(\)"
+)
+
+
+def is_everyday_word(word: str) -> bool:
+    return bool(re.fullmatch(_EVERYDAY, word))
+
+
+def is_sentence(value: str) -> bool:
+    """A label or a message, as opposed to a passphrase of several words."""
+    return " " in value and (value != value.strip() or bool(re.search(_SENTENCE_WORD, value)))

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.log.writer import encode, intact_lines, write_log
-from sessions_app.dsh.secrets.files import file_holds
-from sessions_app.dsh.secrets.logs import LogRedactor, Place
-from sessions_app.dsh.secrets.text import Redactor
+from sessions_app.dsh.secrets.logs import LogRedactor, Place, file_holds
+from sessions_app.dsh.secrets.redactor import Redactor
 
 KEY = "q7Zp2LmX9vKd4RtB8wYc3NfH6jSa"
 AWKWARD = "p\"a\\s/s&w'örd 密码<9431>"

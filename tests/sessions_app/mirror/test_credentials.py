@@ -9,7 +9,7 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold import reader as logs
 from sessions_app.dsh.secrets.credentials import credentials_in_log
-from sessions_app.mirror import spreading
+from sessions_app.mirror import family_secrets as spreading
 from sessions_app.models import Message, Session
 from tests.support.clients import logged_in
 from tests.support.mirror import append, found_in, snapshot, sync

@@ -18,7 +18,7 @@ from tests.support.mirror import sync
 from tests.support.samples import digests
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
-from trash_app.mending.redact.wanted import Wanted
+from trash_app.mending.redact.target import Wanted
 
 ROUTE = "/sessions/redact"
 KEY = "sk-9fQ2xLm7Vb4Tz8Kd1Rw6Yh3Nc5Jp0Gs"

@@ -11,7 +11,7 @@ from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.mending.redact.actions import Redaction, redact
 from trash_app.mending.redact.payloads import redaction_reply
-from trash_app.mending.redact.wanted import Wanted
+from trash_app.mending.redact.target import Wanted
 from trash_app.mending.terminal import MendingCommand
 
 

@@ -21,12 +21,10 @@ from trash_app.trash.purges import purge_planned
 from trash_app.trash.trees import plan_sessions
 
 from ..plans import Item, Plan, carry_out
-from .annotations import redact_annotations, search_annotations
+from .drafts import ACTION, plan_stores, write_tree
+from .places import Spread, find_spread, redact_annotations, search_annotations
 from .remains import Remnant, find_remnants
-from .rewriting import ACTION, write_tree
-from .spread import Spread, find_spread
-from .stores import plan_stores
-from .wanted import Target, Wanted
+from .target import Target, Wanted
 
 _PLACE_LABELS = {
     Place.PROMPTS: _("Prompts"),

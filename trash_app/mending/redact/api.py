@@ -9,7 +9,7 @@ from sessions_app.lib.refusals import Refusal
 
 from .actions import redact
 from .payloads import RedactionReply, redaction_reply
-from .wanted import Wanted
+from .target import Wanted
 
 router = ContractRouter(tags=["Mending"])
 

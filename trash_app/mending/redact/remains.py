@@ -13,12 +13,11 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME
 from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.log.generations import LOG_NAME
-from sessions_app.dsh.secrets.files import file_holds
-from sessions_app.dsh.secrets.logs import search_log
-from sessions_app.dsh.secrets.text import Redactor
+from sessions_app.dsh.secrets.logs import file_holds, search_log
+from sessions_app.dsh.secrets.redactor import Redactor
 from trash_app.models import TrashEntry
 
-from .wanted import Target
+from .target import Target
 
 Kind = Literal["session", "unread", "trash", "upload", "file"]
 

@@ -19,7 +19,7 @@ from sessions_app.lib.refusals import Refusal
 from trash_app.trash.notices import remarks
 
 from .actions import redact
-from .wanted import Wanted
+from .target import Wanted
 
 
 class RedactForm(InputForm):

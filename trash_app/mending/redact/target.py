@@ -10,11 +10,11 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.secrets.credentials import credentials_in_log
-from sessions_app.dsh.secrets.text import MARK, Redactor
+from sessions_app.dsh.secrets.redactor import MARK, Redactor
 from sessions_app.lib.masking.values import could_be_ordinary
 from sessions_app.lib.refusals import Refusal, TooLarge
-from sessions_app.mirror.masking import secrets_for
-from sessions_app.mirror.spreading import secrets_of
+from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.mirror.mask import secrets_for
 from sessions_app.models import Session
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000

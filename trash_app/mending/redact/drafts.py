@@ -1,5 +1,6 @@
-"""DSH's JSON files that belong to no one session: reminders, ratings, the old shared cache and orphaned records."""
+"""Write the drafts that take the place of a session's logs and cache record, and of DSH's shared files."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -9,15 +10,43 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home, unescape
-from sessions_app.dsh.secrets.files import redacted_store
-from sessions_app.dsh.secrets.text import Redactor
-from sessions_app.lib.refusals import SessionRunning
+from sessions_app.dsh.log.writer import intact_lines, write_log
+from sessions_app.dsh.secrets.logs import LogRedactor, redacted_store, search_log
+from sessions_app.dsh.secrets.redactor import Redactor
+from sessions_app.lib.refusals import SessionRunning, Unreadable
+from trash_app.mending.plans import Item
+from trash_app.mending.records import cut_down_record
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacing import Rewrite
 
-from ..plans import Item
-from .rewriting import ACTION
-from .wanted import Target
+from .places import Spread, logs_in
+from .target import Target
+
+ACTION = "session-redacted"
+
+
+def write_tree(home: Home, holders: list[Spread], drafts: Drafts) -> None:
+    for spread in holders:
+        session_id, directory, redactor = spread.session.session_id, spread.session.directory, spread.redactor
+        if directory and spread.is_in_logs:
+            folder = drafts.session(session_id, directory)
+            for log in logs_in(directory):
+                _write_log(log, folder / log.name, redactor)
+            cut_down_record(drafts, home, session_id, redactor=redactor)
+        else:
+            # The record may be all that there is of the session, so it keeps its rows.
+            draft = drafts.record(session_id)
+            draft.write_bytes(redacted_store(home.projection_file(session_id), redactor)[0])
+
+
+def _write_log(source: Path, target: Path, redactor: Redactor) -> None:
+    try:
+        write_log(target, LogRedactor(redactor).redact(intact_lines(source)))
+    except Unreadable:
+        # Damage in a generation that does not hold the secret need not stop the others.
+        if search_log(source, redactor).places:
+            raise
+        shutil.copyfile(source, target)
 
 
 def plan_stores(home: Home, target: Target, has_met_secret: bool) -> Iterator[Item]:

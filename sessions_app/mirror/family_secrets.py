@@ -20,7 +20,7 @@ from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import Message, Session, TextReader
 
 from . import kin
-from .masking import check_mark, digest_of, secrets_for
+from .mask import check_mark, digest_of, secrets_for
 from .remasking import is_only_in_text, mask_in_place
 from .rows import Job
 
