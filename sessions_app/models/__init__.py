@@ -1,6 +1,7 @@
 from sessions_app.people.models import (
     Exclusion,
     Favourite,
+    FlatRate,
     HiddenPath,
     Note,
     Preferences,
@@ -22,6 +23,7 @@ __all__ = [
     "Embedding",
     "Exclusion",
     "Favourite",
+    "FlatRate",
     "HiddenPath",
     "Message",
     "MirrorState",

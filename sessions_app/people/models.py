@@ -100,6 +100,8 @@ class Spending(models.Model):
     session_id = models.TextField(unique=True)
     workspace = models.TextField()
     usage = models.TextField()  # JSON; see cost/history.py
+    # What a fork's log holds up to this time, in epoch milliseconds, its source paid for. Release 0.2.0 did not say.
+    inherited_until = models.BigIntegerField(null=True)
 
     class Meta:
         verbose_name_plural = _("records of spending")
@@ -115,6 +117,7 @@ class Price(models.Model):
     model = models.TextField()
     currency = models.TextField()
     starts_at = models.DateTimeField(null=True)  # None for all of the past
+    over_tokens = models.IntegerField(default=0, db_default=0)  # it is for requests that send more than this
     input = models.FloatField()
     cache_read = models.FloatField(null=True)  # None where it costs what other input does
     cache_write = models.FloatField(null=True)
@@ -126,6 +129,20 @@ class Price(models.Model):
 
     def __str__(self) -> str:
         return self.model
+
+
+class FlatRate(models.Model):
+    """A provider that is paid by subscription or not at all, so that its tokens have no cost of their own."""
+
+    provider = models.TextField(unique=True)
+    starts_at = models.DateTimeField(null=True)  # None for all of the past
+    ends_at = models.DateTimeField(null=True)  # its last moment; None while it lasts
+
+    class Meta:
+        verbose_name_plural = _("flat rates")
+
+    def __str__(self) -> str:
+        return self.provider
 
 
 class Preferences(models.Model):
