@@ -10,9 +10,8 @@ from pathlib import Path
 import zstandard
 
 from sessions_app.dsh.log.writer import append_line, encode, pack, rewrite_log, write_log
-from sessions_app.dsh.repair.checking import diagnose_file, mended_lines
+from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose_file, mended_lines
 from sessions_app.dsh.repair.flaws import Flaw
-from sessions_app.dsh.repair.header import Circumstances
 
 from .altered_logs import conversation
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from .fields import address_result
 from .flaws import Flaw
 from .ledger import Json, Ledger, Row, is_name, part
-from .shapes import address_result
 from .surface import Surface
 from .turns import Turns
 

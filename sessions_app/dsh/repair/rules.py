@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from . import shapes
-from .bookkeeping import Bookkeeping
+from . import fields as shapes
+from .bookkeeping import Bookkeeping, Queue
 from .calls import Calls
-from .compaction import Compactions
 from .flaws import Flaw
 from .formats import CHUNK_TYPES
 from .ledger import Json, Ledger, Row, is_count, part
-from .queue import Queue
-from .seeds import Seed
-from .streaming import Streaming
-from .surface import Surface
+from .replies import Streaming
+from .rows import Seed
+from .surface import Compactions, Surface
 from .turns import Turns
 
 

@@ -12,8 +12,7 @@ from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.log.containment import is_contained
 from sessions_app.dsh.log.generations import Generation, generations
-from sessions_app.dsh.repair.checking import diagnose
-from sessions_app.dsh.repair.header import Circumstances
+from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.trash.changing import Change

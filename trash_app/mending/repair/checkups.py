@@ -15,10 +15,9 @@ from django.utils.translation import gettext
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.repair.checking import RULES_VERSION, diagnose
+from sessions_app.dsh.repair.diagnosis import RULES_VERSION, Circumstances, diagnose
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
-from sessions_app.dsh.repair.header import Circumstances
-from sessions_app.dsh.repair.pictures import image_exists
+from sessions_app.dsh.repair.images import image_exists
 from sessions_app.models import Session
 from trash_app.models import LogCheck
 

@@ -14,9 +14,8 @@ from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import generations, log_name
 from sessions_app.dsh.log.writer import encode, write_log
-from sessions_app.dsh.repair.checking import Diagnosis, diagnose, write_mended
+from sessions_app.dsh.repair.diagnosis import Circumstances, Diagnosis, diagnose, write_mended
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw
-from sessions_app.dsh.repair.header import Circumstances
 from sessions_app.lib.refusals import PathOccupied, Refusal, Unreadable, Unsupported, cannot_read
 from sessions_app.models import Projection, Session
 from trash_app.trash.changing import Change

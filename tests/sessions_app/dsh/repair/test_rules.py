@@ -15,9 +15,8 @@ from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.writer import encode, pack
-from sessions_app.dsh.repair.checking import diagnose, diagnose_file, mended_lines, write_mended
+from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose, diagnose_file, mended_lines, write_mended
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
-from sessions_app.dsh.repair.header import Circumstances
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered, conversation
 from tests.support.fuzzing_logs import check_altered_log, check_replay, check_writer
 from tests.support.random_damage import WAYS, damaged

@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 import zstandard
@@ -123,3 +123,33 @@ def _start_of_false_ending(held: list[Row], following: Row) -> int | None:
     start = seqs.index(seq)
     is_crash = any(part(row.event, "data", "reason").get("kind") == "interrupted" for row in held[start:])
     return start if is_crash else None
+
+
+class Seed(NamedTuple):
+    end: int = 0  # the number of the first event that is the session's own
+    lacks_mark: bool = False
+
+
+def last_mark(lines: Iterable[bytes]) -> int:
+    """The number after the last mark of inherited events; 0 if there is none."""
+    end = 0
+    for row in (decode_row(line) for line in lines if b'"inherited"' in line):
+        if row and row.type == "session/end-seed" and part(row.event, "data").get("inherited") is True:
+            end = seq + 1 if is_count(seq := row.event.get("seq")) else end or 1
+    return end
+
+
+def seed_of_fork(lines: Iterable[bytes], created_at: int, marked_end: int) -> Seed:
+    """Copies keep their times. So the mark of a fork of a fork may have been in a gap among events older than it."""
+    end, copied = marked_end, 0
+    for row in filter(None, map(decode_row, lines)):
+        seq, time = row.event.get("seq"), row.event.get("time")
+        if not (is_count(seq) and is_count(time)):
+            continue
+        if seq > copied:
+            end = max(end, copied)
+        if time >= created_at:
+            break
+        copied = seq + 1
+    end = end if marked_end else copied
+    return Seed(end, lacks_mark=end > marked_end)
