@@ -9,6 +9,7 @@ class TrashConfig(AppConfig):
     def ready(self) -> None:
         from sessions_app.mirror.signals import sessions_synced, sync_starting
 
+        from .trash import copies  # noqa: F401 (it registers the trash as a store)
         from .trash.mirror import mirror_trash, settle_unfinished
 
         sync_starting.connect(settle_unfinished)

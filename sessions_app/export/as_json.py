@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.log.branches import Branch, branches
 from sessions_app.dsh.log.events import parse
 from sessions_app.dsh.log.frames import whole_lines
+from sessions_app.dsh.log.generations import Branch, branches
 from sessions_app.dsh.secrets.credentials import EventMask
 from sessions_app.lib.refusals import Unreadable, cannot_read
 from sessions_app.lib.text import escape_controls, has_controls, in_pieces, json_text

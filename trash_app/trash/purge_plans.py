@@ -11,7 +11,7 @@ from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
 from .attachments import Attachment, attachments_named_by, still_needed, unreferenced
-from .forks import forks_keeping_text
+from .copies import forks_keeping_text
 
 
 @dataclass

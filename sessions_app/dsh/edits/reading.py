@@ -13,8 +13,8 @@ from sessions_app.dsh.fold.harvest import Summary
 from sessions_app.dsh.fold.reader import LogFile
 from sessions_app.dsh.home.paths import resolve
 from sessions_app.dsh.log import events
-from sessions_app.dsh.log.branches import branches
 from sessions_app.dsh.log.frames import Damage, read_lines
+from sessions_app.dsh.log.generations import branches
 from sessions_app.dsh.log.moves import read_moves
 
 from .file_changes import change_of

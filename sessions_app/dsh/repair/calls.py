@@ -13,7 +13,7 @@ _LOST_RESULT = (
     "[dshadmin repair: the result of this call was lost when the log was damaged. "
     "Whether the tool ran, and what it did, is unknown.]"
 )
-_LOST_TOOL = "lost_call"
+LOST_TOOL = "lost_call"
 _UNSTARTED_ID = re.compile(r"(interrupted|forked)-tool-result-.*-\d+", re.DOTALL)
 
 
@@ -55,7 +55,7 @@ class Calls:
         if call is None:
             self._turns.place(row)
             name, arguments = data.get("name"), data.get("arguments")
-            call = self._make_up_reply(call_id, name if is_name(name) else _LOST_TOOL, arguments)
+            call = self._make_up_reply(call_id, name if is_name(name) else LOST_TOOL, arguments)
         self._turns.number(row)
         changed = row.put(data, "name", call.name) | row.put(data, "arguments", call.arguments)
         self._ledger.note(Flaw.BAD_FIELD, changed)
@@ -72,7 +72,7 @@ class Calls:
             if call_id in self._answered:
                 # Providers refuse a conversation that has one id twice.
                 address_result(self._ledger, row, call_id := self._ledger.new_id())
-            self._make_up_reply(call_id, _LOST_TOOL, None)
+            self._make_up_reply(call_id, LOST_TOOL, None)
         self._turns.number(row)
         if not _says_never_started(row):
             self._make_up_start(call_id)

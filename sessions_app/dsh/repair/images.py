@@ -7,7 +7,7 @@ from .flaws import Flaw
 from .ledger import Ledger, Row, is_count, part
 
 _IMAGE_ID = re.compile(r"sha256:([0-9a-f]{64})")
-_NOTE = "[dshadmin repair: an image was here, but its file is lost.]"
+LOST_IMAGE = "[dshadmin repair: an image was here, but its file is lost.]"
 
 
 def image_exists(attachments: Path, digest: str) -> bool:
@@ -36,8 +36,8 @@ class Pictures:
             digest = named[1] if named and not block.get("offloaded") else ""
             if digest and self._attachments and not image_exists(self._attachments, digest):
                 self._ledger.note(Flaw.MISSING_IMAGE)
-                content = body["content"]
-                row.put(body, "content", [*content[:index], {"type": "text", "text": _NOTE}, *content[index + 1 :]])
+                content, note = body["content"], {"type": "text", "text": LOST_IMAGE}
+                row.put(body, "content", [*content[:index], note, *content[index + 1 :]])
             else:
                 digests.append(digest)
         return digests

@@ -1,11 +1,14 @@
 """A session's folder that was copied by hand: two folders, one id."""
 
+import os
 import re
 import shutil
 
 import pytest
 
+from sessions_app.catalog.copies import copies_of
 from sessions_app.dsh.home.workspaces import read_registry
+from tests.support.leftovers import put_older, put_record
 from tests.support.mirror import sync
 from tests.support.registry import save_registry
 
@@ -64,3 +67,26 @@ def test_the_backup_names_the_copy_and_the_command_takes_it(folders, home, api, 
     assert str(copy) in run("backup", "-o", tmp_path / "b.zip", status=1).stderr
     run("trash", "put", copy, "--confirm", f"DELETE SESSION {copy}")
     assert_only_the_copy_went(home, api, original, copy)
+
+
+def test_every_copy_of_a_session_is_listed_with_its_place(family, home, api, tmp_path):
+    api.post("/sessions/move", sessionIds=["root"], to=str(tmp_path), confirm="MOVE 1 SESSIONS")
+    [log] = home.sessions.glob("*/root/*.zstd")
+    put_older(log)
+    api.post("/cleanup/leftovers", confirm="DELETE 1 LEFTOVERS")
+    shutil.copytree(log.parent, home.sessions / "--aaa--" / "root")
+    put_older(log)
+    shutil.copy(log, f"{log}.bak")
+    put_record(home, "root")
+    sync()
+    copies = copies_of(home, ["root"])
+    assert sorted((copy.place.code, copy.is_erasable, bool(copy.entry_id)) for copy in copies) == [
+        ("duplicate-folder", True, False),
+        ("earlier-version", True, True),
+        ("folder", True, False),
+        ("hand-copy", False, False),
+        ("older-log", True, False),
+        ("record", True, False),
+        ("swept-log", True, True),
+    ]
+    assert all(os.path.exists(copy.path) for copy in copies)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.fold.reader import LogFile, current_log
-from sessions_app.dsh.log.containment import is_contained
+from sessions_app.dsh.log.comparison import compare
 from sessions_app.dsh.log.generations import Generation, generations
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
@@ -64,4 +64,7 @@ def _is_sound(session_id: str, current: LogFile) -> bool:
 
 @lru_cache(maxsize=2**14)
 def _is_contained(path: str, size: int, changed_ns: int, current: LogFile) -> bool:
-    return is_contained(path, current.path)
+    try:
+        return compare(path, current.path).first_is_redundant
+    except OSError:
+        return False
