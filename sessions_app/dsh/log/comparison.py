@@ -15,9 +15,9 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sessions_app.dsh.repair.calls import LOST_TOOL
+from sessions_app.dsh.repair.images import LOST_IMAGE
 from sessions_app.dsh.repair.ledger import Json, part
-from sessions_app.dsh.repair.pictures import LOST_IMAGE
-from sessions_app.dsh.secrets.text import MARK
+from sessions_app.dsh.secrets.redactor import MARK
 
 from . import events
 from .frames import Damage, Lines, is_compressed, read_lines

@@ -11,10 +11,9 @@ from sessions_app.dsh.log.comparison import Relation, compare
 from sessions_app.dsh.log.frames import read_lines
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.writer import intact_lines, rewrite_log, write_log
-from sessions_app.dsh.repair.checking import diagnose_file, mended_lines
-from sessions_app.dsh.repair.header import Circumstances
+from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose_file, mended_lines
 from sessions_app.dsh.secrets.logs import LogRedactor
-from sessions_app.dsh.secrets.text import Redactor
+from sessions_app.dsh.secrets.redactor import Redactor
 from tests.support.altered_logs import REFUSED, altered
 from tests.support.random_damage import WAYS, damaged
 from tests.support.samples import SAMPLE_NAMES
