@@ -8,9 +8,9 @@ class DshadminConfig(AppConfig):
     verbose_name = _("Settings")
 
     def ready(self) -> None:
-        from .stores import receivers
+        from dshadmin.stores import prepare
 
-        receivers.connect()
+        prepare.connect_receivers()
 
 
 class LateAdminConfig(SimpleAdminConfig):

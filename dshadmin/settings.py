@@ -86,7 +86,7 @@ TEMPLATES = [
     }
 ]
 
-# This is the people's database. `stores.connections` attaches the mirror to each connection.
+# This is the people's database. `stores.prepare` attaches the mirror to each connection.
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",

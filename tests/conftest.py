@@ -13,7 +13,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from dshadmin.accounts import throttle
-from dshadmin.stores.homes import OWNER_FILE
+from dshadmin.stores.folder import OWNER_FILE
 from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.access import Actor, Role

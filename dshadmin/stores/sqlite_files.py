@@ -79,7 +79,7 @@ def _page_size_in_wal(path: Path) -> int | None:
 
 
 def _overwrite_start(path: Path, database: sqlite3.Connection) -> None:
-    content = bytearray(database.serialize())
+    content = _bytes_of(database, path.with_suffix(".blank"))
     # In any other mode, a writer would wait for every process that has the file open.
     content[_JOURNAL_MODE_BYTES] = _WAL_MODE
     # A WAL that was left behind has its own idea of the file's length, and nought agrees with any.
@@ -90,10 +90,34 @@ def _overwrite_start(path: Path, database: sqlite3.Connection) -> None:
     _release(file)
 
 
+def _bytes_of(database: sqlite3.Connection, scratch: Path) -> bytearray:
+    """By way of a file, because not every SQLite has `serialize`."""
+    scratch.unlink(missing_ok=True)
+    try:
+        with connect(scratch) as target:
+            target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            database.backup(target)
+        return bytearray(scratch.read_bytes())
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
 def _give_up_if_busy(status: int, remaining: int, total: int) -> None:
     """The copy has waited its time by now, and Python would try again for ever."""
     if status == sqlite3.SQLITE_BUSY:
         raise FileSystemRefusal(gettext_noop("Another program keeps the database locked. Close it and try again."))
+
+
+def duplicate(path: Path, target: Path) -> None:
+    """Copy a database that another process may be writing."""
+    create_private(target)
+    try:
+        with connect(path) as source, connect(target) as written:
+            source.backup(written, progress=_give_up_if_busy)
+    except sqlite3.DatabaseError as error:
+        if not is_corruption(error):
+            raise
+        copy(path, target)
 
 
 def copy(path: Path, target: Path) -> None:

@@ -1,9 +1,12 @@
 """Keep syncing as the disk changes."""
 
 import logging
+import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import watchfiles
 
@@ -19,6 +22,9 @@ logger = logging.getLogger(__name__)
 # Network drives and full inotify tables drop events, so the disk is looked over this often in any case.
 RESCAN_SECONDS = 90
 _RETRY_SECONDS = 2
+# A watch that polls compares times in whole seconds, and FAT keeps them to two. It misses a write that comes so soon
+# after one that it saw, so the disk gets a second look once it has been quiet for this long.
+_SECOND_LOOK_SECONDS = 2.5
 
 
 def follow(
@@ -52,7 +58,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
             continue
         try:
             # The first tick comes once the watch is in place, so that no change falls between it and the first sync.
-            due = 0.0
+            rescan_at, second_look_at = 0.0, math.inf
             for changes in watchfiles.watch(
                 *paths,
                 watch_filter=None,
@@ -63,12 +69,17 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                 yield_on_timeout=True,
                 raise_interrupt=False,
                 ignore_permission_denied=True,
+                force_polling=False if _gives_events(paths) else None,
             ):
-                if changes or time.monotonic() >= due or corruption.note().exists():
-                    if not changes:
+                now = time.monotonic()
+                is_rescan = not changes and (now >= rescan_at or corruption.note().exists())
+                if changes or is_rescan or now >= second_look_at:
+                    if is_rescan:
                         # A rescan takes nothing on trust.
                         forget_listings()
-                    due = time.monotonic() + RESCAN_SECONDS
+                    is_first = not rescan_at
+                    second_look_at = now + _SECOND_LOOK_SECONDS if changes or is_first else math.inf
+                    rescan_at = now + RESCAN_SECONDS
                     yield
                     if paths != [path for path in wanted if path.exists()]:
                         break
@@ -76,3 +87,9 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
             logger.warning("The disk cannot be watched (%s), so it is rescanned every %s s.", error, RESCAN_SECONDS)
             yield
             stop.wait(RESCAN_SECONDS)
+
+
+def _gives_events(paths: list[Path]) -> bool:
+    """Under WSL watchfiles polls everything, which only the disks of Windows need."""
+    is_on_system_disk = all(path.stat().st_dev == os.stat(os.sep).st_dev for path in paths)
+    return is_on_system_disk and not os.environ.get("WATCHFILES_FORCE_POLLING")

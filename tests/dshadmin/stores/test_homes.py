@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from itertools import pairwise
 
 import pytest
 
 from dshadmin.demo.log import Log
 from dshadmin.stores import folder
+from dshadmin.stores.sqlite_files import MIRROR_NAME, PEOPLE_NAME, connect
 from sessions_app.dsh.home.layout import Home
 from sessions_app.models import Session
 from tests.support.mirror import sync
@@ -31,13 +33,48 @@ def link(path, target):
     return path
 
 
-def test_it_follows_a_home_that_is_renamed_or_moved_to_another_disk(locate, tmp_path):
+def note(data_folder, text=None):
+    """Stands for all that people add."""
+    with connect(data_folder / PEOPLE_NAME) as database:
+        database.execute("CREATE TABLE IF NOT EXISTS notes (text)")
+        if text:
+            database.execute("INSERT INTO notes VALUES (?)", [text])
+        return [text for (text,) in database.execute("SELECT text FROM notes")]
+
+
+def test_it_follows_a_home_that_is_renamed(locate, tmp_path):
     own = locate(home_with(tmp_path / "a", "s"))
     assert locate((tmp_path / "a").rename(tmp_path / "b")) == own
-    shutil.copytree(tmp_path / "b", tmp_path / "disk" / "c")
-    shutil.rmtree(tmp_path / "b")
-    assert locate(tmp_path / "disk" / "c") == own
     assert locate(home_with(tmp_path / "a", "new")) != own
+
+
+def test_what_people_added_follows_a_home_from_disk_to_disk_and_back(locate, tmp_path):
+    places = [tmp_path / name for name in ("a", "b", "c", "a")]
+    first = locate(home_with(places[0], "s"))
+    key = folder.secret_key(first)
+    with connect(first / MIRROR_NAME) as mirror:
+        mirror.executescript("CREATE TABLE texts (text); INSERT INTO texts VALUES ('kiwi')")
+    for number, (old, new) in enumerate(pairwise(places)):
+        note(locate(old), f"at {old.name}")
+        shutil.copytree(old, new)
+        # Not erased, since a later folder could get its inode.
+        old.rename(tmp_path / f"gone-{number}")
+    assert (note(locate(places[-1])), folder.secret_key(locate(places[-1]))) == (["at a", "at b", "at c"], key)
+    assert not any(b"kiwi" in file.read_bytes() for file in first.glob("mirror*"))
+
+
+@pytest.mark.parametrize("is_copy_kept", [True, False])
+@pytest.mark.parametrize("returns_to", ["a", "another-letter"])
+def test_a_copy_does_not_take_the_folder_of_a_home_that_is_unplugged(locate, tmp_path, returns_to, is_copy_kept):
+    own = locate(home_with(tmp_path / "a", "s"))
+    note(own, "before")
+    shutil.copytree(tmp_path / "a", tmp_path / "copy")
+    (tmp_path / "unplugged").mkdir()
+    away = (tmp_path / "a").rename(tmp_path / "unplugged" / "a")
+    assert note(locate(tmp_path / "copy"), "in the copy") == ["before", "in the copy"]
+    if not is_copy_kept:
+        shutil.rmtree(tmp_path / "copy")
+    assert (locate(away.rename(tmp_path / returns_to)), note(own)) == (own, ["before"])
 
 
 def test_it_follows_a_home_that_has_no_session_yet(locate, tmp_path):

@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from functools import partial
 
 import pytest
 
@@ -21,3 +23,14 @@ def test_a_killed_database_of_any_page_size_can_be_reset(tmp_path, page_size, is
         assert database.execute("SELECT name FROM sqlite_master").fetchall() == [("new",)]
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert not any(b"kiwi" in file.read_bytes() for file in tmp_path.glob("left*"))
+
+
+def test_a_reset_needs_no_serialize(tmp_path, monkeypatch):
+    class Older(sqlite3.Connection):
+        serialize = deserialize = None
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Older))
+    reset(tmp_path / "new.sqlite3", ["CREATE TABLE new (x)"])
+    with connect(tmp_path / "new.sqlite3") as database:
+        assert database.execute("SELECT name FROM sqlite_master").fetchall() == [("new",)]
+    assert not list(tmp_path.glob("*.blank"))
