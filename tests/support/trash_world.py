@@ -14,10 +14,9 @@ from sessions_app.dsh.home.audit import own_folder, read_audit
 from sessions_app.dsh.home.layout import Home, escape, slug
 from trash_app.trash.disk.entries import find_entries, find_unaccounted
 from trash_app.trash.disk.guards import Bounds
-from trash_app.trash.disk.purging import purge
-from trash_app.trash.disk.replacing import Rewrite, replace
-from trash_app.trash.disk.restoring import restore
-from trash_app.trash.disk.trashing import Cargo, trash_paths, trash_trees
+from trash_app.trash.disk.removal import Cargo, purge, trash_paths, trash_trees
+from trash_app.trash.disk.replacement import Rewrite, replace
+from trash_app.trash.disk.restoration import restore
 from trash_app.trash.disk.verbs import exclusive
 
 LOG = "session.v4.jsonl.zstd"

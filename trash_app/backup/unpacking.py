@@ -14,7 +14,7 @@ from sessions_app.dsh.log.moves import Destination, write_moves
 from sessions_app.lib.refusals import (
     Refusal,
 )
-from trash_app.trash.disk.adding import Writer, add
+from trash_app.trash.disk.replacement import Writer, add
 from trash_app.trash.disk.result import MoveResult
 
 from .archive import Archive

@@ -9,7 +9,7 @@ from sessions_app.access import require_confirmation
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.changing import Change
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
 
 Status = Literal["planned", "done", "unchanged", "refused"]

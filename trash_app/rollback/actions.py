@@ -22,7 +22,7 @@ from sessions_app.search.budget import MOST_CHARS, MOST_TOKENS
 from trash_app.trash.changing import Change, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import Bounds
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.trees import SessionPlan, family_directories, note_obstacles
 
 from .plans import Plan, plan_files

@@ -15,9 +15,9 @@ from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
 from .changing import Change, changing
-from .disk.restoring import restore
+from .disk.removal import trash_paths, trash_trees
+from .disk.restoration import restore
 from .disk.result import MoveResult
-from .disk.trashing import trash_paths, trash_trees
 from .lookup import entries_named, find_entry, require_some
 from .mirror import refresh_trash
 from .trees import FilePlan, SessionPlan, family_directories, plan_files, plan_sessions

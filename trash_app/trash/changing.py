@@ -23,7 +23,7 @@ from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touc
 
 from .disk.entries import DiskEntry, find_entries
 from .disk.guards import Bounds
-from .disk.replacing import Rewrite, replace
+from .disk.replacement import Rewrite, replace
 from .disk.result import MoveResult
 from .disk.verbs import exclusive
 from .mirror import sync_with_trash

@@ -11,7 +11,7 @@ from sessions_app.lib.refusals import Refusal
 
 from .changing import Change
 from .disk.drafts import Drafts
-from .disk.replacing import Rewrite
+from .disk.replacement import Rewrite
 from .disk.result import MoveResult
 
 ACTION = "leftovers-trashed"

@@ -18,7 +18,7 @@ from trash_app.models import AuditRow, TrashEntry
 from .changing import Change
 from .disk.entries import DiskEntry, Part, Piece, entry_id
 from .disk.guards import Bounds
-from .disk.targets import way_back
+from .disk.restoration import way_back
 
 _MOST_WORDS = 20
 _LONGEST_WORD = 1000

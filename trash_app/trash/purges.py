@@ -15,7 +15,7 @@ from .attachments import Attachment, attachments_named_by, digest_at, still_need
 from .changing import Change, changing
 from .discarding import Discard, discard
 from .disk.entries import DiskEntry
-from .disk.purging import purge
+from .disk.removal import purge
 from .disk.result import MoveResult
 from .lookup import entries_named, find_entry, require_some
 from .purge_plans import PurgePlan, plan_purge

@@ -22,7 +22,7 @@ from trash_app.journal.files import size_of
 from .changing import Change
 from .disk.guards import Bounds, check_place, movable_path, session_directory
 from .disk.layout import outermost
-from .disk.trashing import Cargo
+from .disk.removal import Cargo
 
 
 @dataclass

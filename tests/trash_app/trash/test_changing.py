@@ -13,7 +13,7 @@ from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Session
 from trash_app.trash.changing import changing
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.trees import plan_sessions
 
 TRASH_PAGE = "/admin/trash_app/trashentry/"

@@ -16,7 +16,7 @@ from sessions_app.models import Session
 from trash_app.mending.folders import existing_folder, move_now, require_folder
 from trash_app.mending.plans import Item, Plan, carry_out
 from trash_app.trash.changing import changing
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.trees import SessionPlan, plan_sessions
 
 from .choosing import chosen_sessions

@@ -15,7 +15,7 @@ from sessions_app.dsh.secrets.logs import Place
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.models import Session
 from trash_app.trash.changing import Change, changing
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.purges import purge_planned
 from trash_app.trash.trees import plan_sessions

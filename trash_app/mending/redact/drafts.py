@@ -17,7 +17,7 @@ from sessions_app.lib.refusals import SessionRunning, Unreadable
 from trash_app.mending.plans import Item
 from trash_app.mending.records import cut_down_record
 from trash_app.trash.disk.drafts import Drafts
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 
 from .places import Spread, logs_in
 from .target import Target

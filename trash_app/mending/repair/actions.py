@@ -18,7 +18,7 @@ from sessions_app.models import Session
 from trash_app.trash.changing import Change, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import check_dsh_file
-from trash_app.trash.disk.replacing import Rewrite
+from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.trees import SessionPlan, note_obstacles
 
 from ..folders import existing_folder, move_now

@@ -1,9 +1,10 @@
-"""Replace sessions and files: the originals go to the trash, and drafts take their place.
+"""Put drafts in place: where an original stands, which goes to the trash, or where the home lacks something.
 
 Callers hold `exclusive(home)`.
 """
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,10 @@ from typing import Any
 from sessions_app.dsh.bridge.handover import Handover, SessionTree, bring_back, take_away
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.lib.atomic import cannot_write, writing_to
 from sessions_app.lib.refusals import Refusal
+from trash_app.journal.files import fingerprint
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move
 from trash_app.journal.operation import Operation
@@ -24,8 +26,7 @@ from .entries import LISTED_UNDER, Part, entry_id
 from .guards import Bounds
 from .layout import destination_for, fresh_folder
 from .result import MoveResult
-from .targets import content_digest
-from .verbs import REPLACE
+from .verbs import ADD, REPLACE
 
 _SESSION_PARTS = (Part.LOG, Part.RECORD)
 
@@ -125,6 +126,11 @@ def _replacement(swap: Swap) -> dict[str, dict[str, str]]:
     return {"replacement": {"sha256": content_digest(swap.draft), **folder}}
 
 
+def content_digest(path: str) -> str:
+    """DSH leaves its lock file in a session that was merely looked at."""
+    return fingerprint(path, leave_out={os.path.join(path, LOCK_NAME)})
+
+
 def _follow_up(home: Home, done: list[Unit], result: MoveResult) -> None:
     for unit in done:
         lists = unit.line["replaced"]
@@ -134,3 +140,23 @@ def _follow_up(home: Home, done: list[Unit], result: MoveResult) -> None:
         result.entry_ids += [entry_id(item["destination"]) for item in first + files]
     if placements := {name: placement for unit in done for name, placement in unit.placements.items()}:
         result.add(bring_back(home, placements))
+
+
+Writer = Callable[[Path], None]
+
+
+def add(home: Home, writers: Mapping[Path, Writer], line: dict[str, Any], placements: dict[str, Any]) -> MoveResult:
+    """Have each target's draft written, and then move them all in, in their order, or none."""
+    result = MoveResult()
+    with Operation(home, ADD) as operation:
+        moves = []
+        for target, write in writers.items():
+            draft = operation.new_draft()
+            with writing_to(target):
+                write(draft)
+            moves.append(Move(str(draft), str(target), target_is_ours=False))
+        result.run(operation, [Unit("", moves, line, placements=placements)])
+        if operation.done and placements:
+            result.add(bring_back(home, placements))
+    result.warnings += operation.warnings
+    return result
