@@ -1,25 +1,26 @@
 """Attachments are shared by content, and DSH counts no references. Without an image, every turn of a session fails."""
 
 import os
-import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
+from sessions_app.dsh.home.attachments import stored_digest
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within
+from sessions_app.dsh.home.profiles import other_sessions
 from sessions_app.dsh.home.references import references_anywhere, references_in, stored_paths
 from sessions_app.lib.refusals import NotDeletable, Refusal, Unreadable
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
-from .disk.entries import DiskEntry
+from .disk.entries import LEFTOVERS_TRASH, DiskEntry
 
 STORES = ("objects", "file-objects", "files")
-_PLACE = re.compile(r"[\\/](?:objects|file-objects|files)[\\/][0-9a-f]{2}[\\/]([0-9a-f]{64})(?![^\\/])")
 
 Entries = Sequence[TrashEntry] | Sequence[DiskEntry]
 
@@ -34,17 +35,18 @@ class Attachment:
 
 
 class Naming:
-    """What the logs in the home and the trash name, or will once the `purged` entries are gone."""
+    """What the logs of every profile and the trash name, or will once the `purged` entries are gone."""
 
     def __init__(self, home: Home, purged: Entries = ()) -> None:
         gone = {destination for entry in purged for destination in entry.destinations}
-        found = references_anywhere(home, leave_out=gone)
+        elsewhere = other_sessions(home)
+        found = references_anywhere(home, elsewhere.roots, leave_out=gone)
         # The reader also knows of logs whose bytes are whole but are not text as DSH writes it.
         damaged = Session.with_trashed.filter(problems__isnull=False, log_size__gt=0)
         staying = [path for folder, path in damaged.values_list("directory", "log_path") if folder not in gone]
         unreadable = [*found.unreadable, *filter(os.path.lexists, staying)]
         self.digests, self.children = found.digests, found.children
-        self.doubt: Refusal | None = None
+        self.doubt = elsewhere.doubt
         if unreadable:
             message = gettext_noop(
                 "%(path)s cannot be read in full, and may name any attachment. Repair that log, or trash and purge it."
@@ -52,14 +54,8 @@ class Naming:
             self.doubt = Unreadable(message, path=unreadable[0])
 
 
-def digest_at(home: Home, path: str) -> str:
-    """That of the attachment which belongs at `path`, if any does."""
-    match = _PLACE.search(path)
-    return match[1] if match and is_within(path, str(home.attachments)) else ""
-
-
 def stored_digests(home: Home) -> set[str]:
-    return {digest_at(home, str(path)) for store in STORES for path in home.attachments.glob(f"{store}/*/*")} - {""}
+    return {stored_digest(str(path)) for store in STORES for path in home.attachments.glob(f"{store}/*/*")} - {""}
 
 
 def stored_attachments(home: Home, digests: Collection[str]) -> list[Attachment]:
@@ -97,14 +93,16 @@ def unreferenced(home: Home, attachments: list[Attachment], purged: Entries = ()
 def still_needed(home: Home, purged: Entries) -> dict[str, Refusal]:
     """Why attachments among these entries must stay in the trash, by entry id."""
     # One that was attached again has been stored again, so the copy in the trash is spare.
-    missed = [entry for entry in purged if digest_at(home, entry.source) and not os.path.exists(entry.source)]
-    if not missed:
-        return {}
-    naming, refusals = Naming(home, purged), dict[str, Refusal]()
+    swept = [entry for entry in purged if entry.action == LEFTOVERS_TRASH]
+    missed = [entry for entry in swept if stored_digest(entry.source) and not os.path.exists(entry.source)]
+    naming, refusals = cache(lambda: Naming(home, purged)), dict[str, Refusal]()
     for entry in missed:
-        if digest_at(home, entry.source) in naming.digests:
+        if not is_within(entry.source, str(home.attachments)):
+            message = gettext_noop("%(path)s is an attachment of another home. Restore or delete it from there.")
+            refusals[entry.id] = NotDeletable(message, path=entry.source)
+        elif stored_digest(entry.source) in naming().digests:
             message = gettext_noop("A log now names the attachment %(path)s, and needs it. Restore it instead.")
             refusals[entry.id] = NotDeletable(message, path=entry.source)
-        elif naming.doubt:
-            refusals[entry.id] = naming.doubt
+        elif doubt := naming().doubt:
+            refusals[entry.id] = doubt
     return refusals

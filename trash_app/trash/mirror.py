@@ -173,17 +173,19 @@ def _entry_row(home: Home, entry: DiskEntry, columns: dict[str, Any]) -> TrashEn
         for piece in entry.pieces
         for path, size in file_sizes(piece.destination)
     ]
-    # An upload's names are hard links to its object, which is an entry of its own.
-    is_only_names = entry.kind == "directory" and is_within(entry.source, str(home.attachments / "files"))
+    name, named = base_name(entry.source), str(home.attachments / "files")
+    # An upload is known by its names, which are hard links to one content.
+    if names := [(path, size) for path, size in files if is_within(path, named)]:
+        name, files = base_name(names[0][0]), names[:1]
     return TrashEntry(
         id=entry.id,
         kind=entry.kind,
-        name=storable(base_name(entry.source)),
+        name=storable(name),
         source=storable(entry.source),
         destination=storable(entry.destination),
         action=entry.action,
         members=list(map(storable, entry.placements)),
-        size=0 if is_only_names else sum(size for _, size in files),
+        size=sum(size for _, size in files),
         file_count=len(files),
         tree=[[storable(path), size] for path, size in files[:TREE_LIMIT]],
         **columns,

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import any_of
+from sessions_app.dsh.home.attachments import stored_digest
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import TooLarge, gettext_noop
 from sessions_app.models import Session
 
-from .attachments import Attachment, attachments_named_by, digest_at, still_needed, unreferenced
+from .attachments import Attachment, attachments_named_by, still_needed, unreferenced
 from .changing import Change, changing
 from .discarding import Discard, discard
 from .disk.entries import DiskEntry
@@ -67,9 +68,9 @@ def purge_planned(change: Change, entry_ids: Sequence[str], include_attachments:
     home = change.home
     entries, unknown = entries_named(change, entry_ids)
     named = attachments_named_by(home, entries) if include_attachments else []
-    result = _erase(change, [entry for entry in entries if not digest_at(home, entry.source)])
+    result = _erase(change, [entry for entry in entries if not stored_digest(entry.source)])
     # Attachments come last: a session that could not be erased may still need one.
-    if attachments := [entry for entry in entries if digest_at(home, entry.source)]:
+    if attachments := [entry for entry in entries if stored_digest(entry.source)]:
         needed = still_needed(home, attachments)
         erased = _erase(change, [entry for entry in attachments if entry.id not in needed])
         result.moved |= erased.moved

@@ -8,6 +8,15 @@ from .paths import path_key, resolve
 
 UPLOAD_FOLDER = ".dsh-uploads"
 _UPLOAD = re.compile(r"""\.dsh-uploads[\\/](?:[^\n"'`<>]{1,255}?\.\w{1,8}(?!\.?\w)|[^\s"'`<>]{1,255})""", re.ASCII)
+_STORED = re.compile(
+    r"[\\/]attachments[\\/]v1[\\/](?:objects|file-objects|files)[\\/][0-9a-f]{2}[\\/]([0-9a-f]{64})(?![^\\/])"
+)
+
+
+def stored_digest(path: str) -> str:
+    """That of the attachment which belongs at `path`, in whichever home, if any does."""
+    match = _STORED.search(path)
+    return match[1] if match else ""
 
 
 def attachments_in(content: list[Block]) -> list[dict[str, str]]:

@@ -51,11 +51,13 @@ def references_in(directories: Iterable[str | Path]) -> References:
     return found
 
 
-def references_anywhere(home: Home, leave_out: Collection[str] = ()) -> References:
+def references_anywhere(home: Home, other_roots: Iterable[Path], leave_out: Collection[str] = ()) -> References:
     """In all that is or could again be a log: also strays, unfinished writes, and whatever lies in the trash."""
     found = References()
-    for root in [home.sessions, *filter(os.path.lexists, [home.trash])]:
-        for path in _logs_below(str(root), _DEPTH, {*leave_out, str(home.audit_file)}, found.unreadable):
+    trashes = {home.trash, Home.at(home.root).trash}
+    skipped = {*leave_out, *(str(trash / home.audit_file.name) for trash in trashes)}
+    for root in [home.sessions, *other_roots, *filter(os.path.lexists, trashes)]:
+        for path in _logs_below(str(root), _DEPTH, skipped, found.unreadable):
             _search(path, found)
     return found
 

@@ -77,7 +77,7 @@ def test_every_kind_is_previewed_moved_and_restored(home, api, current):
     assert (Session.objects.get().superseded_size, statuses(api)) == (0, {})
     assert sum(entry["size"] for entry in api.get("/trash")["entries"]) == plan["bytes"]
 
-    api.post("/trash/restore-batch", ids=done["entryIds"], confirm="RESTORE 8 ITEMS")
+    api.post("/trash/restore-batch", ids=done["entryIds"], confirm="RESTORE 7 ITEMS")
     assert files_of_dsh(home) == before
 
 

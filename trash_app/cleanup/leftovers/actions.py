@@ -67,4 +67,4 @@ def _find(change: Change) -> list[Leftover]:
 def _discard(leftover: Leftover) -> Discard:
     if not leftover.session:
         return Discard(leftover.paths)
-    return Discard(leftover.paths, leftover.session.session_id, leftover.guard)
+    return Discard(leftover.paths, leftover.session.session_id, leftover.guard, leftover.session.directory or "")

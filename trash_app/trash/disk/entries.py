@@ -23,6 +23,7 @@ from .layout import path_hash
 from .relocation import ENTRY_DEPTH, destination_now, home_file_now, session_directory_now
 
 SESSION_TRASH, FILES_TRASH = "session-tree-trash", "files-trash-or-hide"
+LEFTOVERS_TRASH = "leftovers-trashed"
 # File managers leave these in any folder that they show.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -179,8 +180,8 @@ def _as_it_lies(home: Home, piece: Piece) -> Piece:
     if piece.is_vouched_for:
         if piece.part == Part.LOG:
             source = session_directory_now(home, source, has_moved)
-        elif has_moved and piece.part != Part.FILE:
-            source = home_file_now(home, source, piece.destination)
+        elif piece.part != Part.FILE:
+            source = home_file_now(home, source, has_moved)
     return replace(piece, destination=destination, source=source, former_source=piece.source)
 
 
@@ -219,7 +220,12 @@ def _entries_of(line: AuditLine) -> Iterator[DiskEntry]:
             if item.session_id == fields.session_id and isinstance(item.title, str):
                 session.title = item.title
         yield session
-    for piece in pieces(Part.FILE, fields.files) + pieces(Part.DSH_FILE, fields.dsh_files):
+    own_files = pieces(Part.DSH_FILE, fields.dsh_files)
+    # An upload is its content and a folder of its names, and neither is of use alone.
+    if own_files and line.action == LEFTOVERS_TRASH:
+        yield entry("", own_files)
+        return
+    for piece in pieces(Part.FILE, fields.files) + own_files:
         yield entry("", [piece])
 
 

@@ -9,6 +9,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import base_name, is_local, is_within, path_key
 from sessions_app.dsh.home.protected import is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.tolerance import is_named_like_a_log
+from sessions_app.dsh.log.generations import generations
 from sessions_app.lib.refusals import FileSystemRefusal, PathOccupied, ProtectedPath, gettext_noop
 from trash_app.journal.files import is_link, walk
 from trash_app.journal.moves import occupied
@@ -131,7 +132,12 @@ def check_dsh_file(bounds: Bounds, path: str) -> str:
     if is_within(real, sessions):
         depth = len(Path(real).parts) - len(Path(sessions).parts)
         is_stray_log = depth == _SESSION_DEPTH and is_named_like_a_log(real) and not os.path.isdir(real)
-        is_allowed = depth > _SESSION_DEPTH or is_stray_log
+        is_emptied = (
+            depth == _SESSION_DEPTH
+            and not os.path.isfile(real)
+            and not generations(file.name for file in Path(real).glob("*"))
+        )
+        is_allowed = depth > _SESSION_DEPTH or is_stray_log or is_emptied
     else:
         is_inside = any(
             is_within(real, os.path.realpath(top)) for top in (home.root, home.projections, home.attachments)

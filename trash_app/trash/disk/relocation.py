@@ -2,12 +2,16 @@
 
 import os
 import re
+from pathlib import Path
 
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_local, is_windows
 
 ENTRY_DEPTH = 3
 _SESSION_DEPTH = 2
+# How a path goes on below the home, and below the sessions root.
+_IN_HOME = re.compile(r".*/(attachments/v1/.+)|.*/(cache/attachments)|.*/(storages/.+)", re.DOTALL)
+_IN_SESSIONS = re.compile(r".*/((?:--[^/]*--|_no-cwd)(?:/[^/]+){1,2})", re.DOTALL)
 
 
 def _steps(path: str) -> list[str]:
@@ -29,19 +33,30 @@ def destination_now(home: Home, recorded: str) -> str:
 
 
 def session_directory_now(home: Home, recorded: str, trash_has_moved: bool) -> str:
-    steps = _steps(recorded)[-_SESSION_DEPTH:]
-    former_root = os.path.dirname(os.path.dirname(recorded))
-    # A trash that is kept outside the home stays where it is when the home moves.
-    has_moved = trash_has_moved or (is_local(former_root) and not os.path.isdir(former_root))
-    return os.path.join(home.sessions, *steps) if has_moved and _are_plain(steps) else recorded
+    return _followed(recorded, home.sessions, _steps(recorded)[-_SESSION_DEPTH:], trash_has_moved)
 
 
-def home_file_now(home: Home, recorded: str, recorded_destination: str) -> str:
-    """Any other file of DSH's. The trash's place in the home tells where the home was."""
-    if not home.trash.is_relative_to(home.root):
+def home_file_now(home: Home, recorded: str, trash_has_moved: bool) -> str:
+    """Any other file of DSH's. Its own path tells where in a home it belongs."""
+    for root, pattern in ((home.sessions, _IN_SESSIONS), (home.root, _IN_HOME)):
+        if match := pattern.fullmatch("/".join(_steps(recorded))):
+            return _followed(recorded, root, "".join(match.groups("")).split("/"), trash_has_moved)
+    return recorded
+
+
+def _followed(recorded: str, root: Path, inside: list[str], trash_has_moved: bool) -> str:
+    """`inside` are the last steps of `recorded`, which lead on from `root`."""
+    here = os.path.join(root, *inside)
+    if here == recorded or not _are_plain(inside):
         return recorded
-    former_root = _steps(recorded_destination)[: -ENTRY_DEPTH - len(home.trash.relative_to(home.root).parts)]
-    steps = _steps(recorded)
-    inside = steps[len(former_root) :]
-    was_in_home = former_root + inside == steps
-    return os.path.join(home.root, *inside) if was_in_home and _are_plain(inside) else recorded
+    return here if trash_has_moved or _has_left(recorded, here, len(inside)) else recorded
+
+
+def _has_left(recorded: str, here: str, depth: int) -> bool:
+    """A trash that is kept outside the home stays where it is when the home moves, and may serve two homes."""
+    if not is_local(recorded) or len(above := Path(recorded).parents) < depth:
+        return False
+    if not os.path.isdir(above[depth - 1]) or os.path.realpath(recorded) == os.path.realpath(here):
+        return True
+    # DSH makes a new home in the old place as soon as it is started, but not the folder that this was taken from.
+    return not os.path.isdir(above[0]) and os.path.isdir(os.path.dirname(here))
