@@ -103,7 +103,7 @@ class Differ:
         if not file.is_created and is_local(file.path) and self._names.relative(file.path):
             with suppress(Refusal):
                 current, modified = read_text(file.path)
-                return fitted_change(file.links, current, is_untouched=modified <= file.steps[-1].time)
+                return fitted_change(file.links, current, is_untouched=modified <= file.edits[-1].time)
         return None
 
     def _noted(self, path: str, net: Net, pieces: list[Piece]) -> FileDiff:

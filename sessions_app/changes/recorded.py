@@ -2,19 +2,25 @@
 
 import threading
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from heapq import merge
+from typing import NamedTuple
 
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import spellings
-from sessions_app.dsh.edits.file_changes import Create
+from sessions_app.dsh.edits.file_changes import Create, FileEdit, Look, ShellCommand
+from sessions_app.dsh.edits.file_log import FileLog, read_file_log
 from sessions_app.dsh.edits.history import Link, follow
-from sessions_app.dsh.edits.reading import FileLog, read_file_log
-from sessions_app.dsh.edits.steps import Look, ShellCommand, Step
+from sessions_app.dsh.edits.hunks import text_of
+from sessions_app.dsh.fold.mentions.commands import paths_in_command
+from sessions_app.dsh.fold.mentions.names import locate
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.home.paths import flavour, is_within, path_key
+from sessions_app.dsh.log.moves import forwards
 from sessions_app.lib.refusals import Refusal, cannot_read
+from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 
 # Of a log as it is on the disk. A longer one takes a noticeable time to read.
@@ -25,17 +31,17 @@ _reading_long_log = threading.Lock()
 @dataclass
 class RecordedFile:
     path: str
-    records: list[Look | Step] = field(default_factory=list)  # of all turns, oldest first
-    steps: list[Step] = field(default_factory=list)  # of the chosen turns
+    records: list[Look | FileEdit] = field(default_factory=list)  # of all turns, oldest first
+    edits: list[FileEdit] = field(default_factory=list)  # of the chosen turns
 
     @property
     def is_created(self) -> bool:
-        return isinstance(self.steps[0].change, Create)
+        return isinstance(self.edits[0].change, Create)
 
     @cached_property
     def links(self) -> list[Link]:
-        chosen = set(map(id, self.steps))
-        return [link for link in follow(self.records) if id(link.step) in chosen]
+        chosen = set(map(id, self.edits))
+        return [link for link in follow(self.records) if id(link.edit) in chosen]
 
 
 class Recorded:
@@ -61,14 +67,14 @@ class Recorded:
             key = key_of(record.path)
             file = self.files.get(key) or self.files.setdefault(key, RecordedFile(record.path))
             file.records.append(record)
-            if isinstance(record, Step) and self._is_chosen(member, record):
-                file.steps.append(record)
+            if isinstance(record, FileEdit) and self._is_chosen(member, record):
+                file.edits.append(record)
 
     @property
     def changed(self) -> list[RecordedFile]:
-        return [file for _, file in sorted(self.files.items()) if file.steps]
+        return [file for _, file in sorted(self.files.items()) if file.edits]
 
-    def _is_chosen(self, member: Session, done: Step | ShellCommand) -> bool:
+    def _is_chosen(self, member: Session, done: FileEdit | ShellCommand) -> bool:
         """A subagent has turns of its own, so it goes by the clock."""
         if self.from_turn <= 1:
             return True
@@ -117,3 +123,43 @@ def _read(session: Session) -> FileLog:
 @lru_cache(maxsize=1)
 def _read_long(log: LogFile) -> FileLog:
     return read_file_log(log)
+
+
+class EarlierText(NamedTuple):
+    text: str
+    at: datetime
+
+
+@dataclass
+class UnrecordedFile:
+    """Credentials are not masked in here."""
+
+    path: str
+    name: str
+    earlier: EarlierText | None  # as the session last read it whole before the first of the commands
+    commands: list[tuple[Session, ShellCommand]] = field(default_factory=list)
+
+
+def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
+    """By path key. Outside the workspace, only those that the session also read or wrote are worth naming."""
+    files: dict[str, UnrecordedFile] = {}
+    names = Names(recorded.session.cwd)
+    for member, command in recorded.commands:
+        named = paths_in_command(command.text, command.directory)
+        located = (locate(name.spelling, name.directory) for name in named if name.may_change)
+        for path in dict.fromkeys(forwards(path, command.later_moves) for path in located):
+            known = recorded.files.get(key := path_key(path))
+            if key not in files and (known or names.relative(path)):
+                files[key] = UnrecordedFile(path, names.shown(path), _read_before(known, command.time))
+            if key in files:
+                files[key].commands.append((member, command))
+    return dict(sorted(files.items()))
+
+
+def _read_before(file: RecordedFile | None, time: int) -> EarlierText | None:
+    look, found = None, None
+    for record in (record for record in (file.records if file else ()) if record.time <= time):
+        look = (look.joined(record) if look else record) if isinstance(record, Look) else None
+        if look and (lines := look.whole) is not None:
+            look, found = None, EarlierText(text_of(lines), from_millis(record.time))
+    return found

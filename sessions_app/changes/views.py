@@ -25,8 +25,7 @@ from .diffs import Differ, FileDiff
 from .listing import ChangedFile, ChangeList
 from .markup import rows_html
 from .patches import patch_of
-from .recorded import LONG_LOG_BYTES, Recorded
-from .unrecorded import unrecorded_files
+from .recorded import LONG_LOG_BYTES, Recorded, unrecorded_files
 
 _FILES_ON_A_PAGE = 30
 _MOST_LINES_UNASKED, _MOST_LINES_ON_A_PAGE, _MOST_LINES_ASKED = 300, 600, 20_000
@@ -60,7 +59,7 @@ class _Asked:
 
     def diff(self, recorded: Recorded, file: ChangedFile) -> FileDiff:
         found = recorded.files.get(file.key)
-        return self.differ.of_file(found) if found and found.steps else FileDiff(file.path, file.name)
+        return self.differ.of_file(found) if found and found.edits else FileDiff(file.path, file.name)
 
     def not_listed(self) -> NotFound:
         return NotFound(gettext_noop("This session does not list %(path)s."), path=self.form["file"])
@@ -138,7 +137,7 @@ def patch(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
     recorded = Recorded(asked.session, asked.turn)
     files = (recorded.files.get(file.key) for file in asked.files(ChangeList(asked.session)))
-    text = patch_of([asked.differ.for_patch(file) for file in files if file and file.steps])
+    text = patch_of([asked.differ.for_patch(file) for file in files if file and file.edits])
     return _download(text, f"{_file_name(asked.session)}.patch")
 
 

@@ -12,10 +12,9 @@ from sessions_app.interface.admin import ListAdmin
 from sessions_app.lib.forms import Count, InputForm
 from sessions_app.models import SessionFile
 
+from .claims import upload_names
 from .entries import ROLES
-from .history import touches_matching
-from .probable import probably_created
-from .uploads import upload_names
+from .history import probably_created, touches_matching
 
 _RECORDED_ROLES = ("created", "modified", "read", "uploaded")
 _PROBABLE = "probable"

@@ -1,14 +1,15 @@
 """Gather from the mirror every path that a session tree touched or named, with the evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from sessions_app.dsh.fold.mentions.gathering import Mentions, Name, Occurrences
-from sessions_app.dsh.fold.mentions.names import locate
-from sessions_app.dsh.fold.mentions.prose import paths_in_prose
+from sessions_app.dsh.fold.mentions.names import locate, paths_in_prose
+from sessions_app.dsh.fold.mentions.occurrences import Mentions, Name, Occurrences
 from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
+from sessions_app.lib.message_ids import message_key
 from sessions_app.mirror.family_secrets import secrets_of
-from sessions_app.models import NamedPaths, Projection, Session, SessionFile
+from sessions_app.models import Message, NamedPaths, Projection, Session, SessionFile
 
 from .entries import Claim
 
@@ -75,3 +76,17 @@ def _in_projection(session: Session) -> Mentions:
         for spelling in paths_in_prose(secrets_of(session.session_id).mask("\n".join(responses))):
             found.note(Name(spelling, (session.cwd,)), turn=0, position=0)
     return found
+
+
+def attachment_name(path: str, detail: dict[str, Any] | None) -> str:
+    attachments = (detail or {}).get("attachments", [])
+    return next((item["name"] for item in attachments if path.replace("\\", "/").endswith(item["path"])), "")
+
+
+def upload_names(touches: Iterable[SessionFile]) -> dict[int, str]:
+    """By the key of each touch that is an upload."""
+    keys = {touch: message_key(touch.session_id, touch.position) for touch in touches if touch.role == "uploaded"}
+    messages = Message.objects.only("detail").in_bulk(keys.values())
+    return {
+        touch.pk: attachment_name(touch.path, messages[key].detail) for touch, key in keys.items() if key in messages
+    }

@@ -1,12 +1,16 @@
-"""One row of a session's file list."""
+"""The rows of a session's file list: what the log and the disk say of each, and the tree that the page shows."""
 
+import os
+import stat
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.home.paths import base_name
+from sessions_app.dsh.home.paths import base_name, flavour, folder_prefix, is_local, is_windows, path_key
+from sessions_app.lib.text import storable
 from sessions_app.models import Session, SessionFile
 
 ROLES = {
@@ -135,3 +139,111 @@ class FileEntry:
     @property
     def reason_sentences(self) -> list[str]:
         return [gettext(_SENTENCES[reason]) for reason in self.reasons]
+
+
+class WorkspaceFolder:
+    """A session's starting directory. DSH records some paths through its links and others with them resolved."""
+
+    def __init__(self, cwd: str) -> None:
+        self.cwd = cwd
+        self.real = os.path.realpath(cwd) if is_local(cwd) else cwd
+        self._prefixes = [folder_prefix(root) for root in (self.cwd, self.real) if root]
+
+    def relative(self, path: str) -> tuple[str, ...] | None:
+        """The parts of `path` below the workspace, or None if it is outside."""
+        key = folder_prefix(path)
+        for root in self._prefixes:
+            if path and key.startswith(root):
+                depth = key.count("/") - root.count("/")
+                parts = (path.replace("\\", "/") if is_windows(path) else path).rstrip("/").split("/")
+                return tuple(parts[len(parts) - depth :])
+        return None
+
+    def spellings(self, entry: FileEntry) -> set[str]:
+        """The keys that other sessions may have recorded for the same file."""
+        joined = [self.join(entry.relative, root) for root in (self.cwd, self.real)] if entry.relative else []
+        return {path_key(path) for path in [entry.path, *joined]}
+
+    def join(self, relative: tuple[str, ...], root: str = "") -> str:
+        joined: str = flavour(self.cwd).join(root or self.cwd, *relative)
+        return joined
+
+
+def real_place(path: str) -> str:
+    """Where the entry itself is: links above it are followed, and it is not."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def look_up(entry: FileEntry) -> FileEntry:
+    """Fill in what the disk says."""
+    # Merely asking about \\host\share sends the user's Windows credentials to that host.
+    is_remote = entry.relative is None and path_key(entry.path).startswith("//")
+    if is_local(entry.path) and not is_remote:
+        try:
+            status = os.lstat(entry.path)
+        except (OSError, ValueError):
+            return entry
+        entry.exists, entry.kind, entry.modified = True, _kind(status), status.st_mtime_ns / 1e6
+        entry.size = None if entry.kind == "directory" else status.st_size
+    return entry
+
+
+def _kind(status: os.stat_result) -> str:
+    # A Windows junction calls itself a directory.
+    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
+        return "link"
+    return "directory" if stat.S_ISDIR(status.st_mode) else "file" if stat.S_ISREG(status.st_mode) else "special"
+
+
+def names_in(folder: str) -> Iterator[str]:
+    """Raises OSError. A name that is not valid text is shown as best it can be, and so matches no file."""
+    with os.scandir(folder) as items:
+        for item in items:
+            yield storable(item.name)
+
+
+@dataclass
+class Node:
+    name: str
+    relative: tuple[str, ...]
+    entry: FileEntry | None = None  # None for a folder that is only on the way to others
+    children: dict[str, "Node"] = field(default_factory=dict)
+    count: int = 0  # of the entries at and below it
+
+    @property
+    def ordered(self) -> list["Node"]:
+        return sorted(self.children.values(), key=lambda node: (not node.is_folder, node.name.lower()))
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(self.children) or bool(self.entry and self.entry.kind == "directory")
+
+    @property
+    def has_unlisted_contents(self) -> bool:
+        return bool(self.entry and Reason.MIXED_FOLDER in self.entry.reasons)
+
+    @property
+    def key(self) -> str:
+        return "/".join(self.relative)
+
+
+def build_tree(entries: list[FileEntry]) -> Node:
+    """The workspace as a node. Entries outside it are left out."""
+    root = Node("", ())
+    for entry in entries:
+        if not entry.relative:
+            continue
+        node = root
+        root.count += 1
+        for depth, name in enumerate(entry.relative, 1):
+            node = node.children.setdefault(name, Node(name, entry.relative[:depth]))
+            node.count += 1
+        node.entry = entry
+    return root
+
+
+def descend(root: Node, key: str) -> Node | None:
+    node: Node | None = root
+    for name in filter(None, key.split("/")):
+        node = node.children.get(name) if node else None
+    return node

@@ -6,7 +6,7 @@ import subprocess
 
 from sessions_app.dsh.home.paths import path_key
 
-from .disk import real_place
+from .entries import real_place
 
 _TIMEOUT_SECONDS = 20
 

@@ -1,4 +1,7 @@
-"""For any path: which sessions created, changed or read it."""
+"""For any path: which sessions created, changed or read it, and whose commands probably created it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
@@ -6,16 +9,19 @@ from typing_extensions import TypedDict
 
 from sessions_app.catalog.functions import plain
 from sessions_app.catalog.lookup import any_of
-from sessions_app.catalog.paths import typed_path, under
+from sessions_app.catalog.paths import spellings, typed_path, under
 from sessions_app.catalog.payloads import SessionPayload, session_payloads
-from sessions_app.dsh.home.paths import is_absolute
+from sessions_app.dsh.fold.harvest import Source
+from sessions_app.dsh.home.paths import base_name, is_absolute, is_within
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import from_millis, iso
+from sessions_app.mirror.index.lookup import sessions_naming
 from sessions_app.models import Session, SessionFile
 
-from .entries import ROLES
-from .uploads import upload_names
+from .claims import upload_names
+from .entries import ROLES, Claim, FileEntry
+from .listing import Listing
 
 
 class Toucher(SessionPayload):
@@ -73,3 +79,49 @@ def file_history(text: str) -> FileHistory:
             }
         )
     return {"path": path, "sessions": found}
+
+
+MOST_SESSIONS = 30
+
+
+@dataclass
+class ProbableFiles:
+    found: list[tuple[FileEntry, Claim]]
+    unchecked: int  # older sessions that were not looked into
+
+
+def probably_created(text: str) -> ProbableFiles:
+    """`text` is an absolute path, a part of a name, or empty for any file.
+
+    Only the disk as it is now can tell, so a sync records nothing of these. The search index picks the sessions that
+    name the file, and each of those is judged as on its own Files tab.
+    """
+    path = typed_path(text)
+    candidates = Session.objects.filter(_may_name(path), tool_calls__gt=0).order_by("-updated_at")
+    is_wanted = _matcher(path)
+    found = [
+        (entry, claim)
+        for session in candidates[:MOST_SESSIONS]
+        for entry in Listing(session).entries
+        if entry.probable and is_wanted(entry.path)
+        # A subagent's mentions are in its parent's listing too.
+        for claim in entry.first_claims
+        if claim.role == "mentioned" and claim.session == session
+    ]
+    return ProbableFiles(found, max(0, candidates.count() - MOST_SESSIONS))
+
+
+def _may_name(path: str) -> Q:
+    if not path:
+        return Q()
+    # Commands name a file relative to wherever they run, so only the last part of its path is sure to be there.
+    naming = sessions_naming(base_name(path.replace("\\", "/")), (Source.COMMAND, Source.ASSISTANT))
+    return Q(pk__in=any_of(naming)) | (under("cwd_key", path) if is_absolute(path) else Q())
+
+
+def _matcher(path: str) -> Callable[[str], bool]:
+    if is_absolute(path):
+        places = spellings(path)
+        return lambda found: any(is_within(found, place) for place in places)
+    part = plain(path).removeprefix("./")
+    return lambda found: part in plain(found)

@@ -14,9 +14,8 @@ from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.models import HiddenPath, Message, Session
 
 from . import claims
-from .disk import WorkspaceFolder, look_up, names_in
-from .entries import Claim, FileEntry, Reason
-from .uploads import attachment_name
+from .claims import attachment_name
+from .entries import Claim, FileEntry, Reason, WorkspaceFolder, look_up, names_in
 from .verdicts import Judge
 
 FOLDER_PAGE = 100

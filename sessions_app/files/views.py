@@ -10,9 +10,9 @@ from sessions_app.catalog.lookup import session_at
 from sessions_app.interface.pages import session_page
 from sessions_app.lib.forms import Count, InputForm
 
+from .entries import Node, build_tree, descend
 from .listing import FOLDER_PAGE, Listing, folder_contents
 from .reveal import reveal_listed
-from .tree import Node, build_tree, descend
 
 # A tree of more entries than this starts folded, and each folder loads when it is opened.
 _MOST_UNFOLDED = 100

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, astuple
 
 from sessions_app.dsh.fold.harvest import usage_by_slot
-from sessions_app.dsh.fold.mentions.gathering import Mentions
+from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.dsh.fold.reader import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
 from sessions_app.dsh.home.layout import unescape
 from sessions_app.dsh.home.paths import is_absolute, path_key

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from django.db import transaction
 
-from sessions_app.dsh.fold.mentions.gathering import Mentions
+from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import MirrorState, NamedPaths
 from sessions_app.models.texts import add_blocks, drop_texts_after

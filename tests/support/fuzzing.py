@@ -8,11 +8,10 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from dshadmin.demo.log import logged_hunks
-from sessions_app.dsh.edits.file_changes import Overwrite, Replace
+from sessions_app.dsh.edits.file_changes import FileEdit, Look, Overwrite, Replace
 from sessions_app.dsh.edits.history import follow
 from sessions_app.dsh.edits.hunks import explains, hunks_in, lines_of
-from sessions_app.dsh.edits.steps import Look, Step
-from sessions_app.dsh.edits.undoing import undo
+from sessions_app.dsh.edits.reversal import undo
 from sessions_app.dsh.fold.fold import Fold
 from sessions_app.dsh.fold.harvest import Summary
 from sessions_app.dsh.log.frames import Lines, read_lines
@@ -81,7 +80,7 @@ def check_hunks(data):
         for change in (Overwrite(after, ()), Replace(before, after)):
             if isinstance(change, Replace) and not before:
                 continue
-            links = follow([*looks, Step("f", 0, 1, change, logged)])
+            links = follow([*looks, FileEdit("f", 0, 1, change, logged)])
             try:
                 restored = undo(links, after, is_untouched=True)
             except Refusal:
@@ -98,6 +97,6 @@ def check_edit(data):
     change = Replace(before[start : start + length], new, everywhere=bool(flags & 2))
     if (after := change.apply(before)) is None:
         return
-    links = follow([Step("f", 0, 1, change, hunks_in(logged_hunks("f", before, after)))])
+    links = follow([FileEdit("f", 0, 1, change, hunks_in(logged_hunks("f", before, after)))])
     with suppress(Refusal):
         assert undo(links, after, is_untouched=bool(flags & 1)) == before

@@ -1,6 +1,6 @@
 from django.conf import settings
 
-from sessions_app.dsh.fold.mentions.gathering import Mentions
+from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.index import parts
 from sessions_app.models import Message, NamedPaths, Session

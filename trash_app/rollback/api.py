@@ -14,7 +14,7 @@ from sessions_app.interface.api import ContractRouter, SessionRef
 
 from .actions import Request, roll_back, verdicts
 from .payloads import ChangesReply, RollbackReply, changes_reply, rollback_reply
-from .previews import previews
+from .plans import previews
 
 router = ContractRouter(tags=["Changes"])
 

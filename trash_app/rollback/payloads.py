@@ -7,13 +7,12 @@ from typing_extensions import TypedDict
 from sessions_app.access import Actor
 from sessions_app.changes.diffs import Differ, FileDiff
 from sessions_app.changes.patches import unified
-from sessions_app.changes.unrecorded import unrecorded_files
+from sessions_app.changes.recorded import unrecorded_files
 from sessions_app.lib.times import iso
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.payloads import Aftermath, aftermath
 
-from .plans import Plan
-from .previews import Preview
+from .plans import Plan, Preview
 
 
 class ChangedFile(TypedDict):

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from django.utils.translation import gettext, gettext_noop
 
+from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import spellings, typed_path
+from sessions_app.changes.diffs import Differ, FileDiff
 from sessions_app.changes.on_disk import read_text
-from sessions_app.changes.recorded import Recorded, RecordedFile
-from sessions_app.changes.unrecorded import unrecorded_files
+from sessions_app.changes.recorded import Recorded, RecordedFile, unrecorded_files
 from sessions_app.dsh.edits.endings import caveats, dressed
-from sessions_app.dsh.edits.file_changes import comparable
-from sessions_app.dsh.edits.steps import Step
-from sessions_app.dsh.edits.undoing import undo
+from sessions_app.dsh.edits.file_changes import FileEdit, comparable
+from sessions_app.dsh.edits.reversal import undo
 from sessions_app.dsh.home.paths import path_key, resolve
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.lib.confirmations import Confirm
@@ -96,7 +96,7 @@ def _named(recorded: Recorded, typed: str) -> FilePlan:
     texts = (typed, typed_path(typed).replace("\\", "/"), typed_path(typed))
     paths = [resolve(text, recorded.session.cwd) for text in texts]
     for spelling in (spelling for path in paths for spelling in spellings(path)):
-        if (file := recorded.files.get(path_key(spelling))) and file.steps:
+        if (file := recorded.files.get(path_key(spelling))) and file.edits:
             return FilePlan(file.path, file)
     return FilePlan(paths[-1] or typed)
 
@@ -116,10 +116,10 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
     file.current = current.encode()
     links = file.recorded.links
     try:
-        restored = undo(links, comparable(current), is_untouched=modified <= links[-1].step.time)
+        restored = undo(links, comparable(current), is_untouched=modified <= links[-1].edit.time)
     except NotReversible:
         # The file still has what was redacted, which would otherwise be blamed on a later change.
-        if REDACTED not in current and any(map(_is_redacted, file.recorded.steps)):
+        if REDACTED not in current and any(map(_is_redacted, file.recorded.edits)):
             raise NotReversible(_REDACTED) from None
         raise
     if restored is not None:
@@ -131,8 +131,8 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
         file.restored, file.caveats = restored.encode(), caveats(links, restored)
 
 
-def _is_redacted(step: Step) -> bool:
-    texts = [step.written or "", *(line for hunk in step.hunks or () for line in hunk.new)]
+def _is_redacted(edit: FileEdit) -> bool:
+    texts = [edit.written or "", *(line for hunk in edit.hunks or () for line in hunk.new)]
     return any(REDACTED in text for text in texts)
 
 
@@ -144,3 +144,25 @@ def _refuse_aliases(recorded: Recorded, files: list[FilePlan]) -> None:
             file.refusal = NotReversible(
                 gettext_noop("The session also changed it under another name, through a link.")
             )
+
+
+@dataclass(frozen=True)
+class Preview:
+    file: FilePlan
+    diff: FileDiff  # from the file as it is now
+    reasons: list[str]
+
+    @property
+    def goes_to_trash(self) -> bool:
+        return not self.file.refusal and self.file.restored is None
+
+
+def previews(actor: Actor, plan: Plan, reveal: bool = False) -> list[Preview]:
+    require(actor, Role.OPERATOR)
+    differ = Differ(actor, plan.recorded.session, reveal)
+    shown = []
+    for file in plan.files:
+        old, new = (b"", b"") if file.refusal else (file.current, file.restored or b"")
+        diff = differ.between(file.path, old.decode(), new.decode())
+        shown.append(Preview(file, diff, [differ.mask(reason) for reason in plan.reasons(file)]))
+    return shown

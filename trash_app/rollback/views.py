@@ -10,11 +10,12 @@ from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
 from sessions_app.changes.markup import rows_html
 from sessions_app.lib.forms import Count, Flag, Texts
+from sessions_app.lib.sentences import join_sentences
 from trash_app.trash.forms import ConfirmedForm
 from trash_app.trash.notices import announce_with_undo
 
 from .actions import Request, can_tell_agent, roll_back
-from .previews import previews
+from .plans import previews
 
 _MOST_LINES, _MOST_UNFOLDED = 5000, 5
 
@@ -59,6 +60,6 @@ def confirm(request: HttpRequest, key: str) -> HttpResponse:
     count = len(plan.going)
     sentence = ngettext("Rolled back %(n)s file.", "Rolled back %(n)s files.", count) % {"n": count}
     if plan.result:
-        told = " " + gettext("The agent was told.") if plan.told_agent else ""
-        announce_with_undo(request, plan.result, sentence + told)
+        told = [gettext("The agent was told.")] if plan.told_agent else []
+        announce_with_undo(request, plan.result, join_sentences([sentence, *told]))
     return HttpResponseClientRefresh()

@@ -51,7 +51,7 @@ def dressed(restored: str, current: str, links: Sequence[Link]) -> str:
 
 def dressed_after(changed: str, old: str, links: Sequence[Link]) -> str:
     """The text that `links` made of `old`, with the endings that they wrote or else those that it had."""
-    return links[-1].step.written or _like(changed, (_writes(links) and model_after(links)) or old)
+    return links[-1].edit.written or _like(changed, (_writes(links) and model_after(links)) or old)
 
 
 def proves_endings(links: Sequence[Link], has_file: bool = False) -> bool:
@@ -70,7 +70,7 @@ def caveats(links: Sequence[Link], restored: str) -> list[str]:
 
 
 def _writes(links: Sequence[Link]) -> list[str]:
-    return [link.step.written for link in links if link.step.written is not None]
+    return [link.edit.written for link in links if link.edit.written is not None]
 
 
 def _like(text: str, model: str) -> str:

@@ -1,4 +1,4 @@
-"""What a successful call of a file tool does to a file's text.
+"""What a log records about one file: its reads, and what each write or edit does to its text.
 
 Texts here have LF line endings and no byte order mark: DSH's edits change both without recording it.
 """
@@ -7,7 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sessions_app.dsh.fold.fields import Hunk, text_argument
+from sessions_app.dsh.fold.fields import HunkText, text_argument
+from sessions_app.dsh.log.moves import FolderMove
+
+from .hunks import Hunk, lines_of
 
 # A few replacements can make a text grow beyond any file that DSH's tools would have loaded.
 _MOST_CHARACTERS = 2**27
@@ -28,7 +31,7 @@ class Create:
 @dataclass(frozen=True)
 class Overwrite:
     content: str
-    hunks: tuple[Hunk, ...]  # empty if the text was the same, the file was huge, or the release recorded none
+    hunks: tuple[HunkText, ...]  # empty if the text was the same, the file was huge, or the release recorded none
 
     def apply(self, before: str | None) -> str | None:
         """A model that rewrites a file copies most of it, so the new text may hold lines that it only found there."""
@@ -67,7 +70,9 @@ class Insert:
 Change = Create | Overwrite | Replace | Insert
 
 
-def change_of(tool: str, arguments: Mapping[str, Any], created: bool, hunks: tuple[Hunk, ...] = ()) -> Change | None:
+def change_of(
+    tool: str, arguments: Mapping[str, Any], created: bool, hunks: tuple[HunkText, ...] = ()
+) -> Change | None:
     """None if the arguments do not say. `created` and `hunks` come from the call's result."""
 
     def text(name: str) -> str:
@@ -97,3 +102,53 @@ def replay(changes: Iterable[Change | None]) -> str | None:
 
 def _lines(text: str) -> set[str]:
     return {line for line in comparable(text).split("\n") if line.strip()}
+
+
+@dataclass(frozen=True, slots=True)
+class FileEvent:
+    path: str
+    time: int
+    turn: int
+
+
+@dataclass(frozen=True, slots=True)
+class Look(FileEvent):
+    """A read. It shows no carriage return, byte order mark or final newline."""
+
+    lines: dict[int, str]  # by number; one that was cut short is left out
+    total: int | None
+
+    @property
+    def whole(self) -> list[str] | None:
+        numbers = range(1, len(self.lines) + 1)
+        is_whole = self.total == len(self.lines) and all(number in self.lines for number in numbers)
+        return [self.lines[number] for number in numbers] if is_whole else None
+
+    def agrees_with(self, text: str) -> bool:
+        lines = lines_of(text)
+        return self.total in (None, len(lines)) and self.lines.items() <= dict(enumerate(lines, 1)).items()
+
+    def joined(self, later: "Look") -> "Look":
+        """A long file is read a page at a time."""
+        shared = self.lines.keys() & later.lines.keys()
+        is_same_text = self.total == later.total and all(self.lines[at] == later.lines[at] for at in shared)
+        lines = self.lines | later.lines if is_same_text else later.lines
+        return Look(later.path, later.time, later.turn, lines, later.total)
+
+
+@dataclass(frozen=True, slots=True)
+class FileEdit(FileEvent):
+    """A write or an edit. It has no `change` if the log does not say what it did, or whether it was carried out."""
+
+    change: Change | None
+    hunks: tuple[Hunk, ...] | None = None  # None where the tool or the release records none
+    written: str | None = None  # the whole content, with its own line endings
+
+
+@dataclass(frozen=True, slots=True)
+class ShellCommand:
+    text: str
+    directory: str
+    time: int
+    turn: int
+    later_moves: tuple[FolderMove, ...] = ()  # of the session, which `text` and `directory` know nothing of

@@ -14,7 +14,7 @@ from .file_changes import Create, Overwrite, comparable
 from .history import Link
 from .hunks import explains, lines_of
 from .net import Net, Piece, net_change
-from .undoing import undo
+from .reversal import undo
 
 
 def fitted_change(links: Sequence[Link], current: str, is_untouched: bool) -> Net:
@@ -32,7 +32,7 @@ def fitted_change(links: Sequence[Link], current: str, is_untouched: bool) -> Ne
 
 def _made_again(links: Sequence[Link], text: str) -> str | None:
     for link in links:
-        change, logged = link.step.change, link.step.hunks
+        change, logged = link.edit.change, link.edit.hunks
         if change is None or isinstance(change, Create):
             return None
         after = change.content if isinstance(change, Overwrite) else change.apply(text)
@@ -44,7 +44,7 @@ def _made_again(links: Sequence[Link], text: str) -> str | None:
 
 def _shows_only_logged_lines(links: Sequence[Link], before: str, after: str) -> bool:
     """Lines that were added by hand above or below a hunk that ended the file would be taken for its context."""
-    logged = {line for link in links for hunk in link.step.hunks or () for side in hunk for line in side}
+    logged = {line for link in links for hunk in link.edit.hunks or () for side in hunk for line in side}
     for text in {text for link in links for pair in link.texts for text in pair}:
         logged.update(lines_of(text))
     return all(line.text in logged for part in hunks(compare(before, after)) for line in part if line.text)

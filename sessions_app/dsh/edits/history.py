@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .file_changes import Create, Overwrite
+from .file_changes import Create, FileEdit, Look, Overwrite
 from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
-from .steps import Look, Step
 
 # A text is kept for every change, so longer ones are followed by their hunks alone.
 _LONGEST_FOLLOWED = 2**21
@@ -19,7 +18,7 @@ class Texts(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    step: Step
+    edit: FileEdit
     # A read does not show whether the file ends with a newline, so there may be two. None are known if it is empty.
     texts: list[Texts]
     # What was read since the change before. DSH demands a new read once anyone else has touched the file.
@@ -29,7 +28,7 @@ class Link:
     existed: bool  # the log has met the file before
 
 
-def follow(records: Iterable[Look | Step]) -> list[Link]:
+def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
     """A link for each change. `records` are one file's, oldest first."""
     links: list[Link] = []
     known: list[str] = []
@@ -63,35 +62,35 @@ def _with_either_ending(lines: list[str]) -> list[str]:
     return list(dict.fromkeys(text_of(lines, ended) for ended in (True, False)))
 
 
-def _edited(step: Step, known: list[str]) -> list[Texts]:
+def _edited(edit: FileEdit, known: list[str]) -> list[Texts]:
     """Make the edit again, and believe the outcome only if it has the hunks that DSH logged."""
-    if step.change is None or isinstance(step.change, Create):
+    if edit.change is None or isinstance(edit.change, Create):
         return []
     return [
         Texts(before, after)
         for before in known
-        if (after := step.change.apply(before)) is not None
-        if step.hunks is None or explains(step.hunks, before, after)
+        if (after := edit.change.apply(before)) is not None
+        if edit.hunks is None or explains(edit.hunks, before, after)
     ]
 
 
-def _overwritten(step: Step, content: str, known: list[str], look: Look | None, is_certain: bool) -> list[str]:
+def _overwritten(edit: FileEdit, content: str, known: list[str], look: Look | None, is_certain: bool) -> list[str]:
     """The text that a write replaced, with each ending that it may have had."""
-    if step.hunks is None:
+    if edit.hunks is None:
         return known if is_certain else []
-    if fitting := [before for before in known if explains(step.hunks, before, content)]:
+    if fitting := [before for before in known if explains(edit.hunks, before, content)]:
         return fitting
     # No hunks are logged for a file of 10 MiB either, so alone they do not prove that nothing changed.
-    ways = reversals(step.hunks, content, is_untouched=True) if step.hunks else None
+    ways = reversals(edit.hunks, content, is_untouched=True) if edit.hunks else None
     befores = {way.text for way in ways or () if not look or look.agrees_with(way.text)}
     return _with_either_ending(lines_of(befores.pop())) if len(befores) == 1 else []
 
 
-def _settle_ending(step: Step, content: str, befores: list[str]) -> tuple[str | None, bool]:
+def _settle_ending(edit: FileEdit, content: str, befores: list[str]) -> tuple[str | None, bool]:
     """Also returns whether the log leaves it open. The final newline is then taken to have stayed as it was."""
     if len(befores) <= 1:
         return next(iter(befores), None), False
-    may_differ = step.hunks is None or reaches_end(step.hunks, content)
-    is_flipped = may_differ and bool(step.hunks) and flips_final_newline((step.hunks or ())[-1])
+    may_differ = edit.hunks is None or reaches_end(edit.hunks, content)
+    is_flipped = may_differ and bool(edit.hunks) and flips_final_newline((edit.hunks or ())[-1])
     ended = (content.endswith("\n") or not content) != is_flipped
     return text_of(lines_of(befores[0]), ended), may_differ and not is_flipped

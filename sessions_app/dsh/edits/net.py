@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from sessions_app.lib.refusals import NotReversible
 
 from .endings import is_crlf, model_after, model_before, proves_endings, with_endings
-from .file_changes import Create, Overwrite, Replace
+from .file_changes import Create, Look, Overwrite, Replace
 from .history import Link
 from .hunks import CONTEXT, Hunk, lines_of, text_of
-from .steps import Look
-from .undoing import undo
+from .reversal import undo
 
 # Joining hunks compares each with all before it.
 _MOST_JOINED = 300
@@ -47,7 +46,7 @@ def net_change(links: Sequence[Link], model: str = "") -> Net:
 
 def _net_change(links: Sequence[Link], model: str) -> Net:
     first = links[0]
-    is_created = isinstance(first.step.change, Create)
+    is_created = isinstance(first.edit.change, Create)
     if (after := _last_text(links[-1], model)) is not None:
         with suppress(NotReversible):
             before = undo(links, after, is_untouched=True)
@@ -59,8 +58,8 @@ def _net_change(links: Sequence[Link], model: str) -> Net:
 
 
 def _last_text(link: Link, model: str) -> str | None:
-    if isinstance(link.step.change, Create | Overwrite):
-        return link.step.change.content
+    if isinstance(link.edit.change, Create | Overwrite):
+        return link.edit.change.content
     afters = [after for _, after in link.texts]
     ending_alike = [after for after in afters if model and after.endswith("\n") == model.endswith("\n")]
     return next(iter(ending_alike or afters), None)
@@ -68,7 +67,7 @@ def _last_text(link: Link, model: str) -> str | None:
 
 def _whole(links: Sequence[Link], before: str, after: str, is_created: bool, model: str) -> Net:
     old = with_endings(before, is_crlf(model_before(links) or model))
-    new = links[-1].step.written or with_endings(after, is_crlf(model_after(links) or model))
+    new = links[-1].edit.written or with_endings(after, is_crlf(model_after(links) or model))
     is_ending_open = len(links[-1].texts) > 1
     if is_ending_open and _can_spare_last_line(Hunk(lines_of(before), lines_of(after))):
         old, new = (text_of(lines_of(text)[:-1]) for text in (old, new))
@@ -87,9 +86,9 @@ def _in_pieces(links: Sequence[Link], is_created: bool, model: str) -> Net:
     makers: list[Link] = []  # the call that began each
     loose: list[Piece] = []
     for link in links:
-        change = link.step.change
-        if link.step.hunks:
-            joined = _with_hunks(joined, link.step.hunks)
+        change = link.edit.change
+        if link.edit.hunks:
+            joined = _with_hunks(joined, link.edit.hunks)
         elif isinstance(change, Create) and link is links[0]:
             joined = [Hunk([], lines_of(change.content))]
         elif link.texts:

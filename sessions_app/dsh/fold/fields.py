@@ -29,7 +29,7 @@ _OLD_LABEL, _NEW_LABEL = "---\n", "+++\n"
 Detail = Mapping[str, Any] | None
 
 
-class Hunk(NamedTuple):
+class HunkText(NamedTuple):
     """Whole lines before and after an overwrite, with three lines of context and no line numbers."""
 
     old: str
@@ -44,7 +44,7 @@ class Answer(NamedTuple):
 class ResultParts(NamedTuple):
     body: str
     path: str = ""
-    hunks: tuple[Hunk, ...] = ()
+    hunks: tuple[HunkText, ...] = ()
     answers: dict[str, Answer] | None = None  # by the question's id; a skipped question has none
 
 
@@ -69,7 +69,9 @@ def result_of(text: str, detail: Detail) -> ResultParts:
     path, _, rest = text.partition(FIELD_SEPARATOR)
     body, *sides = rest.split(FIELD_SEPARATOR)
     pairs = zip(sides[::2], sides[1::2], strict=False)
-    return ResultParts(body, path, tuple(Hunk(old[len(_OLD_LABEL) :], new[len(_NEW_LABEL) :]) for old, new in pairs))
+    return ResultParts(
+        body, path, tuple(HunkText(old[len(_OLD_LABEL) :], new[len(_NEW_LABEL) :]) for old, new in pairs)
+    )
 
 
 def _answers_of(text: str, kinds: list[str]) -> dict[str, Answer]:

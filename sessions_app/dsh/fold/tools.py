@@ -8,7 +8,7 @@ import msgspec
 from sessions_app.dsh.home.paths import resolve
 from sessions_app.dsh.log.events import ResultMeta, ToolResult, parse
 
-from .fields import Answer, Hunk, ResultParts, leaves, text_argument
+from .fields import Answer, HunkText, ResultParts, leaves, text_argument
 
 SHELLS = frozenset({"bash", "pwsh"})
 READERS = frozenset({"read", "read_image"})
@@ -87,7 +87,7 @@ def file_result(tool: str, result: ToolResult, text: str) -> ResultParts | None:
     # An edit's hunks would only repeat its arguments.
     diffs = result.meta.diffs if tool == "write" and isinstance(result.meta, ResultMeta) else None
     hunks = tuple(
-        Hunk(text_argument(hunk, "oldText"), text_argument(hunk, "newText"))
+        HunkText(text_argument(hunk, "oldText"), text_argument(hunk, "newText"))
         for hunk in (diffs if isinstance(diffs, list) else ())
         if isinstance(hunk, dict)
     )

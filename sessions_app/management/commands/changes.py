@@ -8,8 +8,7 @@ from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import find_session
 from sessions_app.changes.diffs import Differ
 from sessions_app.changes.patches import patch_of, remarks_on
-from sessions_app.changes.recorded import Recorded
-from sessions_app.changes.unrecorded import unrecorded_files
+from sessions_app.changes.recorded import Recorded, unrecorded_files
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.text import printable

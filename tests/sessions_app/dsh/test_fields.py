@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.fold.fields import Hunk, ResultParts, arguments_of, pack_call, result_of
+from sessions_app.dsh.fold.fields import HunkText, ResultParts, arguments_of, pack_call, result_of
 from sessions_app.dsh.fold.tools import call_headline
 from sessions_app.lib.masking import mask
 from sessions_app.models import Message
@@ -53,5 +53,5 @@ def test_an_overwrite_keeps_what_it_replaced_masked(home):
     log.save(home)
     sync()
     message = Message.objects.get(kind="tool-result")
-    hunk = Hunk("A=1\nDB_PASSWORD=[masked password]", "A=1")
+    hunk = HunkText("A=1\nDB_PASSWORD=[masked password]", "A=1")
     assert result_of(message.text, message.detail) == ResultParts("Updated file", "/w/.env", (hunk,))

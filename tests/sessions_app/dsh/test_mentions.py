@@ -1,8 +1,7 @@
 import pytest
 
 from sessions_app.dsh.fold.mentions.commands import paths_in_command
-from sessions_app.dsh.fold.mentions.names import is_surely_a_file, locate
-from sessions_app.dsh.fold.mentions.prose import paths_in_prose
+from sessions_app.dsh.fold.mentions.names import is_surely_a_file, locate, paths_in_prose
 
 
 def files_in(command, cwd):

@@ -11,8 +11,7 @@ from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.text import one_line, printable
 from trash_app.rollback.actions import Request, roll_back
 from trash_app.rollback.payloads import rollback_reply
-from trash_app.rollback.plans import Plan
-from trash_app.rollback.previews import Preview, previews
+from trash_app.rollback.plans import Plan, Preview, previews
 from trash_app.trash.notices import remarks
 
 

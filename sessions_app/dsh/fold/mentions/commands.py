@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from .names import is_surely_a_file, locate, may_be_a_path, word_set
-from .shell import Step, steps_of
 
 _PREFIXES = word_set("sudo env time nohup exec command xargs npx if then else do while ! { }")
 _CHANGE_DIRECTORY = word_set("cd chdir pushd set-location push-location sl")
@@ -37,7 +37,7 @@ _DEEPEST = 3
 _LONGEST_DIRECTORY = 1024
 
 
-class Use(Enum):
+class PathAccess(Enum):
     NAMES = auto()
     READS = auto()  # at the very start of the command, so the file was there before it
     EDITS = auto()
@@ -46,28 +46,42 @@ class Use(Enum):
 class Named(NamedTuple):
     spelling: str
     directory: str  # empty when the command has gone somewhere that cannot be told
-    use: Use = Use.NAMES
+    access: PathAccess = PathAccess.NAMES
     may_change: bool = False
+
+
+@dataclass(slots=True)
+class Invocation:
+    """One program with its arguments. `depth` counts the brackets around it."""
+
+    depth: int
+    words: list[str] = field(default_factory=list)
+    redirections: list[str] = field(default_factory=list)
+    here_text: str = ""
 
 
 def paths_in_command(command: str, cwd: str, nesting: int = 0) -> Iterator[Named]:
     # One directory for each open bracket, since a subshell's `cd` ends with it.
     directories, previous, is_first = [cwd], "", True
-    for step in steps_of(command):
-        directories = directories[: step.depth + 1]
-        directories += directories[-1:] * (step.depth + 1 - len(directories))
-        here, words = directories[-1], _without_prefixes(step.words)
+    for invocation in _invocations(command):
+        directories = directories[: invocation.depth + 1]
+        directories += directories[-1:] * (invocation.depth + 1 - len(directories))
+        here, words = directories[-1], _without_prefixes(invocation.words)
         program = _program(words[0]) if words else ""
         if program in _GO_BACK or (program in _CHANGE_DIRECTORY and words[-1] == "-"):
             directories[-1], previous = previous, here
         elif program in _CHANGE_DIRECTORY:
             directories[-1], previous = _enter(words[-1], here) if words[1:] else "", here
         elif words:
-            for named in _in_step(program, words, step, here, nesting):
+            for named in _in_invocation(program, words, invocation, here, nesting):
                 if may_be_a_path(named.spelling):
-                    yield named if is_first or named.use is not Use.READS else named._replace(use=Use.NAMES)
+                    yield (
+                        named
+                        if is_first or named.access is not PathAccess.READS
+                        else named._replace(access=PathAccess.NAMES)
+                    )
             is_first = False
-        yield from (Named(target, here, may_change=True) for target in step.redirections if may_be_a_path(target))
+        yield from (Named(target, here, may_change=True) for target in invocation.redirections if may_be_a_path(target))
 
 
 def _without_prefixes(words: list[str]) -> list[str]:
@@ -88,7 +102,7 @@ def _enter(word: str, here: str) -> str:
     return there if len(there) <= _LONGEST_DIRECTORY else ""
 
 
-def _in_step(program: str, words: list[str], step: Step, here: str, nesting: int) -> Iterator[Named]:
+def _in_invocation(program: str, words: list[str], invocation: Invocation, here: str, nesting: int) -> Iterator[Named]:
     first, *arguments = words
     is_script = is_surely_a_file(first) and not first.lower().endswith(".exe")
     if is_script or first.startswith(("./", ".\\")):
@@ -97,7 +111,7 @@ def _in_step(program: str, words: list[str], step: Step, here: str, nesting: int
         return
     if program in _SHELLS or program in _INTERPRETERS:
         script, arguments = _split_script(arguments)
-        script = script or step.here_text
+        script = script or invocation.here_text
         if program in _INTERPRETERS:
             literals = (text for _, text in _LITERAL.findall(script) if is_surely_a_file(text))
             yield from (Named(text, here, may_change=True) for text in literals)
@@ -105,12 +119,12 @@ def _in_step(program: str, words: list[str], step: Step, here: str, nesting: int
             yield from paths_in_command(script, here, nesting + 1)
     if len(arguments) > 1 and arguments[0] == _DIRECTORY_OPTIONS.get(program):
         here, arguments = _enter(arguments[1], here), arguments[2:]
-    use = Use.READS if program in _READERS else Use.NAMES
+    access = PathAccess.READS if program in _READERS else PathAccess.NAMES
     if program in ("sed", "perl") and any(map(_IN_PLACE.fullmatch, arguments)):
-        use = Use.EDITS
-    is_told_to_write = use is Use.NAMES and not _WRITING_WORDS.isdisjoint(arguments)
-    may_change = use is Use.EDITS or program in _WRITERS or is_told_to_write
-    yield from (Named(operand, here, use, may_change) for operand in _operands(program, arguments))
+        access = PathAccess.EDITS
+    is_told_to_write = access is PathAccess.NAMES and not _WRITING_WORDS.isdisjoint(arguments)
+    may_change = access is PathAccess.EDITS or program in _WRITERS or is_told_to_write
+    yield from (Named(operand, here, access, may_change) for operand in _operands(program, arguments))
 
 
 def _split_script(arguments: list[str]) -> tuple[str, list[str]]:
@@ -139,3 +153,48 @@ def _operands(program: str, arguments: list[str]) -> list[str]:
         operands = operands[1:]
     # Curl marks a file with @, pytest a test with ::, and PowerShell lists with commas.
     return [part.removeprefix("@").partition("::")[0] for operand in operands for part in operand.split(",")]
+
+
+_HERE_TEXT = re.compile(
+    r"""<<-?[ \t]*['"]?(\w++)['"]?([^\n]{0,1000}+)\n(.*?)(?:^[ \t]*\1[ \t\r]*$|\Z)""", re.DOTALL | re.MULTILINE
+)
+_POWERSHELL_HERE_TEXT = re.compile(r"""@(['"])\r?\n.*?(?:\n\1@|\Z)""", re.DOTALL)
+_TOKEN = re.compile(
+    r"""(?P<comment>\#[^\n]*)
+    | (?P<duplicate>\d?>&\d)
+    | (?P<redirect>[\d&*]?>>?|<(?!\())
+    | (?P<mark>&&|\|\||\$\(|[;\n|&()])
+    | (?P<word>(?:[^\s"'|&;<>()\\]++|"(?:[^"\\]++|\\"(?![\s;]|\Z)|\\)*+"|'[^']*+'|\\[ ()]?)++)""",
+    re.VERBOSE,
+)
+_QUOTING = re.compile(r""""((?:[^"\\]++|\\"(?!\Z)|\\)*+)"|'([^']*+)'|\\([ ()])""")
+_LINE_CONTINUATION = re.compile(r"[ \t][\\`]\r?\n")
+_HERE_MARK = "\0"
+
+
+def _invocations(command: str) -> Iterator[Invocation]:
+    here_texts = []
+
+    def lift(here: re.Match[str]) -> str:
+        here_texts.append(here[3])
+        return f" {_HERE_MARK} {here[2]}"
+
+    if "\n" in command:
+        command = _LINE_CONTINUATION.sub(" ", _HERE_TEXT.sub(lift, _POWERSHELL_HERE_TEXT.sub("''", command)))
+    bodies = iter(here_texts)
+    invocation, redirected = Invocation(0), False
+    for token in _TOKEN.finditer(command):
+        text = token[0]
+        if text == _HERE_MARK:
+            invocation.here_text = next(bodies, "")
+        elif token.lastgroup == "word":
+            (invocation.redirections if redirected else invocation.words).append(_QUOTING.sub(_unquoted, text))
+        elif token.lastgroup == "mark":
+            yield invocation
+            invocation = Invocation(max(0, invocation.depth + text.endswith("(") - (text == ")")))
+        redirected = token.lastgroup == "redirect"
+    yield invocation
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    return (match[1] or "").replace('\\"', '"') or match[2] or match[3] or ""

@@ -6,10 +6,9 @@ from sessions_app.lib.diffs import common_runs
 from sessions_app.lib.merging import merged
 from sessions_app.lib.refusals import NotReversible, gettext_noop
 
-from .file_changes import Create, Overwrite, Replace
+from .file_changes import Create, Look, Overwrite, Replace
 from .history import Link
 from .hunks import has_lookalike, lines_of, reversals
-from .steps import Look
 
 OVERLAP = gettext_noop("A later change overlaps or touches what the session changed, and would be lost.")
 AMBIGUOUS = gettext_noop("The changed lines fit more than one place in the file, and the log does not say which.")
@@ -25,12 +24,12 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
 
     `is_untouched` vouches that the last of them left exactly this text.
     """
-    if any(link.step.change is None for link in links):
+    if any(link.edit.change is None for link in links):
         raise NotReversible(OUTCOME_UNKNOWN)
     remaining = _not_yet_undone(links, text)
     for link in reversed(remaining):
-        if isinstance(link.step.change, Create):
-            _check_creation(links[0], link.step.change, text)
+        if isinstance(link.edit.change, Create):
+            _check_creation(links[0], link.edit.change, text)
             return None
         before = _from_texts(link, text) if link.texts else _from_hunks(link, text, is_untouched)
         is_untouched = (is_untouched or any(text == after for _, after in link.texts)) and not link.look
@@ -51,7 +50,7 @@ def _not_yet_undone(links: Sequence[Link], text: str) -> Sequence[Link]:
 def _check_creation(first: Link, creation: Create, text: str) -> None:
     if text != creation.content:
         raise NotReversible(CHANGED_SINCE_CREATED)
-    if first.existed or not isinstance(first.step.change, Create):
+    if first.existed or not isinstance(first.edit.change, Create):
         raise NotReversible(EXISTED_EARLIER)
 
 
@@ -67,7 +66,7 @@ def _from_texts(link: Link, text: str) -> str:
 
 
 def _from_hunks(link: Link, text: str, is_untouched: bool) -> str:
-    change, hunks = link.step.change, link.step.hunks
+    change, hunks = link.edit.change, link.edit.hunks
     if change is None or isinstance(change, Overwrite):
         raise NotReversible(OLD_TEXT_UNKNOWN)
     if not hunks:
@@ -109,7 +108,7 @@ def _shows_change(look: Look | None, before: str, after: str) -> bool:
 
 def _from_arguments(link: Link, text: str, is_untouched: bool) -> str:
     """With no context to go by, the new string must be the only one in a file that nobody has touched since."""
-    change = link.step.change
+    change = link.edit.change
     if isinstance(change, Replace) and change.old == change.new:
         return text
     if is_untouched and isinstance(change, Replace) and text.find(change.new) == text.rfind(change.new):

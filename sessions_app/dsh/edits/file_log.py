@@ -17,9 +17,8 @@ from sessions_app.dsh.log.frames import Damage, read_lines
 from sessions_app.dsh.log.generations import branches
 from sessions_app.dsh.log.moves import read_moves
 
-from .file_changes import change_of
+from .file_changes import FileEdit, Look, ShellCommand, change_of
 from .hunks import hunks_in
-from .steps import Look, ShellCommand, Step
 
 _NEEDED = frozenset(
     {b"session", b"session/end-seed", b"turn/start", b"working-directory/change"}
@@ -71,7 +70,7 @@ class _Call(NamedTuple):
 class FileLog:
     """What one session did itself, in the log's order. Credentials are not masked."""
 
-    records: list[Look | Step] = field(default_factory=list)
+    records: list[Look | FileEdit] = field(default_factory=list)
     commands: list[ShellCommand] = field(default_factory=list)
     turn_times: dict[int, int] = field(default_factory=dict)
     is_damaged: bool = False
@@ -157,18 +156,18 @@ class _FileFold(Fold):
             # A change by a plugin's tool, or one whose call was lost before the log was repaired.
             self._note_unknown(_Call("edit", {"file_path": meta.path}))
 
-    def _record(self, call: _Call, result: events.ToolResult, text: str, path: str, role: str) -> Look | Step:
+    def _record(self, call: _Call, result: events.ToolResult, text: str, path: str, role: str) -> Look | FileEdit:
         place = (self.as_it_is(path), self.summary.time, self.summary.turn)
         if role == "read":
             return Look(*place, *(_lines_read(self._line, text) if call.name == "read" else _lines_viewed(text)))
         hunks = hunks_in(result.meta.diffs) if isinstance(result.meta, events.ResultMeta) else None
         is_whole = call.name == "write" or role == "created"
         written = text_argument(call.arguments, "content", "file_text") if is_whole else None
-        return Step(*place, change_of(call.name, call.arguments, created=role == "created"), hunks, written)
+        return FileEdit(*place, change_of(call.name, call.arguments, created=role == "created"), hunks, written)
 
     def _note_unknown(self, call: _Call) -> None:
         if call.writes and (path := resolve(call.path, self._cwd)):
-            self.found.records.append(Step(self.as_it_is(path), self.summary.time, self.summary.turn, None))
+            self.found.records.append(FileEdit(self.as_it_is(path), self.summary.time, self.summary.turn, None))
 
 
 def _lines_read(event: bytes, text: str) -> tuple[dict[int, str], int | None]:

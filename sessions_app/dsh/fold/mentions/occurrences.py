@@ -9,8 +9,8 @@ from sessions_app.dsh.fold.harvest import Kind, TranscriptEntry
 from sessions_app.dsh.fold.tools import SHELLS
 from sessions_app.dsh.home.paths import resolve
 
-from .commands import Use, paths_in_command
-from .prose import paths_in_prose
+from .commands import PathAccess, paths_in_command
+from .names import paths_in_prose
 
 _COARSEST_STAMP_MS = 2000
 
@@ -52,11 +52,11 @@ class Mentions(msgspec.Struct):
         arguments = arguments_of(text, entry.detail)
         if workdir := text_argument(arguments, "workdir"):
             cwd = resolve(workdir, cwd)
-        for spelling, directory, use, _ in paths_in_command(text_argument(arguments, "command"), cwd):
+        for spelling, directory, access, _ in paths_in_command(text_argument(arguments, "command"), cwd):
             found = self.note(Name(spelling, (directory,)), entry.turn, entry.position)
-            if use is not Use.NAMES and found.existed_at is None:
+            if access is not PathAccess.NAMES and found.existed_at is None:
                 # Files are stamped by a coarser clock, by which an edit can seem to precede its own call.
-                found.existed_at = entry.time if use is Use.READS else entry.time - _COARSEST_STAMP_MS
+                found.existed_at = entry.time if access is PathAccess.READS else entry.time - _COARSEST_STAMP_MS
 
     def note(self, name: Name, turn: int, position: int) -> Occurrences:
         found = self.names.get(name) or self.names.setdefault(name, Occurrences())
