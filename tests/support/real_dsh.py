@@ -85,7 +85,9 @@ class RealDsh:
             self.process = None
 
     def call(self, method, **request):
-        arguments = {"_request" if method == "session/list" else "request": request}
+        return self.invoke(method, **{"_request" if method == "session/list" else "request": request})
+
+    def invoke(self, method, **arguments):
         body = {"type": "client-request", "rpcId": "1", "method": method, "payload": {"args": arguments}}
         message = urllib.request.Request(
             f"{self.url}/api/{method}", json.dumps(body).encode(), {"Content-Type": "application/json"}
