@@ -10,6 +10,7 @@ from functools import cache
 
 from .links import LINKS, Context, Link, Site
 from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, Name, judge_name, kind_named_by
+from .prefixes import prefix_length
 from .rules import Finding, Rule, byte_length, compiled, decoded
 from .values import Look, is_code, judge_value
 
@@ -164,17 +165,20 @@ def _table_rule(separator: str, cue: str) -> Rule:
 
 def _secret_cells(table: bytes, offset: int, separator: bytes) -> Iterator[Finding]:
     heading, *rows = table.split(b"\n")
-    names = [decoded(cell.strip(_PADDING)) for cell in heading.split(separator)]
+    # Before a bar, a prefix is only one more column.
+    prefix = 0 if separator == b"|" else prefix_length(heading)
+    names = [decoded(cell.strip(_PADDING)) for cell in heading[prefix:].split(separator)]
     # Code has spaces and brackets where a heading has only words.
-    if separator != b"|" and not all(re.fullmatch(r"(?:\d+: )?\w[\w -]*", name) for name in names):
+    if separator != b"|" and not all(re.fullmatch(r"\w[\w -]*", name) for name in names):
         return
     # `Key` heads a column of names, unless its values are random.
     columns = {index: name for index, name in enumerate(names) if len(name) <= _LONGEST_HEADING and judge_name(name)}
     offset += len(heading) + 1
     for row in rows if columns else ():
-        cells = row.split(separator)
+        skipped = prefix_length(row) if prefix else 0
+        cells = row[skipped:].split(separator)
         if len(cells) == len(names) and not re.fullmatch(_RULE_LINE, row):
-            start = offset
+            start = offset + skipped
             for index, cell in enumerate(cells):
                 value = cell.strip(_PADDING)
                 if index in columns and b" " not in value and is_secret(columns[index], Context.STATED, decoded(value)):

@@ -6,12 +6,13 @@ when first used, which keeps them out of the start of every command.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import re2
 
+from . import prefixes
 from .named import NAME_RULES, TABLE_RULES
 from .rules import Finding, options
 from .shapes import KEY_RULES, SHAPE_RULES
@@ -19,14 +20,15 @@ from .syntax import CALL_RULES, SYNTAX_RULES
 
 # Where two rules find the same value, the earlier one names its kind.
 _RULES = (*KEY_RULES, *SHAPE_RULES, *SYNTAX_RULES, *CALL_RULES, *NAME_RULES, *TABLE_RULES)
+_BEHIND_PREFIXES = len(_RULES)
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 
 
 @cache
 def _cues() -> Any:
     cues = re2.Set.SearchSet(options())
-    for rule in _RULES:
-        cues.Add(rule.cue.encode())
+    for cue in (*(rule.cue for rule in _RULES), prefixes.CUE):
+        cues.Add(cue.encode())
     cues.Compile()
     return cues
 
@@ -38,8 +40,26 @@ def without_colours(data: bytes) -> bytes:
 
 def find(data: bytes) -> list[Finding]:
     """The credentials that UTF-8 text gives away by itself, in order."""
-    cued = _cues().Match(data)
-    return merged(finding for index in sorted(cued) for finding in _RULES[index].find(data)) if cued else []
+    if not (cued := _cues().Match(data)):
+        return []
+    found = list(_by_rules(data, cued))
+    if _BEHIND_PREFIXES in cued:
+        found += _behind_prefixes(data)
+    return merged(found)
+
+
+def _by_rules(data: bytes, cued: list[int], first: int = 0) -> Iterator[Finding]:
+    for index in sorted(cued):
+        if first <= index < len(_RULES):
+            yield from _RULES[index].find(data)
+
+
+def _behind_prefixes(data: bytes) -> Iterator[Finding]:
+    for passage in prefixes.passages(data):
+        text = passage.text
+        # The rules for private keys know prefixes, and need more lines than these.
+        for start, end, kind in _by_rules(text, _cues().Match(text) or [], first=len(KEY_RULES)):
+            yield Finding(passage.place_of(start), passage.place_of(end), kind)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,11 +1,12 @@
 """Values that were recognised once, and are from then on masked wherever they stand."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
@@ -19,6 +20,8 @@ from .values import could_be_ordinary
 _LONGEST_VALUE = 4096
 # Of a value that was cut short, fewer characters than this give nothing away and are too common to tell.
 _SHORTEST_STUMP, _LONGEST_STUMP = 4, 256
+# By Python with and without slashes, by `encodeURIComponent`, by `encodeURI`, and by JavaScript's `URL` in a password.
+_LEFT_IN_URLS = ("", "/", "!'()*", "!'()*;/?:@&=+$,#", "!'()*$&+,%")
 
 
 class Masked(NamedTuple):
@@ -110,7 +113,18 @@ def _character_edge(data: bytes, position: int, step: int) -> int:
     return position
 
 
+def url_spellings(value: str) -> set[str]:
+    """Each language leaves other characters as they are, and .NET writes the digits in lower case."""
+    data = value.encode("utf-8", "surrogatepass")
+    spellings = {quote(data, safe) for safe in _LEFT_IN_URLS}
+    spellings |= {quote_plus(data), quote_plus(data, "!*()"), quote_plus(data, "*").replace("~", "%7E")}
+    return spellings | {re.sub("%[0-9A-F]{2}", lambda escape: escape[0].lower(), each) for each in spellings}
+
+
 def _spellings(value: str) -> set[str]:
     """As it is, and as a URL or a JSON string would hold it."""
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return {value} | {form for form in (quote(value, safe=""), unquote(value), escaped) if not could_be_ordinary(form)}
+    if value.isascii() and value.replace("-", "").replace("_", "").isalnum():
+        return {value}
+    plain, escaped = unquote(value), value.replace("\\", "\\\\").replace('"', '\\"')
+    forms = {plain, escaped, *url_spellings(value), *url_spellings(plain)}
+    return {value} | {form for form in forms if not could_be_ordinary(form)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .rules import API_KEY, IN_LINE, PRIVATE_KEY, TOKEN, WORD_START, Finding, Rule, compiled, pattern_rule
-from .values import is_placeholder, is_random
+from .values import is_password_like, is_placeholder, is_random, is_unguessable
 
 _API_KEYS = (
     r"sk-[\w-]{16,}",  # DeepSeek, OpenAI, Anthropic, Moonshot, DashScope, SiliconFlow and more
@@ -31,6 +31,18 @@ _TOKENS = (
     r"\d{8,10}:AA[\w-]{30,}",  # Telegram
     r"[MNO][A-Za-z0-9]{23,25}\.[\w-]{6}\.[\w-]{27,}",  # Discord
 )
+# Any other vendor's: a short prefix, and a long run that was drawn at random. Ids are made alike, so they are named.
+_VENDORS = r"(?:\A|[^\w./+-]|\\[nrt])([A-Za-z][A-Za-z0-9]*(?:[-_][A-Za-z0-9]+)*[-_][A-Za-z0-9]{20,}[\w-]*(?:[./+]\w)?)"
+_VENDORS_CUE = r"[-_][A-Za-z0-9]{20}"
+_VENDOR = re.compile(
+    r"(?P<prefix>[A-Za-z][A-Za-z0-9]{1,11}(?:[-_][A-Za-z0-9]{1,12}){0,3}?)[-_](?P<body>[^\W_]{13}[\w-]+)"
+)
+_TELLING_PREFIX = r"(?i)(?:^|[-_])(?:\w{0,3}[sa]k|\w{0,3}pat|\w*(?:key|token|secret)|api|tok|live|prod)(?:[-_]|$)"
+_ID_PREFIX = (
+    r"(?i)(?:sha\d*|md5|h1|pk|pub\w*|phc|call|(?:srv)?toolu|tool\w*|msg\w*|req\w*|resp\w*|(?:chat)?cmpl|gen|rs|fc|ws|run"
+    r"|step|asst|thread|file|batch|ftjob|vs|org|proj\w*|user|usr|acct|cus|cs|ch|pi|pm|in|sub|seti|price|prod|evt|event"
+    r"|txn|order|job|task|trace|span|session|sess|id|dpl|prj|team|build|chunk|commit|cache|tmp|test|nonce|etag)(?:[-_]|$)"
+)
 _WEBHOOK = (
     r"(?:hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/|/bot/v2/hook/"
     r"|api\.telegram\.org/bot)([\w/:-]{16,})"
@@ -51,10 +63,21 @@ def _is_key(value: str) -> bool:
     return bool(has_long_run and is_sure_prefix) and not is_placeholder(value[:200])
 
 
+def _is_vendors_key(value: str) -> bool:
+    """A file's name or a path goes on after the run. Hexadecimal is a hash, unless the prefix says otherwise."""
+    if not (parts := _VENDOR.fullmatch(value[:400])) or re.match(_ID_PREFIX, value) or is_placeholder(value[:200]):
+        return False
+    body = parts["body"]
+    if re.search(_TELLING_PREFIX, parts["prefix"]):
+        return is_unguessable(body) and bool(re.search(r"\d", body))
+    return len(body) >= 28 and is_password_like(body) and is_random(body)
+
+
 SHAPE_RULES: tuple[Rule, ...] = (
     pattern_rule(API_KEY, f"{WORD_START}({'|'.join(_API_KEYS)})", _is_key),
     pattern_rule(TOKEN, f"{WORD_START}({'|'.join(_TOKENS)})", _is_key),
     pattern_rule(TOKEN, _WEBHOOK, _is_key),
+    pattern_rule(API_KEY, _VENDORS, _is_vendors_key, cue=_VENDORS_CUE),
     pattern_rule(API_KEY, _CUT_SHORT, lambda value: bool(re.search(r"\d", value))),
 )
 

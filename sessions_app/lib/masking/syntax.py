@@ -1,11 +1,11 @@
 """Where the syntax alone says that a value is a credential: URLs, headers, commands, calls, SQL and login files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .names import CJK_NAME, judge_name
 from .rules import API_KEY, IN_LINE, PASSWORD, TOKEN, Finding, Rule, compiled, decoded, pattern_rule
-from .values import Look, is_code, is_random, judge_value
+from .values import Look, is_code, is_password_like, is_random, judge_value
 
 QUOTED = r"""(?:\\?"([^"\n\x1e]*[^"\n\x1e\\])\\?"|'([^'\n\x1e]+)')"""
 _PLAIN = r"""([^\s"'`\x1e\x{2000}-\x{10ffff}]+)"""
@@ -62,9 +62,22 @@ _ADDRESSES = (
 # A password with a slash in it is not valid in a URL, but people write it.
 _SLASHED_ADDRESS = r"""(?:sql|postgres|redis|mongodb|amqp)[\w+]*://[\w.-]*:([^\s"'\x1e@]*/[^\s"'\x1e@]*)@\w"""
 _ADDRESS_CUT_SHORT = r"""://[\w.-]*:([^\s/"'\x1e…@]+)(?:…|\z)"""
+_PUNCTUATION = ".,;)"
 _LOGIN_PAIR = (
     r"(?:(?i:login|log in|credentials?|creds|account|user(?:name)?/pass(?:word)?)|账号|帐号|账户|账密|用户名?|登录)"
     r"(?:/?密码)?(?: (?:is|are|with|as))?[ :：是为*`]+[\w.@-]+`?(?: ?/ ?|:)`?" + _PLAIN
+)
+# `admin/Hunter2x`, where the user's name or the rest of the line says that it is no path.
+_SLASH_AND_PASSWORD = r"""`? ?/ ?`?([^\s/"'`\x1e\x{2000}-\x{10ffff}]+)(?:[\s"'`\x1e\x{2000}-\x{10ffff}]|\z)"""
+_BEFORE_USER = r"""(?:\A|[\s"'`(:*\x1e\x{2000}-\x{10ffff}])"""
+_USUAL_USER = r"(?:root|[aA]dmin(?:istrator)?|sa|postgres|ubuntu|oracle|elastic|guest|[\w.-]+@[\w-]+\.[a-z.]+)"
+_SIGNING_IN = (
+    r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\bssh |\bcred(?:ential)?s\b|\baccount )|登[录陆]|[账帐][号户密])"
+)
+_USUAL_PAIR = f"{_BEFORE_USER}{_USUAL_USER}{_SLASH_AND_PASSWORD}"
+_PAIRS_IN_A_SENTENCE = (
+    rf"{_SIGNING_IN}{IN_LINE}*?{_BEFORE_USER}[\w.-]+{_SLASH_AND_PASSWORD}",
+    rf"(?:\b(?:[uU]se|[tT]ry|with|as) |用 ?)`?[\w.-]+{_SLASH_AND_PASSWORD}(?:{IN_LINE}*{_SIGNING_IN}|登[录陆])",
 )
 _NAMED_AFTERWARDS = (
     r"""(?:\b[uU]s(?:e|ing) |[tT]ry |[eE]nter |with |用 ?)[`"']?([!#-&(-_a-~]+)[`"']?"""
@@ -96,6 +109,28 @@ def _is_unlike_words(value: str) -> bool:
     return judge_value(value.rstrip(".,;)")) >= Look.MIXED and not is_code(value) and _is_no_port(value)
 
 
+def _is_usual_users_password(value: str) -> bool:
+    is_word_and_number = re.fullmatch(r"[a-z]{3,}\d{3,}|\d{6,}", value)
+    return _is_no_file(value) or (bool(is_word_and_number) and judge_value(value) >= Look.MIXED)
+
+
+def _is_no_file(value: str) -> bool:
+    """Nor a branch or a model, as in `origin/Fix-42` and `Qwen/Qwen2.5-7B`."""
+    is_name = re.fullmatch(r"[\w.-]*(?:\.\w+|-\d+[A-Z]\w*|-[A-Z]\d+)(?:-\w+)*|(?:[A-Z][a-z]+|V\d){3,}", value)
+    return is_password_like(value) and not is_name and not is_code(value)
+
+
+def _pair_rule(pattern: str, accept: Callable[[str], bool]) -> Rule:
+    """The sentence's own punctuation is no part of the password."""
+    whole = pattern_rule(PASSWORD, pattern, lambda value: accept(value.rstrip(_PUNCTUATION)))
+
+    def find(data: bytes) -> Iterator[Finding]:
+        for start, end, kind in whole.find(data):
+            yield Finding(start, start + len(data[start:end].rstrip(_PUNCTUATION.encode())), kind)
+
+    return Rule(whole.cue, find)
+
+
 def _is_no_variable(value: str) -> bool:
     return _is_unlike_words(value) and not re.fullmatch(r"[a-z_]+\d?(?:![rsa])?", value)
 
@@ -116,7 +151,9 @@ SYNTAX_RULES = (
     *(pattern_rule("url-password", address, _is_password) for address in _ADDRESSES),
     pattern_rule("url-password", _SLASHED_ADDRESS, _is_no_port),
     pattern_rule("url-password", _ADDRESS_CUT_SHORT, _is_no_port),
-    pattern_rule(PASSWORD, _LOGIN_PAIR, _is_unlike_words),
+    _pair_rule(_LOGIN_PAIR, _is_unlike_words),
+    _pair_rule(_USUAL_PAIR, _is_usual_users_password),
+    *(_pair_rule(pair, _is_no_file) for pair in _PAIRS_IN_A_SENTENCE),
     pattern_rule(PASSWORD, _NAMED_AFTERWARDS, _is_unlike_words),
     pattern_rule(PASSWORD, _EXPLAINED_AFTERWARDS, _is_unlike_words, cue=_EXPLANATION),
     pattern_rule(PASSWORD, _BRACED, _is_no_variable),

@@ -15,7 +15,7 @@ class Look(IntEnum):
 # A value is judged by its start, so that a long one cannot make any check slow.
 _JUDGED = 200
 _SHORTEST = 4
-_SHORTEST_RANDOM = 12
+_SHORTEST_RANDOM, _LONG = 12, 20
 # Words and the names in code stay below this share of odd neighbours, and keys are near twice it.
 _RANDOM_DISORDER = 0.33
 # Short names with digits, such as `b64encode`, come closer. With the syntax of code around them they are still code.
@@ -70,6 +70,19 @@ def is_random(value: str) -> bool:
         return False
     is_disorderly = _disorder(value) >= _RANDOM_DISORDER or _disorder(value[-_TAIL:]) >= _TAIL_DISORDER
     return is_disorderly or bool(re.fullmatch(_HEX, value))
+
+
+def is_unguessable(value: str) -> bool:
+    """Whether the same characters anywhere else must be the same secret. `postgresql15` only seems random."""
+    is_long_or_wild = len(value) >= _LONG or _disorder(value[:_JUDGED]) >= _CODE_DISORDER
+    return is_random(value) and (is_long_or_wild or bool(re.fullmatch(_HEX, value)))
+
+
+def is_password_like(value: str) -> bool:
+    """Whether it is put together as rules for passwords demand, and names are not."""
+    has_sign = re.search(r"[!@#$%^&*+=?~]", value) and re.search(r"[A-Za-z]", value) and re.search(r"[\dA-Z]", value)
+    has_all_classes = all(re.search(each, value) for each in ("[a-z]", "[A-Z]", r"\d"))
+    return len(value) >= 6 and bool(has_sign or has_all_classes) and judge_value(value) >= Look.MIXED
 
 
 def could_be_ordinary(value: str) -> bool:
