@@ -14,10 +14,8 @@ _API_KEYS = (
     r"A[KS]IA[0-9A-Z]{16}\b",  # AWS
     r"(?:LTAI|AKID|AKLT|AKTP|ALTAK|JDC_)[A-Za-z0-9]{12,}",  # Alibaba, Tencent, Volcengine, Baidu, JD
     r"bce-v3/[\w/-]{20,}",  # Baidu Qianfan
-    r"[0-9a-f]{32}\.[A-Za-z0-9]{16}\b",  # Zhipu
     r"(?:SK|SEC)[0-9a-f]{32,}|SCT\d+[A-Za-z0-9]{20,}",  # Twilio, DingTalk, ServerChan
     r"SG\.[\w-]{16,}\.[\w-]{16,}",  # SendGrid
-    r"[0-9a-f]{32}-us\d{1,2}\b",  # Mailchimp
     r"AGE-SECRET-KEY-1[0-9A-Z]{20,}",
 )
 _TOKENS = (
@@ -29,11 +27,13 @@ _TOKENS = (
     r"eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*",  # JWT
     r"(?:eyJhdXRocyI6|ewoJImF1dGhzIjo|ewogICJhdXRocyI6)[A-Za-z0-9+/=]{20,}",  # Docker's login file, in base64
     r"\d{8,10}:AA[\w-]{30,}",  # Telegram
-    r"[MNO][A-Za-z0-9]{23,25}\.[\w-]{6}\.[\w-]{27,}",  # Discord
 )
+# A long random run has such neighbours, and words do not. Counting the letters of every word would slow the scan.
+_RANDOM_RUN = r"[0-9][A-Za-z]+[0-9]|[0-9][a-z]+[A-Z]|[A-Z][0-9]+[a-z]|[a-z][A-Z][a-z]?[A-Z][a-z]?[A-Z][a-z]?[A-Z][a-z]"
+_ZHIPU_OR_MAILCHIMP = r"[0-9a-f]{32}(?:\.[A-Za-z0-9]{16}|-us\d{1,2})\b"
+_DISCORD = r"[MNO][A-Za-z0-9]{23,25}\.[\w-]{6}\.[\w-]{27,}"
 # Any other vendor's: a short prefix, and a long run that was drawn at random. Ids are made alike, so they are named.
 _VENDORS = r"(?:\A|[^\w./+-]|\\[nrt])([A-Za-z][A-Za-z0-9]*(?:[-_][A-Za-z0-9]+)*[-_][A-Za-z0-9]{20,}[\w-]*(?:[./+]\w)?)"
-_VENDORS_CUE = r"[-_][A-Za-z0-9]{20}"
 _VENDOR = re.compile(
     r"(?P<prefix>[A-Za-z][A-Za-z0-9]{1,11}(?:[-_][A-Za-z0-9]{1,12}){0,3}?)[-_](?P<body>[^\W_]{13}[\w-]+)"
 )
@@ -77,7 +77,9 @@ SHAPE_RULES: tuple[Rule, ...] = (
     pattern_rule(API_KEY, f"{WORD_START}({'|'.join(_API_KEYS)})", _is_key),
     pattern_rule(TOKEN, f"{WORD_START}({'|'.join(_TOKENS)})", _is_key),
     pattern_rule(TOKEN, _WEBHOOK, _is_key),
-    pattern_rule(API_KEY, _VENDORS, _is_vendors_key, cue=_VENDORS_CUE),
+    pattern_rule(API_KEY, f"{WORD_START}({_ZHIPU_OR_MAILCHIMP})", _is_key, cue=_RANDOM_RUN),
+    pattern_rule(TOKEN, f"{WORD_START}({_DISCORD})", _is_key, cue=_RANDOM_RUN),
+    pattern_rule(API_KEY, _VENDORS, _is_vendors_key, cue=_RANDOM_RUN),
     pattern_rule(API_KEY, _CUT_SHORT, lambda value: bool(re.search(r"\d", value))),
 )
 
@@ -140,6 +142,6 @@ KEY_RULES = (
     _key_rule(_BEGIN, *_FROM_THE_START),
     _key_rule(_END, *_LATER_PART),
     _key_rule(_OPENINGS, _UNARMOURED),
-    Rule(rf"\n{_LINE_NUMBER}[A-Za-z0-9+/]{{64}}", _middle_parts),
+    Rule(_RANDOM_RUN, _middle_parts),
     _key_rule("Private-Lines: ", _PUTTY),
 )

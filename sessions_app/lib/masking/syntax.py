@@ -70,11 +70,12 @@ _LOGIN_PAIR = (
 # `admin/Hunter2x`, where the user's name or the rest of the line says that it is no path.
 _SLASH_AND_PASSWORD = r"""`? ?/ ?`?([^\s/"'`\x1e\x{2000}-\x{10ffff}]+)(?:[\s"'`\x1e\x{2000}-\x{10ffff}]|\z)"""
 _BEFORE_USER = r"""(?:\A|[\s"'`(:*\x1e\x{2000}-\x{10ffff}])"""
-_USUAL_USER = r"(?:root|[aA]dmin(?:istrator)?|sa|postgres|ubuntu|oracle|elastic|guest|[\w.-]+@[\w-]+\.[a-z.]+)"
+_USUAL_USER = r"root|[aA]dmin(?:istrator)?|sa|postgres|ubuntu|oracle|elastic|guest"
+_MAIL_HOST = r"@[\w-]+\.[a-z.]+"
 _SIGNING_IN = (
     r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\bssh |\bcred(?:ential)?s\b|\baccount )|登[录陆]|[账帐][号户密])"
 )
-_USUAL_PAIR = f"{_BEFORE_USER}{_USUAL_USER}{_SLASH_AND_PASSWORD}"
+_USUAL_PAIR = rf"{_BEFORE_USER}(?:{_USUAL_USER}|[\w.-]+{_MAIL_HOST}){_SLASH_AND_PASSWORD}"
 _PAIRS_IN_A_SENTENCE = (
     rf"{_SIGNING_IN}{IN_LINE}*?{_BEFORE_USER}[\w.-]+{_SLASH_AND_PASSWORD}",
     rf"(?:\b(?:[uU]se|[tT]ry|with|as) |用 ?)`?[\w.-]+{_SLASH_AND_PASSWORD}(?:{IN_LINE}*{_SIGNING_IN}|登[录陆])",
@@ -120,7 +121,7 @@ def _is_no_file(value: str) -> bool:
     return is_password_like(value) and not is_name and not is_code(value)
 
 
-def _pair_rule(pattern: str, accept: Callable[[str], bool]) -> Rule:
+def _pair_rule(pattern: str, accept: Callable[[str], bool], cue: str = "") -> Rule:
     """The sentence's own punctuation is no part of the password."""
     whole = pattern_rule(PASSWORD, pattern, lambda value: accept(value.rstrip(_PUNCTUATION)))
 
@@ -128,7 +129,7 @@ def _pair_rule(pattern: str, accept: Callable[[str], bool]) -> Rule:
         for start, end, kind in whole.find(data):
             yield Finding(start, start + len(data[start:end].rstrip(_PUNCTUATION.encode())), kind)
 
-    return Rule(whole.cue, find)
+    return Rule(cue or pattern, find)
 
 
 def _is_no_variable(value: str) -> bool:
@@ -152,8 +153,8 @@ SYNTAX_RULES = (
     pattern_rule("url-password", _SLASHED_ADDRESS, _is_no_port),
     pattern_rule("url-password", _ADDRESS_CUT_SHORT, _is_no_port),
     _pair_rule(_LOGIN_PAIR, _is_unlike_words),
-    _pair_rule(_USUAL_PAIR, _is_usual_users_password),
-    *(_pair_rule(pair, _is_no_file) for pair in _PAIRS_IN_A_SENTENCE),
+    _pair_rule(_USUAL_PAIR, _is_usual_users_password, cue=f"(?:{_USUAL_USER}|{_MAIL_HOST})`? ?/"),
+    *(_pair_rule(pair, _is_no_file, cue=_SIGNING_IN) for pair in _PAIRS_IN_A_SENTENCE),
     pattern_rule(PASSWORD, _NAMED_AFTERWARDS, _is_unlike_words),
     pattern_rule(PASSWORD, _EXPLAINED_AFTERWARDS, _is_unlike_words, cue=_EXPLANATION),
     pattern_rule(PASSWORD, _BRACED, _is_no_variable),
