@@ -49,7 +49,7 @@ def note(request: HttpRequest, key: str) -> HttpResponse:
     try:
         set_note(actor_of(request), session.session_id, note["text"], based_on)
     except NoteConflict:
-        context = {"session": session, "conflict": True, "typed": note["text"]}
+        context = {"session": session, "conflict": True, "typed": note["text"], "based_on": based_on}
         return render(request, "annotations/card.html", context, status=400)
     return render(request, "annotations/card.html", {"session": session})
 

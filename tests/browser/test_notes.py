@@ -56,6 +56,29 @@ def test_a_draft_outlives_a_conflict_and_a_reload(page, api):
         expect(page.locator(".note").get_by_text(theirs)).to_be_visible()
 
 
+@pytest.mark.parametrize("leave", ["back", "reload", "another tab"])
+def test_a_refused_draft_is_refused_again_wherever_the_warning_is_gone(page, api, leave):
+    api.post("/sessions/note", sessionId="s", text="theirs")
+    save(page)
+    expect(page.locator(".conflict")).to_be_visible()
+    field(page).fill("mine, reworded")
+    if leave == "back":
+        page.locator(".tabs").get_by_role("link", name="Files").click()
+        page.go_back()
+    elif leave == "reload":
+        page.reload()
+    else:
+        page = page.context.new_page()
+        page.goto(SESSION)
+    expect(field(page)).to_have_value("mine, reworded")
+    expect(page.locator(".conflict")).to_have_count(0)
+    save(page)
+    expect(page.locator(".conflict")).to_be_visible()
+    assert Note.objects.get().text == "theirs"
+    save(page)
+    expect(page.locator(".note p")).to_have_text("mine, reworded")
+
+
 def test_a_draft_outlives_archiving_until_it_is_discarded(page):
     page.get_by_text("Organise").click()
     with page.expect_navigation():

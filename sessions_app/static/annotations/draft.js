@@ -12,7 +12,8 @@
     const { text, version } = form.elements;
     const key = keyOf(form);
     if (isUnsaved(form)) {
-      const draft = JSON.stringify({ text: text.value, version: version.value });
+      // Only the form that shows a conflict may save over the other note. Anywhere else, the draft must be warned again.
+      const draft = JSON.stringify({ text: text.value, version: form.dataset.refusedVersion ?? version.value });
       stores.forEach((store) => store.setItem(key, draft));
     } else {
       // What another tab is still writing stays.
@@ -42,6 +43,7 @@
   document.addEventListener("click", ({ target }) => {
     if (!target.matches("[data-discard]")) return;
     target.form.elements.version.value = target.form.dataset.version;
+    delete target.form.dataset.refusedVersion;
     target.closest("#note").querySelector(".conflict")?.remove();
     show(target.form, target.form.dataset.saved);
   });
