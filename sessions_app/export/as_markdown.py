@@ -10,7 +10,7 @@ from sessions_app.lib.figures import when
 from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session
 from sessions_app.transcript.cards import Card, Plan, Todos
-from sessions_app.transcript.items import Item
+from sessions_app.transcript.items import Item, with_withdrawal
 from sessions_app.transcript.markup import is_too_intricate
 
 from .facts import facts, title_of
@@ -27,7 +27,7 @@ def write(session: Session, raw: bool) -> Iterator[bytes]:
     labels = _Labels()
 
     def show(items: list[Item]) -> str:
-        return "".join([f"{block}\n\n" for item in items for block in _blocks(item, labels)])
+        return "".join([f"{block}\n\n" for item in items for block in with_withdrawal(item, _blocks(item, labels))])
 
     yield from transcript(session, raw, show, _long_block)
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, astuple
 
-from sessions_app.dsh.fold.harvest import usage_by_slot
+from sessions_app.dsh.fold.harvest import Withdrawal, usage_by_slot
 from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.dsh.fold.reader import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
 from sessions_app.dsh.home.layout import unescape
@@ -58,6 +58,7 @@ class Batch:
     session: dict[str, Any]
     retracted_after: int | None = None  # the stored messages after this position were provisional
     messages: list[Row] = field(default_factory=list)
+    withdrawals: list[Withdrawal] = field(default_factory=list)
     blocks: list[tuple[int, bytes]] = field(default_factory=list)
     index: list[tuple[int, bytes]] = field(default_factory=list)
     touches: list[Row] = field(default_factory=list)
@@ -116,6 +117,7 @@ def _add_messages(batch: Batch, stretch: Stretch, mask: StretchMask) -> None:
                 mask.fact(entry.name),
                 int(entry.failed),
                 _encode(entry.detail).decode() if entry.detail else None,
+                entry.place,
                 unmasked,
             )
         )
@@ -130,6 +132,7 @@ def _batch(job: Job, stretch: Stretch, mask: StretchMask) -> Batch:
     seeded = bool(header and header.starts_inherited)
     batch = Batch(job, stretch.restarted, harvest.disowned, stretch.is_last, seeded, {}, stretch.retracted_after)
     _add_messages(batch, stretch, mask)
+    batch.withdrawals = harvest.withdrawals
     for (recorded, role), touch in harvest.touches.items():
         path = recorded if is_absolute(recorded) else os.path.join(job.attachments, *recorded.split("/"))
         # A path with a credential in it then names no file, so nothing can be done to that file from here.

@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from django.db import transaction
 
+from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import MirrorState, NamedPaths
@@ -18,8 +19,13 @@ from .rows import Batch
 
 _SESSIONS_PER_TRANSACTION = 50
 _ADD_MESSAGE = """
-    INSERT INTO sessions_app_message (id, source, turn, opens_turn, time, kind, name, failed, detail, unmasked)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))"""
+    INSERT INTO sessions_app_message
+        (id, source, turn, opens_turn, time, kind, name, failed, detail, place, unmasked)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))"""
+# A compaction's summary is logged after messages that the model is sent after it, so its place says nothing.
+_WITHDRAW = f"""
+    UPDATE sessions_app_message SET withdrawn = TRUE
+    WHERE id BETWEEN ?1 + ?2 AND ?1 + ?3 AND place BETWEEN ?4 AND ?5 AND kind != '{Kind.COMPACTION}'"""
 _ADD_TOUCH = """
     INSERT INTO sessions_app_sessionfile (session_id, path, path_key, role, position, first_time, last_time, calls)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
@@ -65,6 +71,8 @@ def write(batches: list[Batch], exclusions: Exclusions) -> None:
     execute_many(_ADD_TOUCH, chain.from_iterable(batch.touches for batch in batches))
     for batch in batches:
         _save_mentions(batch)
+        for withdrawal in batch.withdrawals:
+            execute(_WITHDRAW, [message_key(batch.job.pk, 0), *withdrawal])
         if batch.blocks:
             add_blocks(batch.blocks)
     execute_many(_ADD_USAGE, chain.from_iterable(batch.usage for batch in batches))

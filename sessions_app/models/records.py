@@ -62,6 +62,8 @@ class Message(models.Model):
     name = models.TextField()
     failed = models.BooleanField()
     detail = models.JSONField(null=True)
+    place = models.BigIntegerField(db_default=0)  # see TranscriptEntry
+    withdrawn = models.BooleanField(db_default=False)  # by a rewind, so that the model is no longer sent it
     # Empty unless something was masked. It comes last, so that SQLite reads the rest without following its pages.
     unmasked = models.TextField()
 

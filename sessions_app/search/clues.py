@@ -1,17 +1,18 @@
 """Take a query apart into clues, each of which can be looked for by itself and in several spellings."""
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from math import ceil
 from unicodedata import east_asian_width
 
-from sessions_app.mirror.index.tokens import is_unspaced, words_of
+from sessions_app.mirror.index.tokens import inner_words, is_unspaced, words_of
 
 from . import vocabulary
 from .fillers import filler_places, is_aside, is_filler
 from .query import Query, Term
-from .steps import FORMS, SCRIPT, SPELLING
+from .steps import FORMS, NAMES, SCRIPT, SPELLING
 
 # A word in fewer messages than this may be misspelt.
 _RARE = 5
@@ -22,6 +23,8 @@ _MOST_WORDS = 16
 _ASIDE = 0.3
 _FEWEST_WORDS_WITH_ASIDES = 4
 _SURE, _FORM, _NEAR, _RELATIVE, _DOUBTFUL = 1.0, 0.9, 0.8, 0.6, 0.4
+_NAME = re.compile(r"[A-Za-z0-9]+(?:_[A-Za-z0-9]+)*")
+_WORD_OF_NAME = re.compile("[A-Z]?[a-z]+[0-9]*|[A-Z0-9]+(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class Spelling:
     likeness: float = _SURE
     step: str = ""  # the widening that gave it, if it is not what was typed
     part_of: str = ""  # how to name it, if it is only a pair of characters
+
+    @property
+    def is_guess(self) -> bool:
+        """It may well be another word altogether."""
+        return self.likeness < _FORM
 
 
 @dataclass
@@ -70,9 +78,12 @@ class _Gathering:
         elif _is_meant_exactly(term):
             self.clues.append(Clue(self._spellings_of_whole(term), self._parts([1]), is_required=term.quoted))
         else:
+            first = len(self.sizes)
             for is_run, characters in groupby(term.text, is_unspaced):
                 if not self._is_full:
                     (self._add_run if is_run else self._add_words)("".join(characters))
+            if (parts := range(first, len(self.sizes))) and self._messages_with(restyled := _in_other_styles(term)):
+                self.clues.append(Clue(restyled, parts, weight=len(parts)))
 
     def _spellings_of_whole(self, term: Term) -> list[Spelling]:
         if any(map(is_unspaced, term.text)):
@@ -103,9 +114,11 @@ class _Gathering:
     def _spellings_of_word(self, word: str) -> list[Spelling]:
         same, related = vocabulary.forms(word)
         spellings = [Spelling(Term(word)), *(Spelling(Term(other), _FORM, FORMS) for other in same)]
+        spellings += _inside_names(spellings)
         messages = self._messages_with(spellings)
         spellings += [Spelling(Term(other), _RELATIVE, FORMS) for other in related]
-        if not (messages or related) and len(word) > 1:
+        # The first word of a name is found as its start, and there may be more such names than were listed.
+        if (not (messages or related) and len(word) > 1) or len(related) == vocabulary.MOST_FORMS:
             spellings.append(_unfinished(word))
         if messages < _RARE and self.respelt < _MOST_RESPELT:
             self.respelt += 1
@@ -113,7 +126,8 @@ class _Gathering:
             likeness = _DOUBTFUL if messages else _NEAR
             nearest = [other for other in vocabulary.near_spellings(word) if other not in same + related]
             their_forms = [] if messages or not nearest else vocabulary.forms(nearest[0])[0]
-            spellings += [Spelling(Term(other), likeness, SPELLING) for other in nearest]
+            respelt = [Spelling(Term(other), likeness, SPELLING) for other in nearest]
+            spellings += respelt + _inside_names(respelt)
             spellings += [Spelling(Term(other), likeness * _FORM, SPELLING) for other in their_forms]
         return spellings
 
@@ -144,6 +158,29 @@ class _Gathering:
             if first in places and second in places and (first + second).isascii() and (first + second).isalnum():
                 joined = [Spelling(Term(first + second + ending), _FORM, FORMS) for ending in ("", "s")]
                 self.clues.append(Clue(joined, range(places[first].start, places[second].stop), weight=1.5))
+
+
+def _inside_names(spellings: list[Spelling]) -> list[Spelling]:
+    return [
+        replace(
+            each, term=Term.inside_name(each.term.text), likeness=min(each.likeness, _FORM), step=each.step or NAMES
+        )
+        for each in spellings
+        if each.term.text.isascii()
+    ]
+
+
+def _in_other_styles(term: Term) -> list[Spelling]:
+    """`fromWarehouse` may be `from_warehouse`, and either may be part of `loadInvoiceFromWarehouse`."""
+    name = _NAME.search(term.capitalised)
+    words = _WORD_OF_NAME.findall(name[0]) if name and name[0].lower() == term.text else []
+    if len(words) < 2:
+        return []
+    spellings = [Spelling(Term(" ".join(words).lower()), _FORM, FORMS)] * (len(term.words) == 1)
+    if inner := inner_words(f"a{''.join(word.capitalize() for word in words)}".encode()):
+        inside = Term("".join(term.words), inner=tuple(word.decode().lower() for word in inner))
+        spellings.append(Spelling(inside, _FORM, NAMES))
+    return spellings
 
 
 def _unfinished(text: str) -> Spelling:

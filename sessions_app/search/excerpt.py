@@ -11,7 +11,7 @@ from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import find_sessions
-from sessions_app.dsh.fold.harvest import Source
+from sessions_app.dsh.fold.harvest import Kind, Source
 from sessions_app.lib.figures import when
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.refusals import NotFound, Refusal
@@ -28,6 +28,8 @@ MOST_RADIUS = 10
 _HIT_ID = re.compile(r"(?:(.*):)?(\d{1,9})(?:@(\d{1,9}))?", re.ASCII | re.DOTALL)
 # A piece cut shorter than this says nothing.
 _SHORTEST_PIECE = 12
+# A turn's last reply may only say "Done", after one that said how.
+_CLOSING_REPLIES = 3
 Part = TypeVar("Part")
 
 
@@ -57,7 +59,7 @@ class _Piece:
     text: str
     matches: Sequence[int] = (0,)  # where in the text they are, in order
     position: int = 0
-    is_hit: bool = True
+    is_essential: bool = True  # a hit, or the reply that ends its turn
 
     @property
     def whole(self) -> str:
@@ -101,12 +103,12 @@ class _Passage:
         return self.heading.whole + "".join(piece.whole for piece in self.pieces)
 
     def fitted(self, budget: Budget) -> str:
-        """The heading first, then the hits, and their surroundings with what is left."""
+        """The heading first, then what is essential, and the surroundings with what is left."""
         heading = self.heading.fitted(budget)
         budget = budget.less(heading)
         texts: dict[int, str] = {}
-        for is_hit in (True, False) if heading else ():
-            chosen = [piece for piece in self.pieces if piece.is_hit == is_hit]
+        for is_essential in (True, False) if heading else ():
+            chosen = [piece for piece in self.pieces if piece.is_essential == is_essential]
             fitted = _share(chosen, budget, lambda piece: piece.whole, _Piece.fitted)
             texts |= {piece.position: text for piece, text in zip(chosen, fitted, strict=True)}
             budget = budget.less("".join(fitted))
@@ -219,12 +221,32 @@ def _passage(session: Session, hit_ids: list[str], radius: int, budget: Budget) 
         if found.message:
             matches.setdefault(found.message, []).append(found.match)
     pieces = {hit.position: _piece(hit, sorted(places), budget) for hit, places in matches.items()}
-    for hit in matches:
+    for hit in matches if radius else ():
         before, after = _readable(session, last=hit.position - 1).reverse(), _readable(session, hit.position + 1)
-        for neighbour in [*before[:radius], *after[:radius]]:
+        answer = _answer_to(hit, session)
+        for neighbour in [*before[:radius], *after[:radius], *answer]:
             pieces.setdefault(neighbour.position, _piece(neighbour, [], budget))
+        if answer:
+            pieces[answer[-1].position].is_essential = True
     time = min((hit.time for hit in matches), default=to_millis(session.created_at))
     return _Passage(session, time, hit_ids, [pieces[position] for position in sorted(pieces)])
+
+
+def _answer_to(hit: Message, session: Session) -> list[Message]:
+    """The replies that end the hit's turn, however many tool calls come first.
+
+    If that turn broke off, they are those of the next one that has any, after the prompt that it began with.
+    """
+    later = _readable(session, hit.position).filter(withdrawn=hit.withdrawn)
+    first = later.filter(kind=Kind.REPLY).first()
+    if not first:
+        return []
+    following = Message.objects.of(session, first.position + 1).filter(opens_turn=True).only("id").first()
+    turn = later.filter(id__lt=following.id) if following else later
+    replies = list(turn.filter(kind=Kind.REPLY).reverse()[:_CLOSING_REPLIES])[::-1]
+    if first.turn == hit.turn:
+        return replies
+    return [*turn.filter(kind=Kind.PROMPT, turn=first.turn)[:1], *replies]
 
 
 def _piece(message: Message, matches: list[int], budget: Budget) -> _Piece:
@@ -233,5 +255,5 @@ def _piece(message: Message, matches: list[int], budget: Budget) -> _Piece:
     # More than the whole budget before the first match, or after the last, can never be shown.
     start, end = max(0, places[0] - budget.chars - 1), places[-1] + budget.chars + 1
     text = printable(readable(message.text[start:end]).replace("\r", " "))
-    label = Source(message.source or 0).name.lower()
+    label = Source(message.source or 0).name.lower() + ", withdrawn" * message.withdrawn
     return _Piece(f"[{label}] ", text, [place - start for place in places], message.position, bool(matches))

@@ -71,7 +71,29 @@ def find(text: str, scope: Scope, may_widen: bool = True) -> Findings:
     if may_widen and is_few and query.wanted:
         candidates = widen(pasted if literal_keys else query, matcher, [session.pk for session in findings.sessions])
         findings = _with_candidates(findings, candidates)
+    elif may_widen and not findings.further:
+        findings = _with_hits_inside_names(findings, query, matcher)
     return findings
+
+
+def _with_hits_inside_names(findings: Findings, query: Query, matcher: Matcher) -> Findings:
+    """A word in a name is the very word that was typed, so it is listed even where exact hits are not few."""
+    plain = [term for term in query.wanted if term.words == [term.text] and not (term.quoted or term.prefix)]
+    inside = {term: inner for term in plain if most_matches(Query.of([inner := Term.inside_name(term.text)]))}
+    if not inside:
+        return findings
+    choices = tuple((*choice, *(inside[term] for term in choice if term in inside)) for choice in query.choices)
+    exact = {key for session in findings.sessions for key in session.keys}
+    _, keys = rank(replace(query, choices=choices), matcher, _MOST_REGROUPED + len(exact))
+    added = [session._replace(is_exact=False) for session in _by_session([k for k in keys if k not in exact], set())]
+    if not added:
+        return findings
+    return replace(
+        findings,
+        sessions=joined(findings.sessions, added),
+        terms=[*findings.terms, *inside.values()],
+        widened=[*findings.widened, Widening(steps.NAMES, [term.text for term in inside])],
+    )
 
 
 def _literal_hits(query: Query, pasted: Query, matcher: Matcher) -> list[int]:

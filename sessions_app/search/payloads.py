@@ -17,6 +17,7 @@ class HitPayload(TypedDict):
     workspace: str | None
     time: str
     source: str
+    withdrawn: bool
     snippet: str
     highlights: list[list[int]]
     contextBefore: str
@@ -79,6 +80,7 @@ def _hit_payload(hit: Hit) -> HitPayload:
         "workspace": session.cwd or None,
         "time": iso(from_millis(hit.time)),
         "source": hit.source,
+        "withdrawn": hit.withdrawn,
         "snippet": hit.snippet.text,
         "highlights": [list(mark) for mark in hit.snippet.marks],
         "contextBefore": hit.before,

@@ -2,15 +2,22 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from django.utils.translation import gettext_noop
 
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import fold
-from sessions_app.mirror.index.symbols import LONGEST_TOKEN, OPERATORS
-from sessions_app.mirror.index.tokens import is_word, symbols_of, unaccented, words_of
+from sessions_app.mirror.index.tokens import (
+    LONGEST_OPERATOR,
+    NAME_MARK,
+    OPERATORS,
+    is_word,
+    symbols_of,
+    unaccented,
+    words_of,
+)
 
 MOST_CHARACTERS = 2000
 MOST_TERMS = 64
@@ -33,6 +40,13 @@ class Term:
     quoted: bool = False
     # Its minus is part of it, as in `-lssl`, and may not be the hyphen of a longer word.
     is_flag: bool = False
+    # If it is to be found inside a camelCase name: those of its words that the index knows there.
+    inner: tuple[str, ...] = ()
+    capitalised: str = field(default="", compare=False)  # as it was typed
+
+    @classmethod
+    def inside_name(cls, word: str) -> "Term":
+        return cls(word, inner=(word,))
 
     @cached_property
     def words(self) -> list[str]:
@@ -41,6 +55,8 @@ class Term:
     @cached_property
     def phrase(self) -> str:
         """What to ask the index. Empty for symbols of which it knows nothing."""
+        if self.inner:
+            return " ".join(f'"{NAME_MARK}{word}"' for word in self.inner)
         if self.words:
             return f'"{" ".join(self.words)}"{"*" * self.prefix}'
         return " ".join(f'"{token}"' for token in symbols_of(self.text))
@@ -48,7 +64,9 @@ class Term:
     @cached_property
     def literals(self) -> list[str]:
         """The index ignores most punctuation, so these parts are checked against the text itself."""
-        is_indexed_operator = 1 < len(self.text) <= LONGEST_TOKEN and not self.text.strip(OPERATORS)
+        if self.inner:
+            return [] if self.inner == (self.text,) else [self.text]
+        is_indexed_operator = 1 < len(self.text) <= LONGEST_OPERATOR and not self.text.strip(OPERATORS)
         if is_indexed_operator:
             return []
         return [comparable(part) for part in self.text.split() if not is_word(part)]
@@ -125,7 +143,7 @@ def _terms(text: str, keep_arrows: bool = False) -> list[tuple[str, Term]]:
         body = body.rstrip("*")
         # One mark alone is an operator that is still being typed.
         if len(body) > 1 or body.isalnum() or not body.isascii():
-            terms.append((match[0], Term(body, bool(minus), prefix, quoted=not word)))
+            terms.append((match[0], Term(body, bool(minus), prefix, quoted=not word, capitalised=match[0])))
     if len({term for _, term in terms}) > MOST_TERMS:
         raise Refusal(gettext_noop("A search can have at most %(most)s words."), most=MOST_TERMS)
     return terms

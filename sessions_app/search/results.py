@@ -36,7 +36,7 @@ _SESSIONS = """
     FROM sessions_app_session
     WHERE id IN (SELECT value FROM json_each(%s)) AND searchable_from IS NOT NULL AND NOT trashed"""
 _NEIGHBOUR = """SELECT id, source, detail FROM sessions_app_message
-    WHERE id > ? AND id < ? AND source IS NOT NULL ORDER BY id {} LIMIT 1"""
+    WHERE id > ? AND id < ? AND source IS NOT NULL AND withdrawn <= ? ORDER BY id {} LIMIT 1"""
 _CALLS = f"""SELECT id, source, detail FROM sessions_app_message
     WHERE id > ? AND id < ? AND turn = ? AND kind = '{Kind.TOOL_CALL}' AND source != {int(Source.TOOL)}"""
 
@@ -48,6 +48,7 @@ class Hit:
     source: str
     time: int
     snippet: snippets.Snippet
+    withdrawn: bool
     before: str = ""
     after: str = ""
 
@@ -128,14 +129,16 @@ class _Reader:
 
     def add_hit(self, group: Group, index_key: int) -> Hit:
         session, key, source = group.session, index_key & KEY_MASK, Source(index_key >> SOURCE_SHIFT)
-        row = execute("SELECT time, turn FROM sessions_app_message WHERE id = ?", [key]).fetchone()
-        time, turn = row or (session.first_message_time, 1)
-        hit = Hit(session, key & LAST_POSITION, source.name.lower(), time, self._snippet(index_key))
+        row = execute("SELECT time, turn, withdrawn FROM sessions_app_message WHERE id = ?", [key]).fetchone()
+        time, turn, withdrawn = row or (session.first_message_time, 1, False)
+        hit = Hit(session, key & LAST_POSITION, source.name.lower(), time, self._snippet(index_key), bool(withdrawn))
         # Both ends lie outside what is shown, and nothing up to `withheld` may be.
         withheld = message_key(session.pk, session.searchable_from or 0)
         low, middle = max(key - _REACH, withheld), max(key, withheld)
         high = middle + _REACH
-        hit.before, hit.after = self._neighbour("DESC", low, key), self._neighbour("ASC", middle, high)
+        # Neighbours bear no mark, so those of a live hit are live too.
+        hit.before = self._neighbour("DESC", low, key, withdrawn)
+        hit.after = self._neighbour("ASC", middle, high, withdrawn)
         if min(len(group.files), len(group.commands)) < _MOST_INVOLVED:
             for call_key, call_source, detail in execute(_CALLS, [low, high, turn]).fetchall():
                 self._add_call(group, call_key, call_source, detail)
@@ -150,8 +153,8 @@ class _Reader:
             return snippets.cut_for_reading(text, self._pattern, is_markdown=source in _IN_MARKDOWN)
         return snippets.cut(text, self._pattern)
 
-    def _neighbour(self, order: str, low: int, high: int) -> str:
-        if not (row := execute(_NEIGHBOUR.format(order), [low, high]).fetchone()):
+    def _neighbour(self, order: str, low: int, high: int, may_be_withdrawn: bool) -> str:
+        if not (row := execute(_NEIGHBOUR.format(order), [low, high, may_be_withdrawn]).fetchone()):
             return ""
         key, source, detail = row
         text = result_of(self._opening(key), detail and msgspec.json.decode(detail)).body

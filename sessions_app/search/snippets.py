@@ -1,7 +1,7 @@
 """Cut the part of a message that matched. Messages are stored masked, so no cut can bare a credential."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -56,8 +56,22 @@ class Snippet:
 
 
 def matcher(terms: Iterable[Term]) -> re.Pattern[str]:
-    patterns = dict.fromkeys(map(_pattern, sorted(terms, key=lambda term: -len(term.text))))
+    """Its one group is for words inside names, which only their capitals can confirm."""
+    longest_first = sorted(terms, key=lambda term: -len(term.text))
+    patterns = list(dict.fromkeys(_pattern(term) for term in longest_first if not term.inner))
+    if inner := dict.fromkeys(re.escape(term.text) for term in longest_first if term.inner):
+        patterns.append(f"({'|'.join(inner)})")
     return re.compile("|".join(patterns) or "(?!)")
+
+
+def _matches(text: str, pattern: re.Pattern[str], may_overlap: bool = False) -> Iterator[re.Match[str]]:
+    plain, at = _plain(text), 0
+    while match := pattern.search(plain, at):
+        start, end = match.span()
+        is_true = not match.lastindex or (text[start].isupper() and not text[end : end + 1].islower())
+        at = max(end, start + 1) if is_true and not may_overlap else start + 1
+        if is_true:
+            yield match
 
 
 def _pattern(term: Term) -> str:
@@ -86,10 +100,10 @@ def squeeze(text: str) -> str:
 
 def cut(text: str, pattern: re.Pattern[str]) -> Snippet:
     """Around the first match."""
-    first = pattern.search(_plain(text))
+    first = next(_matches(text, pattern), None)
     focus, reach = first.span() if first else (0, 0)
     shown = _around(text, focus, reach)
-    return Snippet(shown, [match.span() for match in pattern.finditer(_plain(shown))], focus)
+    return Snippet(shown, [match.span() for match in _matches(shown, pattern)], focus)
 
 
 def cut_for_reading(text: str, pattern: re.Pattern[str], is_markdown: bool) -> Snippet:
@@ -101,7 +115,7 @@ def cut_for_reading(text: str, pattern: re.Pattern[str], is_markdown: bool) -> S
         bare = without_marks(text[start:end])
         if (place := _richest(bare, pattern)) != (0, 0) or not reach:
             shown = _around(bare, *place)
-    return Snippet(shown, _joined_marks(_plain(shown), pattern), focus)
+    return Snippet(shown, _joined_marks(shown, pattern), focus)
 
 
 def cut_passage(text: str, start: int) -> Snippet:
@@ -117,7 +131,7 @@ def _around(text: str, focus: int, reach: int) -> str:
 
 
 def _richest(text: str, pattern: re.Pattern[str]) -> tuple[int, int]:
-    matches = [(*match.span(), match[0]) for match in islice(pattern.finditer(_plain(text)), _MOST_PLACES_COMPARED)]
+    matches = [(*match.span(), match[0]) for match in islice(_matches(text, pattern), _MOST_PLACES_COMPARED)]
 
     def words_in_view(at: int) -> int:
         return len({word for _, end, word in matches[at:] if end <= matches[at][1] + _AFTER})
@@ -128,10 +142,8 @@ def _richest(text: str, pattern: re.Pattern[str]) -> tuple[int, int]:
 def _joined_marks(text: str, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
     """Pairs of Chinese characters overlap, and make one mark together."""
     marks: list[tuple[int, int]] = []
-    at = 0
-    while match := pattern.search(text, at):
+    for match in _matches(text, pattern, may_overlap=True):
         start, end = match.span()
-        at = start + 1
         if marks and start <= marks[-1][1]:
             start, earlier_end = marks.pop()
             end = max(end, earlier_end)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from django.utils.translation import gettext, gettext_noop, pgettext
 
 LITERAL, FORMS, SCRIPT, SPELLING = "literal", "forms", "script", "spelling"
-WORDS, SESSION, PARTIAL = "words", "session", "partial"
+NAMES, WORDS, SESSION, PARTIAL = "names", "words", "session", "partial"
 MEANING, UNEMBEDDED = "meaning", "unembedded"
 # In the order in which they are told.
 SENTENCES = {
     LITERAL: gettext_noop("Also as pasted, with %(words)s."),
     FORMS: gettext_noop("Also other forms: %(words)s."),
+    NAMES: gettext_noop("Also inside camelCase names: %(words)s."),
     SCRIPT: gettext_noop("Also in Simplified or Traditional Chinese: %(words)s."),
     SPELLING: gettext_noop("Also near spellings: %(words)s."),
     WORDS: gettext_noop("Also the main words by themselves, in any order."),

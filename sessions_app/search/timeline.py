@@ -52,6 +52,7 @@ class Step(msgspec.Struct):
     text: str
     label: str = ""
     failed: bool = False
+    withdrawn: bool = False
 
 
 @dataclass
@@ -75,6 +76,7 @@ class _Row(msgspec.Struct, gc=False):
     kind: str
     name: str
     failed: bool
+    withdrawn: bool
     stored_detail: str | None
 
     @property
@@ -92,10 +94,12 @@ def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> lis
     def step_of(row: _Row) -> Step:
         is_call = row.kind == Kind.TOOL_CALL
         text = call_headline(row.arguments(texts), session.cwd) if is_call else texts.opening(row.key, _READ_LENGTH)
-        return Step(row.key & LAST_POSITION, row.time, _shortened(text), row.name if is_call else "", row.failed)
+        label = row.name if is_call else ""
+        return Step(row.key & LAST_POSITION, row.time, _shortened(text), label, row.failed, row.withdrawn)
 
     def file_step(touch: tuple[int, int, str, str]) -> Step:
         position, time, path, role = touch
+        # No mark: a rewind takes back what was said, and leaves the files as they are.
         return Step(position, time, _shortened(call_headline({"path": path}, session.cwd)), gettext(ROLES[role]))
 
     rows = _rows_by_stage(session, texts)
@@ -110,7 +114,7 @@ def _rows_by_stage(session: Session, texts: TextReader) -> dict[str, list[_Row]]
     calls: dict[int, _Row] = {}
     endings: dict[int, _Row] = {}
     own = Message.objects.of(session, session.inherited_count + 1).filter(_IS_STEP)
-    columns = own.values_list("id", "turn", "time", "kind", "name", "failed", Cast("detail", TextField()))
+    columns = own.values_list("id", "turn", "time", "kind", "name", "failed", "withdrawn", Cast("detail", TextField()))
     for row in starmap(_Row, columns):
         if row.kind == Kind.TOOL_CALL:
             calls[row.key & LAST_POSITION] = row
@@ -148,6 +152,7 @@ class StepPayload(TypedDict):
     label: str
     text: str
     failed: bool
+    withdrawn: bool
 
 
 class StagePayload(TypedDict):
@@ -164,7 +169,14 @@ class TimelineReply(TypedDict):
 def timeline_reply(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> TimelineReply:
     def payload(step: Step) -> StepPayload:
         link, time = message_id(session.session_id, step.position), iso(from_millis(step.time))
-        return {"messageId": link, "time": time, "label": step.label, "text": step.text, "failed": step.failed}
+        return {
+            "messageId": link,
+            "time": time,
+            "label": step.label,
+            "text": step.text,
+            "failed": step.failed,
+            "withdrawn": step.withdrawn,
+        }
 
     stages: list[StagePayload] = [
         {"stage": stage.name, "items": [payload(step) for step in stage.head + stage.tail], "omitted": stage.omitted}

@@ -10,6 +10,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from sessions_app.mirror.index import parts
+from sessions_app.mirror.index.tokens import NAME_MARK
 from sessions_app.sql import execute
 
 # Listing words reads all their entries in the index, so only a narrow range of it is ever listed.
@@ -19,7 +20,7 @@ _LONGEST_ENDING = 5
 _SHORTEST_MISSPELT = 4
 _SHORTEST_MISSPELT_TWICE = 8
 _LONGEST_WORD = 40
-_MOST_FORMS = 8
+MOST_FORMS = 8
 _MOST_SPELLINGS = 4
 # What a stemmer cannot know.
 _IRREGULAR = (
@@ -33,18 +34,20 @@ _IRREGULAR = (
 _CONVERSIONS = ("t2s", "s2t", "s2tw", "tw2sp", "s2twp")
 
 
-def _commonest_first(template: str, value: str) -> list[str]:
-    query = f"SELECT term FROM ({parts.union(template)}) GROUP BY term ORDER BY sum(doc) DESC, term"
-    return [word for (word,) in execute(query, [value])]
+def _commonest_first(condition: str, values: list[str]) -> list[str]:
+    """The words that meet the condition for one of the values, by themselves or inside a name."""
+    template = f"SELECT term, doc FROM json_each(?1) CROSS JOIN {{words}} ON {condition}"
+    query = f"""SELECT ltrim(term, '{NAME_MARK}') AS word FROM ({parts.union(template)})
+        GROUP BY word ORDER BY sum(doc) DESC, word"""
+    return [word for (word,) in execute(query, [json.dumps(values + [NAME_MARK + value for value in values])])]
 
 
 def _starting_with(head: str) -> list[str]:
-    return _commonest_first("SELECT term, doc FROM {words} WHERE term >= ?1 AND term < ?1 || char(0x10ffff)", head)
+    return _commonest_first("term >= value AND term < value || char(0x10ffff)", [head])
 
 
 def _held(words: set[str]) -> list[str]:
-    template = "SELECT term, doc FROM json_each(?1) CROSS JOIN {words} ON term = value"
-    return _commonest_first(template, json.dumps(sorted(words)))
+    return _commonest_first("term = value", sorted(words))
 
 
 def _is_plain(word: str, shortest: int) -> bool:
@@ -59,13 +62,13 @@ def forms(word: str) -> tuple[list[str], list[str]]:
     stem_of = _stemmer().stemWord
     stem = stem_of(word)
     stems = {other: stem_of(other) for other in _alike(word, stem) if other != word}
-    same = [other for other in stems if stems[other] == stem][:_MOST_FORMS]
+    same = [other for other in stems if stems[other] == stem][:MOST_FORMS]
     related = [other for other in stems if stems[other] != stem and _is_related(word, stem, other, stems[other])]
     for family in (family.split("/") for family in _IRREGULAR.split()):
         if stem in map(stem_of, family):
             root = stem_of(family[0])
-            same += family + [other for other in _alike(family[0], root) if stem_of(other) == root][:_MOST_FORMS]
-    return [other for other in dict.fromkeys(same) if other != word], related[:_MOST_FORMS]
+            same += family + [other for other in _alike(family[0], root) if stem_of(other) == root][:MOST_FORMS]
+    return [other for other in dict.fromkeys(same) if other != word], related[:MOST_FORMS]
 
 
 def _alike(word: str, stem: str) -> list[str]:
@@ -77,7 +80,8 @@ def _alike(word: str, stem: str) -> list[str]:
 def _is_related(word: str, stem: str, other: str, other_stem: str) -> bool:
     goes_on = other.startswith(word) or (len(stem) >= _SHORTEST_ROOT and other_stem.startswith(stem))
     is_root = word.startswith(other_stem) and len(other_stem) >= max(_SHORTEST_ROOT, len(word) - _LONGEST_ENDING)
-    return goes_on or is_root
+    # One letter more makes another word: `stripe` does not come from `strip`.
+    return goes_on or (is_root and len(word) - len(other_stem) > 1)
 
 
 def near_spellings(word: str) -> list[str]:

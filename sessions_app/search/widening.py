@@ -49,8 +49,11 @@ class Candidate:
     # By index key, then by the clue's number.
     messages: dict[int, dict[int, _Sighting]] = field(default_factory=lambda: defaultdict(dict))
     strongest: dict[int, float] = field(default_factory=dict)  # by the clue's number
+    surest: dict[int, float] = field(default_factory=dict)  # the same, whatever the source
     score: float = 0
     coverage: float = 0  # the share of the query that it accounts for
+    # The same, with each word counted by how rare it is and how sure its spelling is.
+    weighted_coverage: float = 0
     keys: list[int] = field(default_factory=list)  # its hits, best first
     whole_keys: list[int] = field(default_factory=list)  # the best that account for the query by themselves
     is_spread: bool = False  # no one message has all that the session has
@@ -67,7 +70,8 @@ def widen(query: Query, matcher: Matcher, exact_sessions: Collection[int]) -> li
 
     def is_close(candidate: Candidate) -> bool:
         has_several = candidate.coverage >= max(_LEAST_COVERAGE, _FEWEST_WORDS / search.words)
-        return (candidate.coverage > 1 / 2 or has_several) and candidate.score >= best * _LEAST_SHARE_OF_BEST_SCORE
+        has_most = max(candidate.coverage, candidate.weighted_coverage) > 1 / 2
+        return (has_most or has_several) and candidate.score >= best * _LEAST_SHARE_OF_BEST_SCORE
 
     return [candidate for candidate in candidates if candidate.coverage == 1 or is_close(candidate)]
 
@@ -79,9 +83,31 @@ class _Search:
         self._count = cache(lambda term: most_matches(Query.of([term])))
         self._clues, self._sizes = clues_of(query, self._count)
         self.words = sum(self._sizes)
+        self._clues_by_part = [
+            [number for number, clue in enumerate(self._clues) if part in clue.parts]
+            for part in range(len(self._sizes))
+        ]
         self._documents = most_matches(Query.of([]))
-        self._counts = [sum(self._count(spelling.term) for spelling in clue.spellings) for clue in self._clues]
+        self._counts_with_guesses = [self._messages_with(clue.spellings) for clue in self._clues]
+        # A rare word is no less rare for looking like a common one.
+        self._counts = [
+            self._messages_with([spelling for spelling in clue.spellings if not spelling.is_guess]) or count
+            for clue, count in zip(self._clues, self._counts_with_guesses, strict=True)
+        ]
         self._found: dict[int, Candidate] = {}
+
+    def _messages_with(self, spellings: list[Spelling]) -> int:
+        return sum(self._count(spelling.term) for spelling in spellings)
+
+    def _rarity(self, count: int) -> float:
+        return log((self._documents + 1) / min(max(count, 1), self._documents or 1))
+
+    def _trust(self, number: int, spelling: Spelling) -> float:
+        """A guess counts for less the commoner it is than the word that was typed."""
+        if not spelling.is_guess:
+            return spelling.likeness
+        typed, guessed = self._rarity(self._counts[number]), self._rarity(self._counts_with_guesses[number])
+        return spelling.likeness * (guessed / typed if typed else 1)
 
     def candidates(self, exact_sessions: Collection[int]) -> list[Candidate]:
         unfinished = self._gather_rarest()
@@ -113,7 +139,8 @@ class _Search:
     def _gather(self, number: int, spelling: Spelling, most: int = -1, sessions: set[int] | None = None) -> int:
         """Titles, prompts and replies come first in the index, so those are what a limit leaves."""
         keys = self._matcher.matches(Query(((spelling.term,),), self._unwanted), sessions).keys(most)
-        sightings = [_Sighting(spelling.likeness * _WEIGHTS[source], spelling) for source in Source]
+        trust = self._trust(number, spelling)
+        sightings = [_Sighting(trust * _WEIGHTS[source], spelling) for source in Source]
         for pk, own_keys in groupby(keys, session_of):
             candidate = self._found.get(pk) or self._found.setdefault(pk, Candidate(pk))
             run = list(own_keys)
@@ -124,6 +151,7 @@ class _Search:
             # The first has the weightiest source.
             strength = sightings[run[0] >> SOURCE_SHIFT].strength
             candidate.strongest[number] = max(strength, candidate.strongest.get(number, 0))
+            candidate.surest[number] = max(trust, candidate.surest.get(number, 0))
         return len(keys)
 
     def _surprise(self, number: int, messages: int = 1) -> float:
@@ -150,13 +178,14 @@ class _Search:
             for key, seen in candidate.messages.items()
         }
         candidate.coverage = self._coverage(strongest)
+        candidate.weighted_coverage = self._weighted_coverage(candidate.surest)
         best_first = sorted(scores, key=scores.__getitem__, reverse=True)
         best = best_first[:_MOST_HITS_PER_SESSION]
         candidate.whole_keys = [key for key in best if self._coverage(candidate.messages[key]) == 1]
         candidate.keys = list(dict.fromkeys(self._telling(candidate, best_first) + candidate.whole_keys))
         candidate.is_spread = self._coverage(candidate.messages[candidate.keys[0]]) < candidate.coverage
         overall = sum(self._surprise(number, max(length, 1)) * strength for number, strength in strongest.items())
-        candidate.score = (overall + scores[candidate.keys[0]] / 2) * candidate.coverage
+        candidate.score = (overall + scores[candidate.keys[0]] / 2) * candidate.weighted_coverage
         return candidate
 
     def _telling(self, candidate: Candidate, best_first: list[int]) -> list[int]:
@@ -175,3 +204,13 @@ class _Search:
     def _coverage(self, numbers: Collection[int]) -> float:
         parts = {part for number in numbers for part in self._clues[number].parts}
         return sum(self._sizes[part] for part in parts) / self.words
+
+    def _weighted_coverage(self, trusts: dict[int, float]) -> float:
+        """A word that no message has counts as the rarest."""
+        whole = found = 0.0
+        for size, numbers in zip(self._sizes, self._clues_by_part, strict=True):
+            if numbers:
+                worth = size * self._rarity(max(self._counts[number] for number in numbers))
+                whole += worth
+                found += worth * max(trusts.get(number, 0) for number in numbers)
+        return found / whole if whole else 0

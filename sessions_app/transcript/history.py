@@ -26,6 +26,7 @@ class HistoryMessage(TypedDict):
     name: str | None
     failed: bool
     inherited: bool
+    withdrawn: bool
     callId: str | None
 
 
@@ -57,6 +58,7 @@ def history(actor: Actor, session: Session, offset: int, limit: int | None, raw:
                 "name": message.name or None,
                 "failed": message.failed,
                 "inherited": message.position <= session.inherited_count,
+                "withdrawn": message.withdrawn,
                 "callId": message_id(session.session_id, call) if call else None,
             }
         )

@@ -40,6 +40,7 @@ _NOTICES = {
     "approval-rejected": gettext_noop("Rejected"),
     "approval-cancelled": gettext_noop("The request for approval was withdrawn"),
     "approval-unavailable": gettext_noop("Nobody could be asked for approval"),
+    "rewound": gettext_noop("Earlier messages were withdrawn, and the model is no longer sent them"),
     "older-generation": gettext_noop("An older DSH added the turns below to an older log"),
 }
 # By the key in a message's detail.
@@ -110,6 +111,10 @@ class Item:
     @property
     def caveats(self) -> list[str]:
         return [gettext(caveat) for key, caveat in _CAVEATS.items() if self.detail.get(key)]
+
+    @property
+    def withdrawal(self) -> str:
+        return gettext("Withdrawn") if self.message.withdrawn else ""
 
     @property
     def shown(self) -> str:
@@ -222,6 +227,13 @@ def _outlined(value: Any, indent: str = "\n") -> str:
         pairs = value.items() if isinstance(value, dict) else enumerate(value, 1)
         return "".join(f"{indent}  {name}: {_outlined(inner, indent + '  ')}" for name, inner in pairs)
     return value if isinstance(value, str) else json_text(value)
+
+
+def with_withdrawal(item: Item, lines: Iterator[str]) -> Iterator[str]:
+    """An item as text. If it was withdrawn, its first line, which is its heading, says so."""
+    if item.withdrawal and (heading := next(lines, None)):
+        yield f"{heading} · {item.withdrawal}"
+    yield from lines
 
 
 def pair(items: list[Item]) -> list[Item]:

@@ -182,6 +182,7 @@ class Opener(NamedTuple):
     turn: int
     words: str
     is_spoken: bool
+    withdrawn: bool
 
 
 def outline(session: Session, first: int) -> list[Opener]:
@@ -190,7 +191,7 @@ def outline(session: Session, first: int) -> list[Opener]:
     for message in Message.objects.of(session, first).filter(opens_turn=True).defer("unmasked")[: OUTLINE_PAGE + 1]:
         words = "" if message.kind == Kind.TOOL_CALL else message.opening(_OUTLINE_WIDTH)
         is_spoken = message.kind in (Kind.PROMPT, Kind.DELEGATION)
-        openers.append(Opener(message.position, message.turn, words or message.name, is_spoken))
+        openers.append(Opener(message.position, message.turn, words or message.name, is_spoken, message.withdrawn))
     return openers
 
 

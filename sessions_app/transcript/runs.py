@@ -47,7 +47,7 @@ class Run:
 
 def runs_of(items: list[Item]) -> list[Run]:
     runs = []
-    for is_work, group in groupby(items, _is_work):
+    for (is_work, _), group in groupby(items, lambda item: (_is_work(item), item.message.withdrawn)):
         stretch = list(group)
         if is_work and sum(item.is_tool for item in stretch) >= _FEWEST_CALLS:
             runs.append(Run(stretch, is_folded=True))

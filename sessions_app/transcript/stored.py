@@ -23,6 +23,7 @@ class Entry(msgspec.Struct, gc=False):
     kind: str
     name: str
     failed: bool
+    withdrawn: bool
 
 
 def entries(messages: QuerySet[Message], reveal: bool) -> Iterator[tuple[Entry, bytes]]:

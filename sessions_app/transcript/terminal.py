@@ -10,7 +10,7 @@ from sessions_app.lib.text import one_line, printable
 from sessions_app.models import Session
 
 from .cards import Card, Plan, Todos
-from .items import Item, readable
+from .items import Item, readable, with_withdrawal
 from .pages import every_item
 
 
@@ -19,7 +19,7 @@ def conversation(session: Session, in_full: bool) -> Iterator[str]:
     yield one_line(session)
     for items in every_item(session, reveal=False):
         for item in items:
-            yield from _lines(item, in_full)
+            yield from with_withdrawal(item, _lines(item, in_full))
             if item.ends_inherited:
                 yield f"\n── {gettext('The inherited part ends here.')}"
 

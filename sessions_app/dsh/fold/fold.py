@@ -11,7 +11,7 @@ from sessions_app.dsh.log import events, vocabulary
 from sessions_app.dsh.log.events import BadEvent, BadLine, Event, Header, parse
 from sessions_app.dsh.log.problems import Fault, record
 
-from .handlers import calls, course, prompts, replies
+from .handlers import calls, course, prompts, replies, rewinds
 from .handlers.recorder import Recorder
 from .harvest import Counts, Harvest, Kind, Queued
 
@@ -40,6 +40,8 @@ RULES = {
     "llm/retry": _Rule(events.Retry, replies.retry),
     "compaction/summary": _Rule(events.Compaction, replies.compaction),
     "compact/summary": _Rule(events.Compaction, replies.compaction),
+    "compaction/prune": _Rule(events.Shape, replies.pruning, is_extra=True),
+    "compact/prune": _Rule(events.Shape, replies.pruning, is_extra=True),
     vocabulary.CALL: _Rule(events.ToolCall, calls.tool_call),
     vocabulary.RESULT: _Rule(events.ToolResult, calls.tool_result),
     "tool/ptc-dispatch": _Rule(events.Dispatch, calls.dispatch),
@@ -60,6 +62,7 @@ _READERS: dict[bytes, tuple[msgspec.json.Decoder[Any], _Rule]] = {
     for kind, rule in RULES.items()
 }
 _HEADER = msgspec.json.Decoder(Header)
+_ANY_EVENT = msgspec.json.Decoder(Event[events.Shape])
 # A call that was never logged whole never ran, so the pieces of its arguments are passed over.
 _CHUNKS = {kind.encode() for kind in vocabulary.CHUNKS - {vocabulary.ARGUMENT_CHUNKS}}
 
@@ -114,16 +117,20 @@ class Fold(Recorder):
                     raise
         elif kind in _CHUNKS:
             replies.chunk(self, line)
+        elif kind == b"system/message" and b'"replace"' in line:
+            with suppress(BadEvent):
+                self._apply(parse(line, _ANY_EVENT), lambda log, data: None)
         elif kind == b"session" and not self.summary.header:
             self.header = self.summary.header = parse(line, _HEADER)
             self.summary.cwd = self.header.cwd or ""
 
     def _apply(self, event: Event[Any], handle: Handler) -> None:
         self.summary.time = int(event.time) or self.summary.time
-        if not event.replaces:
+        self.summary.place = event.seq
+        if event.replaces:
+            rewinds.replacement(self, event)
+        else:
             handle(self, event.data)
-        elif isinstance(event.data, events.UserMessage):
-            prompts.replacing_message(self, event.data)
         if self.header.starts_inherited and self._is_inherited(event):
             self._disown()
 
@@ -143,7 +150,7 @@ class Fold(Recorder):
         summary.counts, summary.inherited, summary.title_is_own = Counts(), summary.position, False
         summary.label, summary.opening, summary.last_time, summary.claimed = "", "", 0, []
         summary.queues = {target: [Queued() for _ in queue] for target, queue in summary.queues.items()}
-        self.harvest = Harvest(entries=self.harvest.entries, disowned=True)
+        self.harvest = Harvest(entries=self.harvest.entries, withdrawals=self.harvest.withdrawals, disowned=True)
 
     def ending(self) -> "Fold | None":
         """A copy that takes the log to be over, if it stops with a reply in chunks or a prompt in the queue."""
@@ -170,6 +177,7 @@ class Fold(Recorder):
         before = copy.deepcopy(summary)
         self.header = msgspec.structs.replace(own_header, is_seeded=False, seed_length=0)
         self.add(Kind.NOTICE, None, name, "older-generation")
+        summary.numbered_from, summary.replaced, summary.compacted_at = summary.position + 1, {}, None
         for line in lines:
             with suppress(BadLine, BadEvent):
                 self._read(events.envelope(line)[0], line)

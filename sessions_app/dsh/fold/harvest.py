@@ -60,6 +60,17 @@ class TranscriptEntry(msgspec.Struct, gc=False):
     name: str
     failed: bool
     detail: dict[str, Any] | None
+    # Its place in what the model is sent: its event's number, or the first number that its event replaced.
+    place: int
+
+
+class Withdrawal(NamedTuple):
+    """A rewind took back the entries between these positions whose places lie in this range."""
+
+    first_position: int
+    last_position: int
+    first_place: int
+    last_place: int
 
 
 class Purpose(StrEnum):
@@ -159,6 +170,10 @@ class Summary(msgspec.Struct, omit_defaults=True):
     chunks: list[bytes] = []  # the lines of a reply that is not yet whole
     chunks_finished: bool = False
     feedback_shown: bool = False
+    place: int = 0  # of the latest event
+    replaced: dict[int, tuple[int, int]] = {}  # the places that each replacing event stands for, by its number
+    compacted_at: int | None = None  # the number of the latest note of a compaction
+    numbered_from: int = 1  # the first position whose place is in today's numbering
 
     @property
     def waiting_on(self) -> str:
@@ -184,4 +199,5 @@ class Harvest:
     requests: list[Request] = field(default_factory=list)
     calls: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # by kind, name and detail
     failures: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    withdrawals: list[Withdrawal] = field(default_factory=list)
     disowned: bool = False  # what earlier stretches added turned out to be inherited

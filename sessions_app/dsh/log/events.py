@@ -303,6 +303,12 @@ class Event(Shape, Generic[Data]):
         """It takes the place of earlier messages for the model. The transcript keeps those."""
         return isinstance(self.surface_op, dict)
 
+    @property
+    def replaced_ends(self) -> tuple[int, int] | None:
+        """The numbers of the first and last of those messages. Format 3 renamed both fields."""
+        start, end = (self.surface_op.get(f"{name}Seq", self.surface_op.get(name)) for name in ("start", "end"))
+        return (start, end) if type(start) is int and type(end) is int and min(start, end) >= 0 else None
+
 
 class _Envelope(Shape):
     type: str

@@ -64,7 +64,8 @@ class Command(Base):
             session = group.session
             self.stdout.write(f"{one_line(session)}  ({one_line(session.session_id)}, {one_line(session.cwd)})")
             for hit in group.hits:
-                self.stdout.write(f"  {when(hit.time)}  {hit.source:9}  {one_line(hit.snippet.text)}")
+                mark = f"({gettext('Withdrawn')}) " if hit.withdrawn else ""
+                self.stdout.write(f"  {when(hit.time)}  {hit.source:9}  {mark}{one_line(hit.snippet.text)}")
         if reply["indexEnabled"]:
             self.tell(gettext("Hits shown: %(shown)s of %(total)s.") % {"shown": len(found.hits), "total": found.total})
         else:

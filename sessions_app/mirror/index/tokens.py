@@ -4,15 +4,19 @@ That tokenizer folds ASCII case, splits at ASCII punctuation, and takes every ot
 everything outside ASCII is settled here. Chinese, Japanese, Thai and several other scripts have no spaces between
 words: each of their characters becomes a token, and a word is looked up as a phrase. A boundary token after each run
 stops a phrase from matching across punctuation. In other scripts, a vowel sign is part of its word.
+
+After its last word, a document gets one marked token for each different thing that the tokenizer would pass over:
+- Each pair and triple of operator characters, such as `=>`, and emoji. Brackets, quotes, slashes, full stops and single
+  marks get none: they are in nearly every message.
+- Each later word of a camelCase name. Its mark keeps it out of an exact search, which asks for whole words.
 """
 
 import re
 import unicodedata
 from functools import lru_cache
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from sessions_app.lib.text import fold
-
-from .symbols import OPERATORS, OTHER_SYMBOL, symbol_tokens
 
 # The letters and signs of each script, without its digits and punctuation.
 _UNSPACED = {
@@ -44,6 +48,20 @@ _OUTSIDE_ASCII = bytes(byte > 127 for byte in range(256))
 _LONG_ASCII = bytes(48)
 _AFTER_ESCAPE = re.compile(rb"\\[nrt]([A-Za-z0-9][ -\[\]-~]*)")
 _OPEN, _CLOSE, _BREAK = "\x01", "\x02", "\x03"
+
+OPERATORS = "=<>&|!+-*?:%^~"
+LONGEST_OPERATOR = 3
+# What the index's spelling leaves of any symbol outside ASCII. As a pair, it gets a token of its own.
+_OTHER_SYMBOL = "\x04\x04"
+_ONLY_SYMBOLS = bytes(byte if chr(byte) in OPERATORS + _OTHER_SYMBOL else ord(" ") for byte in range(256))
+# No word can start with either mark, because each is itself a symbol.
+_SYMBOL_MARK = BOUNDARY.encode()
+NAME_MARK = "¬"
+_BEFORE_INNER_WORD = f" {NAME_MARK}".encode()
+# With one character for each class, the pattern starts with a literal, to which the engine skips ahead.
+_CASES = bytes.maketrans((ascii_uppercase + ascii_lowercase + digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10)
+# `Warehouse`, `Base64`, `URL` or `S3`. `Id`, `To` and `By` would add much and tell little.
+_INNER_WORD = re.compile(rb"A(?<=[Aa0]A)(?:aa+0*|(?<=[a0]A)[A0]+(?!a))")
 
 
 def is_unspaced(character: str) -> bool:
@@ -77,7 +95,7 @@ class _Spellings(dict[int, str]):
         elif character in OPERATORS:
             spelling = character
         elif not character.isascii() and unicodedata.category(character).startswith("S"):
-            spelling = OTHER_SYMBOL
+            spelling = _OTHER_SYMBOL
         else:
             spelling = unaccented(character) if _is_word_part(character) else " "
         self[code] = spelling
@@ -122,11 +140,28 @@ def words_of(text: str) -> list[str]:
 
 def symbols_of(text: str) -> list[str]:
     """Tokens that every document with these symbols has."""
-    return [token.decode() for token in symbol_tokens(index_form(text.encode()))]
+    return [token.decode() for token in _symbol_tokens(index_form(text.encode()))]
+
+
+def _symbol_tokens(spelt: bytes) -> list[bytes]:
+    """Takes text in the index's spelling. The order is fixed, since a deletion must repeat what was added."""
+    runs = set(spelt.translate(_ONLY_SYMBOLS).split())
+    return sorted({token for run in runs if len(run) > 1 for token in _tokens_of(run)})
+
+
+@lru_cache(maxsize=4096)
+def _tokens_of(run: bytes) -> set[bytes]:
+    pieces = {run[at : at + size] for size in (2, LONGEST_OPERATOR) for at in range(len(run) - size + 1)}
+    return {_SYMBOL_MARK + piece.hex().encode() for piece in pieces}
+
+
+def inner_words(text: bytes) -> dict[bytes, None]:
+    """The different words that stand after the first in a camelCase name, in their order."""
+    return {text[word.start() : word.end()]: None for word in _INNER_WORD.finditer(text.translate(_CASES))}
 
 
 def document_form(text: bytes) -> bytes:
     r"""JSON spells a line break `\n`, which joins the next word, but `C:\new` has no break. Index both readings."""
     unescaped = _AFTER_ESCAPE.findall(text) if b"\\" in text else []
     spelt = index_form(b"\n".join([text, *unescaped]) if unescaped else text)
-    return b" ".join([spelt, *symbol_tokens(spelt)])
+    return b" ".join([spelt, *_symbol_tokens(spelt), _BEFORE_INNER_WORD.join([b"", *inner_words(text)])])

@@ -1,6 +1,7 @@
 // The words of the search that led here, in the message that it found.
 const MOST_MARKS = 500;
 const LETTER = /[a-z0-9]/i;
+const HUMP = /^([a-z0-9][A-Z]|[A-Z][A-Z][a-z])/;
 
 function patternOf(query) {
   const terms = [...query.replace(/[“”]/g, '"').matchAll(/(-?)(?:"([^"]*)"?|(\S+))/g)]
@@ -32,7 +33,8 @@ export function markMatches(element, query) {
   const pattern = patternOf(query);
   if (!pattern) return null;
   const { text, pointAt } = textOf(element);
-  const joins = (at) => LETTER.test(text[at - 1] ?? "") && LETTER.test(text[at] ?? "");
+  // In a camelCase name, a capital starts a word.
+  const joins = (at) => LETTER.test(text[at - 1] ?? "") && LETTER.test(text[at] ?? "") && !HUMP.test(text.slice(at - 1, at + 2));
   const found = [...text.matchAll(pattern)].map(({ index, 0: words }) => [index, index + words.length]);
   const whole = found.filter(([start, end]) => !joins(start) && !joins(end));
   const ranges = (whole.length ? whole : found).slice(0, MOST_MARKS).map(([start, end]) => {

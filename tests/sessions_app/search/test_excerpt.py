@@ -55,6 +55,25 @@ def test_a_hit_that_the_session_does_not_have_is_refused(selections, api, hit_id
     assert api.refused("POST", "/excerpt", selections=[{"sessionId": "short", "hitIds": [hit_id]}]) == "not-found"
 
 
+def excerpt_for(api, query, **options):
+    hit = api.post("/search", query=query)["hits"][0]
+    return api.post("/excerpt", selections=[{"sessionId": hit["sessionId"], "hitIds": [hit["id"]]}], **options)["text"]
+
+
+def test_a_hit_comes_with_the_reply_that_ends_its_turn(home, api):
+    log = Log("s", "/w").prompt("kiwi crashes " + "trace " * 5000).title("Quince")
+    for number in range(30):
+        log.shell(f"step{number}", "noise " * 500)
+    log.reply("Raise the limit.").prompt("thanks").reply("Welcome.")
+    log.prompt("mango fails").shell("make").prompt("go on").shell("make").reply("Pin the version.").save(home)
+    sync()
+    for query in ("kiwi", "quince", "step3"):
+        text = excerpt_for(api, query)
+        assert "[assistant] Raise the limit." in text and "Welcome" not in text
+    assert excerpt_for(api, "mango").endswith("[user] go on\n[assistant] Pin the version.")
+    assert "Raise" not in excerpt_for(api, "kiwi", contextRadius=0)
+
+
 def test_chinese_costs_more_tokens_than_english():
     assert (estimate_tokens("x" * 100), estimate_tokens("字" * 100)) == (30, 100)
 

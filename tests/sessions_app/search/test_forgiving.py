@@ -187,3 +187,46 @@ def test_markdown_loses_its_marks_and_nothing_else():
     for text in ("__init__ and snake_case_name", "2 * 3 * 4, a*b*c, *.py", "-lssl #12 a[0](x y)"):
         assert without_marks(text) == text
     assert "kiwi" in without_marks("|" * 2000 + "kiwi" + "|" * 2000)
+
+
+def test_a_rare_word_is_not_buried_under_a_common_one_that_looks_like_it(home, api):
+    for number in range(20):
+        Log(f"filler{number}", "/w").prompt("strip each planet").reply("Dropped the duplicate.").save(home)
+    Log("billing", "/w").prompt("Stripe charged them twice").reply("Change the plan.").save(home)
+    sync()
+    for query in ("stripe duplicate", "duplicate plan", "stripe"):
+        assert sessions_of(ask(api, query))[0] == "billing", query
+    assert "strip" not in ask(api, "stripe")["widenedTo"].get("forms", [])
+
+
+def test_each_word_of_a_name_is_found_in_any_style(home, api):
+    log = Log("camel", "/w").prompt("an import, a report, a portal" + " and so on" * 40 + " in 旧的serverPort里")
+    log.shell("ls", "loadInvoiceFromWarehouse parseHTTPResponse uploadToS3 utf8Decode due_date_of").save(home)
+    sync()
+    expected = {
+        "warehouse": ["Warehouse"],
+        "warehouses": ["Warehouse"],
+        "warehuose": ["Warehouse"],
+        "invoice warehouse": ["Invoice", "Warehouse"],
+        "fromWarehouse": ["FromWarehouse"],
+        "invoice_from_warehouse": ["InvoiceFromWarehouse"],
+        "dueDateOf": ["due_date_of"],
+        "http response": ["HTTPResponse"],
+        "s3": ["S3"],
+        "decode": ["Decode"],
+    }
+    assert {query: marked(ask(api, query)["hits"][0]) for query in expected} == expected
+    assert marked(ask(api, "port")["hits"][0]) == ["Port"]
+    assert ask(api, "warehouse")["widenedTo"] == {"names": ["warehouse"]}
+    for query in ("house", "warehouseInvoice", '"warehouse"'):
+        assert ask(api, query)["total"] == 0, query
+    assert [api.post("/search", query=query)["total"] for query in ("warehouse", "utf8decode -warehouse")] == [0, 1]
+
+
+def test_a_word_inside_a_name_follows_many_exact_hits(home, api):
+    for number in range(12):
+        Log(f"plain{number}", "/w").prompt("the port").save(home)
+    Log("camel", "/w").prompt("import serverPort").save(home)
+    sync()
+    reply = ask(api, "port")
+    assert (sessions_of(reply)[12:], marked(reply["hits"][-1]), reply["widened"]) == (["camel"], ["Port"], ["names"])

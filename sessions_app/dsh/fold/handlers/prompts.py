@@ -33,11 +33,10 @@ def user_message(log: Recorder, message: events.UserMessage | events.Steering | 
         _prompt(log, message.content)
 
 
-def replacing_message(log: Recorder, message: events.UserMessage) -> None:
+def replacing_prompt(log: Recorder, message: events.UserMessage) -> None:
     """DSH's own replacements are copies, but a person's is new."""
-    if message.source.kind == "user":
-        _leave_queue(log, Queued(message.id, message.content))
-        _prompt(log, message.content, {"replaces": True})
+    _leave_queue(log, Queued(message.id, message.content))
+    _prompt(log, message.content, {"replaces": True})
 
 
 def steering(log: Recorder, steering: events.Steering) -> None:

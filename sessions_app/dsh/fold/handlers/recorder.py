@@ -46,7 +46,19 @@ class Recorder:
         if summary.cwd != self.header.cwd and summary.cwd and kind in (Kind.TOOL_CALL, Kind.REPLY):
             detail = (detail or {}) | {"cwd": summary.cwd}
         self.harvest.entries.append(
-            TranscriptEntry(summary.position, summary.turn, opens_turn, time, kind, source, text, name, failed, detail)
+            TranscriptEntry(
+                summary.position,
+                summary.turn,
+                opens_turn,
+                time,
+                kind,
+                source,
+                text,
+                name,
+                failed,
+                detail,
+                summary.place,
+            )
         )
         return summary.position
 

@@ -25,7 +25,12 @@ def reply(log: Recorder, reply: events.Reply) -> None:
     usage = reply.usage or streams.of_field(reply.stream).usage or streams.of_lines(summary.chunks).usage
     summary.chunks, summary.chunks_finished = [], False
     log.bill(_tokens(usage), Purpose.REPLY)
-    _show(log, reply.content, reply.interrupted)
+    _show(log, reply.content, "interrupted" * reply.interrupted)
+
+
+def replacing_reply(log: Recorder, reply: events.Reply) -> None:
+    """A plugin wrote it, so no request was paid for."""
+    _show(log, reply.content, "replaces")
 
 
 def attempt(log: Recorder, attempt: events.Attempt) -> None:
@@ -49,15 +54,15 @@ def settle_chunks(log: Recorder) -> None:
 
 def _broken_off(log: Recorder, stream: streams.Stream) -> None:
     log.bill(_tokens(stream.usage), Purpose.FAILED, time=stream.time)
-    _show(log, stream.blocks, interrupted=True, time=stream.time)
+    _show(log, stream.blocks, "interrupted", time=stream.time)
 
 
-def _show(log: Recorder, content: list[Block], interrupted: bool, time: int = 0) -> None:
+def _show(log: Recorder, content: list[Block], caveat: str, time: int = 0) -> None:
     for block in content:
         if block.text:
             is_reasoning = block.type == "reasoning"
             kind, source = (Kind.REASONING, Source.REASONING) if is_reasoning else (Kind.REPLY, Source.ASSISTANT)
-            log.add(kind, source, block.text, detail={"interrupted": True} if interrupted else None, time=time)
+            log.add(kind, source, block.text, detail={caveat: True} if caveat else None, time=time)
 
 
 def retry(log: Recorder, retry: events.Retry) -> None:
@@ -70,6 +75,11 @@ def compaction(log: Recorder, compaction: events.Compaction) -> None:
     log.summary.counts.compactions += 1
     log.bill(_tokens(compaction.usage), Purpose.COMPACTION, compaction.provider, compaction.model)
     log.add(Kind.COMPACTION, Source.ASSISTANT, text_of(compaction.summary))
+    log.summary.compacted_at = log.summary.place
+
+
+def pruning(log: Recorder, _: events.Shape) -> None:
+    log.summary.compacted_at = log.summary.place
 
 
 def _tokens(usage: events.Usage | None) -> Tokens:
