@@ -13,6 +13,10 @@ _DISK_FULL = gettext_noop("The disk is full. Free some space and try again; noth
 
 def as_refusal(error: BaseException) -> Refusal | None:
     if isinstance(error, Refusal):
+        if "session" in error.values:
+            from sessions_app.catalog.lookup import add_titles
+
+            add_titles([error])
         return error
     if is_disk_full(error):
         return FileSystemRefusal(_DISK_FULL)

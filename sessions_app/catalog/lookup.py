@@ -7,12 +7,12 @@ from pathlib import Path
 
 from django.db.models import F
 from django.db.models.expressions import RawSQL
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.home.layout import escape, slug, unescape
 from sessions_app.dsh.home.paths import is_local
 from sessions_app.dsh.log.generations import LOG_NAME
-from sessions_app.lib.refusals import InvalidSessionId, NotFound
+from sessions_app.lib.refusals import InvalidSessionId, NotFound, Refusal
 from sessions_app.lib.text import is_storable
 from sessions_app.models import Session
 
@@ -75,6 +75,15 @@ def require_sessions(session_ids: list[str]) -> list[Session]:
     """Each session once, in the order given."""
     found = find_sessions(session_ids)
     return [found.get(session_id) or find_session(session_id) for session_id in dict.fromkeys(session_ids)]
+
+
+def add_titles(refusals: Iterable[Refusal | None]) -> None:
+    """A refusal's `session` is an id, since the code that meets a lock or a log knows no more. People know titles."""
+    naming = [refusal for refusal in refusals if refusal and "session" in refusal.values]
+    found = find_sessions(str(refusal.values["session"]) for refusal in naming) if naming else {}
+    for refusal in naming:
+        if (session := found.get(str(refusal.values["session"]))) and session.api_title:
+            refusal.values["session"] = gettext("“%(title)s” (%(id)s)") % {"title": session, "id": session.session_id}
 
 
 class InTheTrash(NotFound):

@@ -54,7 +54,9 @@ def send_excerpt(
     text = text.replace("\r\n", "\n")
     check_budget(text, max_chars, max_tokens)
     if session.kind == Session.SUBAGENT:
-        raise Refusal(gettext_noop("Session %(id)s is a subagent. Send the text to its parent."), id=session.session_id)
+        raise Refusal(
+            gettext_noop("Session %(session)s is a subagent. Send the text to its parent."), session=session.session_id
+        )
     _require_safe_bridge(home, session)
     used = control.deliver(home, session.session_id, text, mode)
     facts = {"sessionId": session.session_id, "mode": used, "charCount": len(text)}

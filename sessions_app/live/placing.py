@@ -65,8 +65,8 @@ def _rearranging(
         if session.trashed:
             raise NotFound(gettext_noop("There is no session with the id %(id)s."), id=session.session_id)
         if session.kind == Session.SUBAGENT:
-            message = gettext_noop("Session %(id)s is a subagent, and has no place of its own in DSH's sidebar.")
-            raise Refusal(message, id=session.session_id)
+            message = gettext_noop("Session %(session)s is a subagent, and has no place of its own in DSH's sidebar.")
+            raise Refusal(message, session=session.session_id)
     with mirror_lock():
         state, before = dsh_state(home, fresh=True), read_registry(home)
         placements = before.placements([session.session_id for session in sessions])

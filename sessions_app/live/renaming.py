@@ -36,8 +36,8 @@ class Renamed:
 def rename_session(actor: Actor, home: Home, session: Session, typed: str) -> Renamed:
     require(actor, Role.OPERATOR)
     if session.kind == Session.SUBAGENT:
-        message = gettext_noop("Session %(id)s is a subagent, which keeps the name that its parent gave it.")
-        raise Refusal(message, id=session.session_id)
+        message = gettext_noop("Session %(session)s is a subagent, which keeps the name that its parent gave it.")
+        raise Refusal(message, session=session.session_id)
     if session.trashed or not session.directory:
         raise NotFound(gettext_noop("There is no session with the id %(id)s."), id=session.session_id)
     wanted = tidy_title(typed)

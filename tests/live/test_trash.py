@@ -9,7 +9,8 @@ from tests.support.faults import KILL, Ending, Trial
 from tests.support.mirror import sync
 from tests.support.mock_model import FOREVER, tool_call
 from tests.support.waiting import eventually
-from trash_app.trash.actions import trash_session
+from trash_app.trash.plans.plan import Consent
+from trash_app.trash.put import trash_sessions
 
 
 def deletion(session_id):
@@ -127,7 +128,7 @@ def test_a_session_that_was_closed_for_a_move_that_was_killed_is_not_left_archiv
     with monkeypatch.context() as dead:
         # The trial stops only the file system, and a dead process cannot call the bridge either.
         dead.setattr(handover, "bring_back", lambda home, placements: handover.Outcome())
-        ending = before_the_journal.run(lambda: trash_session(admin, bridged.home, session_id, confirm))
+        ending = before_the_journal.run(lambda: trash_sessions(admin, bridged.home, [session_id], Consent(confirm)))
     assert ending == Ending.KILLED and session_id in read_registry(bridged.home).archived
     sync()
     assert read_registry(bridged.home) == before

@@ -24,8 +24,9 @@ with atheris.instrument_imports(include=["sessions_app", "trash_app", "dshadmin"
     from sessions_app.models import Session
     from trash_app.backup.importing import import_backup
     from trash_app.backup.writing import write_backup
-    from trash_app.trash.actions import trash_session
     from trash_app.trash.disk.entries import find_entries
+    from trash_app.trash.plans.plan import YES
+    from trash_app.trash.put import trash_sessions
 
     from . import fuzzing, fuzzing_logs
 
@@ -52,7 +53,7 @@ def targets():
     sync(HOME)
     backup = io.BytesIO()
     write_backup(local_actor(), settings.DSH_HOME, list(Session.objects.all()), backup)
-    trash_session(local_actor(), settings.DSH_HOME, "s", "DELETE SESSION s", include_files=True)
+    trash_sessions(local_actor(), settings.DSH_HOME, ["s"], YES, include_files=True)
     return {
         "frames": (fuzzing.check_frames, b"".join(log.frames)),
         "events": (fuzzing.check_events, b"".join(log.lines)),

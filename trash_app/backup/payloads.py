@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.payloads import Aftermath, aftermath
+from trash_app.trash.plans.replies import Aftermath, aftermath
 
 from .importing import ImportPlan
 

@@ -12,11 +12,11 @@ from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from trash_app.models import TrashEntry
-from trash_app.trash.actions import trash_planned
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.purge_plans import PurgePlan, plan_purge
 from trash_app.trash.purges import purge_planned
+from trash_app.trash.put import trash_planned
 from trash_app.trash.trees import SessionPlan, plan_sessions
 
 from .fingerprints import fingerprint_of, require_unchanged

@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.payloads import Aftermath, AttachmentPayload, aftermath, purge_preview
+from trash_app.trash.payloads import AttachmentPayload, purge_preview
+from trash_app.trash.plans.replies import Aftermath, aftermath
 
 from .actions import Cleanup, Emptying
 from .leftovers.actions import Sweep

@@ -10,7 +10,7 @@ from sessions_app.changes.patches import unified
 from sessions_app.changes.recorded import unrecorded_files
 from sessions_app.lib.times import iso
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.payloads import Aftermath, aftermath
+from trash_app.trash.plans.replies import Aftermath, aftermath
 
 from .plans import Plan, Preview
 

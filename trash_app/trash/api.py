@@ -12,27 +12,26 @@ from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter, Fields, Offset, SessionRef
 from trash_app.models import TrashState
 
-from . import actions, payloads, purges
+from . import actions, payloads, purges, put
 from .lookup import audit_matching, entries_matching
 from .mirror import refresh_trash
+from .plans.plan import PREVIEW
+from .plans.routes import Confirmed
 
 router = ContractRouter(tags=["Trash"])
 
 
-class DeleteSession(SessionRef):
-    confirm: str = Field("", description="`DELETE SESSION <sessionId>`")
+class DeleteSession(SessionRef, Confirmed):
     include_files: StrictBool = Field(False, description="Also move the session's deletable files")
 
 
-class DeleteSessions(Fields):
+class DeleteSessions(Confirmed):
     session_ids: list[str]
-    confirm: str = Field("", description="`DELETE <count> SESSIONS`")
     include_files: StrictBool = False
 
 
-class DeleteFiles(SessionRef):
+class DeleteFiles(SessionRef, Confirmed):
     paths: list[str]
-    confirm: str = Field("", description="`DELETE FILES <sessionId>`")
     force: StrictBool = Field(False, description="Also move listed files that are not deletable")
 
 
@@ -129,41 +128,37 @@ def _problems(state: TrashState) -> list[LineProblem]:
 @router.get("/session/inspect", response=payloads.Inspection)
 def inspect_session(request: HttpRequest, query: Query[SessionRef]) -> payloads.Inspection:
     """What a delete would move, keep and refuse. Changes nothing."""
-    [plan] = actions.preview_sessions(actor_of(request), settings.DSH_HOME, [query.session_id], with_files=True)
+    plan = put.trash_sessions(actor_of(request), settings.DSH_HOME, [query.session_id], PREVIEW)
     return payloads.inspection(settings.DSH_HOME, plan)
 
 
 @router.post("/sessions/delete", response=payloads.SessionTrashed)
 def delete_session(request: HttpRequest, body: DeleteSession) -> payloads.SessionTrashed:
-    """Move a session and its subagents to the trash."""
-    done = actions.trash_session(
-        actor_of(request), settings.DSH_HOME, body.session_id, body.confirm, body.include_files
-    )
-    return payloads.session_trashed(*done)
+    """Move a session and its subagents to the trash. `confirm` is `DELETE SESSION <sessionId>`."""
+    plan = put.trash_sessions(actor_of(request), settings.DSH_HOME, [body.session_id], body.consent, body.include_files)
+    return payloads.session_trashed(plan)
 
 
 @router.post("/sessions/delete-batch", response=payloads.SessionsTrashed)
 def delete_sessions(request: HttpRequest, body: DeleteSessions) -> payloads.SessionsTrashed:
-    """Move several sessions to the trash, with a result for each."""
-    done = actions.trash_sessions(
-        actor_of(request), settings.DSH_HOME, body.session_ids, body.confirm, body.include_files
+    """Move several sessions to the trash, with a result for each. `confirm` is `DELETE <count> SESSIONS`."""
+    plan = put.trash_sessions(
+        actor_of(request), settings.DSH_HOME, body.session_ids, body.consent, body.include_files, as_batch=True
     )
-    return payloads.sessions_trashed(*done)
+    return payloads.sessions_trashed(plan)
 
 
 @router.post("/files/delete", response=payloads.FilesTrashed)
 def delete_files(request: HttpRequest, body: DeleteFiles) -> payloads.FilesTrashed:
-    """Move a session's files to the trash, all or none. Missing ones are only hidden."""
-    done = actions.trash_files(
-        actor_of(request), settings.DSH_HOME, body.session_id, body.paths, body.confirm, body.force
-    )
-    return payloads.files_trashed(*done)
+    """Move a session's files to the trash, all or none; hide missing ones. `confirm` is `DELETE FILES <sessionId>`."""
+    plan = put.trash_files(actor_of(request), settings.DSH_HOME, body.session_id, body.paths, body.consent, body.force)
+    return payloads.files_trashed(plan)
 
 
 @router.post("/files/unhide", response=Shown)
 def unhide_files(request: HttpRequest, body: ShowFiles) -> Shown:
     """List hidden files again."""
-    return {"shown": actions.show_hidden_files(actor_of(request), settings.DSH_HOME, body.session_id, body.paths)}
+    return {"shown": put.show_hidden_files(actor_of(request), settings.DSH_HOME, body.session_id, body.paths)}
 
 
 @router.get("/trash", response=TrashList)

@@ -9,12 +9,14 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
+from typing import Any
 
 from django.conf import settings
 from django.db import OperationalError
 from django.utils.translation import gettext_noop
 
-from sessions_app.access import Actor, Role, require
+from sessions_app.access import Actor, Role, require, require_confirmation
+from sessions_app.catalog.lookup import add_titles
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import Refusal, Unreadable
@@ -27,6 +29,8 @@ from .disk.replacement import Rewrite, replace
 from .disk.result import MoveResult
 from .disk.verbs import exclusive
 from .mirror import sync_with_trash
+from .plans.fingerprints import LastPreview, fingerprint_of, require_as_previewed
+from .plans.plan import PREVIEW, YES, Consent, Plan
 
 # Raw statements raise the second.
 _DATABASE_ERRORS = (OperationalError, sqlite3.OperationalError)
@@ -35,11 +39,12 @@ _DATABASE_ERRORS = (OperationalError, sqlite3.OperationalError)
 class Change:
     """What a plan is made from, and the means to carry it out."""
 
-    def __init__(self, actor: Actor, home: Home, dry_run: bool, is_alone: bool, trash_lock: ExitStack) -> None:
+    def __init__(self, actor: Actor, home: Home, consent: Consent, is_alone: bool, trash_lock: ExitStack) -> None:
         self.actor = actor
         self.home = home
         self.bounds = Bounds(home, settings.DATA_DIR)
-        self.dry_run = dry_run
+        self.consent = consent
+        self.dry_run = not consent.is_given
         # Only a dry run can be beside a writer. Probing DSH's locks would then meet, or trip up, the writer's.
         self.is_alone = is_alone
         self.results: list[MoveResult] = []
@@ -48,6 +53,32 @@ class Change:
         self._trash_lock = trash_lock
         self._holds_trash = False
 
+    def approves(self, plan: Plan[Any], request: object = None) -> bool:
+        """The one check: whether `plan` is to be carried out now. Raises if it is not the plan that was confirmed.
+
+        `request` is what was asked for, without the offers. Its repr is the same in any process.
+        """
+        add_titles(item.refusal for item in plan.items)
+        consent, last = self.consent, LastPreview(self.actor.name, plan, request)
+        plan.fingerprint = fingerprint_of(plan, request)
+        if self.dry_run:
+            last.remember(plan.fingerprint)
+            return False
+        previewed = consent.fingerprint if consent.fingerprint is not None or consent.yes else last.recall()
+        if previewed is not None:
+            require_as_previewed(plan, request, previewed)
+        # If all that was named is refused, the reasons say more than a wrong count would.
+        if not consent.yes and (plan.has_work or plan.is_by_rule or plan.named is not None):
+            require_confirmation(consent.confirm, plan.confirm)
+        last.forget()
+        plan.result = MoveResult()
+        return plan.has_work
+
+    def carry_out(self, plan: Plan[Any]) -> None:
+        """Make the rewrites of an approved plan."""
+        rewrites = {item.rewrite.key: item.rewrite for item in plan.going if item.rewrite}
+        plan.settle(self.replace(list(rewrites.values())))
+
     def replace(self, rewrites: Sequence[Rewrite]) -> MoveResult:
         return self.apply(lambda: replace(self.bounds, self.actor.name, rewrites))
 
@@ -55,6 +86,7 @@ class Change:
         """Run one of the operations in `disk`, and have the mirror follow it."""
         self._hold_trash()
         self.results.append(result := operation())
+        add_titles(result.refused.values())
         return result
 
     def entries_on_disk(self) -> dict[str, DiskEntry]:
@@ -72,17 +104,21 @@ class Change:
 
 
 @contextmanager
-def changing(actor: Actor, role: Role, home: Home, dry_run: bool = False, needs_logs: bool = True) -> Iterator[Change]:
+def changing(
+    actor: Actor, role: Role, home: Home, consent: Consent = YES, needs_logs: bool = True, dry_run: bool = False
+) -> Iterator[Change]:
     """Check the role and sync once; afterwards, mirror what was moved.
 
     A dry run never waits behind a writer or a long sync: it then plans from the mirror as that stands.
     What does not plan from the logs goes ahead even when the sessions folder is gone or the disk is full.
     """
     require(actor, role)
+    consent = PREVIEW if dry_run else consent
+    dry_run = not consent.is_given
     with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone:
         is_synced = is_alone and _sync(home, dry_run, needs_logs)
         with ExitStack() as trash_lock:
-            change = Change(actor, home, dry_run, is_alone, trash_lock)
+            change = Change(actor, home, consent, is_alone, trash_lock)
             yield change
         if change.results:
             try:

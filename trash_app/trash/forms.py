@@ -10,19 +10,6 @@ class ConfirmedForm(InputForm):
     confirm = forms.CharField(strip=False)
 
 
-class SessionsForm(ConfirmedForm):
-    session = Texts()
-    include_files = forms.BooleanField()
-    # The page that sent it is the session's own, which is about to go.
-    leave = forms.BooleanField()
-
-
-class FilesForm(ConfirmedForm):
-    path = Texts()
-    forced = Texts()
-    force = forms.BooleanField()
-
-
 class EntriesForm(ConfirmedForm):
     """Rows by id, one session's group, the entry that holds a trashed session, or all that a filter matches."""
 

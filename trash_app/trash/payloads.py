@@ -8,13 +8,15 @@ from typing_extensions import TypedDict
 
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home
-from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
+from trash_app.journal.moves import Move
 from trash_app.models import AuditRow, TrashEntry
 
 from .disk.result import MoveResult
 from .lookup import as_entry_id, with_obstacles
+from .plans.plan import Plan
+from .plans.replies import Aftermath, PlanReply, aftermath, plan_reply
 from .purge_plans import PurgePlan
 from .trees import FilePlan, SessionPlan
 
@@ -68,6 +70,7 @@ class Inspection(TypedDict):
     canDelete: bool
     refusal: Answer | None
     confirm: str
+    fingerprint: str
     sessions: list[PlannedSession]
     projectionRecords: list[str]
     childSessionCount: int
@@ -90,17 +93,11 @@ class Moved(TypedDict):
     destination: str
 
 
-class Aftermath(TypedDict):
-    restartRequired: bool
-    warnings: list[str]
-
-
-class SessionTrashed(Aftermath):
+class SessionTrashed(PlanReply):
     moved: list[Moved]
     movedFiles: list[str]
     keptFiles: list[str]
     childSessionCount: int
-    entryIds: list[str]
 
 
 class SessionResult(Answer):
@@ -109,15 +106,13 @@ class SessionResult(Answer):
     childSessionCount: int
 
 
-class SessionsTrashed(Aftermath):
+class SessionsTrashed(PlanReply):
     results: list[SessionResult]
-    entryIds: list[str]
 
 
-class FilesTrashed(Aftermath):
+class FilesTrashed(PlanReply):
     moved: list[str]
     hiddenEntries: list[str]
-    entryIds: list[str]
 
 
 class EntryResult(Answer):
@@ -183,36 +178,33 @@ def _answer(refusal: Refusal | None) -> Answer:
     return {"ok": True, "error": None, "code": None}
 
 
-def aftermath(result: MoveResult) -> Aftermath:
-    warnings = [warning.sentence(gettext) for warning in result.warnings]
-    return {"restartRequired": result.restart_required, "warnings": warnings}
-
-
 def planned_files(files: list[FilePlan]) -> list[PlannedFile]:
     return [{"path": file.path, "size": file.size, "reasons": file.reasons} for file in files]
 
 
-def inspection(home: Home, plan: SessionPlan) -> Inspection:
-    session, state = plan.require_session(), dsh_state(home)
+def inspection(home: Home, plan: Plan[SessionPlan]) -> Inspection:
+    tree = plan.items[0].subject
+    session, state = tree.require_session(), dsh_state(home)
     return {
-        "sessionId": plan.session_id,
+        "sessionId": tree.session_id,
         "title": session.api_title,
-        "canDelete": not plan.refusal,
-        "refusal": _answer(plan.refusal) if plan.refusal else None,
-        "confirm": Confirm.DELETE_SESSION.of(plan.reference),
+        "canDelete": not tree.refusal,
+        "refusal": _answer(tree.refusal) if tree.refusal else None,
+        "confirm": plan.confirm,
+        "fingerprint": plan.fingerprint,
         "sessions": [
             {"sessionId": member.session_id, "title": member.api_title, "directory": member.directory}
-            for member in plan.members
+            for member in tree.members
         ],
-        "projectionRecords": plan.records,
-        "childSessionCount": len(plan.subagents),
-        "size": plan.size,
-        "deletableFiles": planned_files(plan.files),
-        "deletableFilesSize": plan.files_size,
-        "keptFiles": planned_files(plan.kept_files),
-        "keptForks": [fork.session_id for fork in plan.forks],
-        "locked": plan.is_open,
-        "live": "running" if plan.session_id in state.running_ids else "open" if plan.is_open else "closed",
+        "projectionRecords": tree.records,
+        "childSessionCount": len(tree.subagents),
+        "size": tree.size,
+        "deletableFiles": planned_files(tree.files),
+        "deletableFilesSize": tree.files_size,
+        "keptFiles": planned_files(tree.kept_files),
+        "keptForks": [fork.session_id for fork in tree.forks],
+        "locked": tree.is_open,
+        "live": "running" if tree.session_id in state.running_ids else "open" if tree.is_open else "closed",
         "dsh": state.mode,
         "archived": session.archived,
         "pinned": session.pinned,
@@ -221,44 +213,50 @@ def inspection(home: Home, plan: SessionPlan) -> Inspection:
     }
 
 
-def _moved_files(plan: SessionPlan, result: MoveResult) -> list[FilePlan]:
-    sources = {move.source for move in result.moved.get(plan.reference, ())}
-    return [file for file in plan.files if file.source in sources]
+def _moves(tree: SessionPlan, plan: Plan[SessionPlan]) -> list[Move]:
+    return plan.result.moved.get(tree.reference, []) if plan.result else []
 
 
-def session_trashed(plan: SessionPlan, result: MoveResult) -> SessionTrashed:
-    moved_files = _moved_files(plan, result)
-    directories = set(map(str, plan.directories.values()))
+def _moved_files(tree: SessionPlan, plan: Plan[SessionPlan]) -> list[str]:
+    sources = {move.source for move in _moves(tree, plan)}
+    return [file.path for file in tree.files if file.source in sources]
+
+
+def session_trashed(plan: Plan[SessionPlan]) -> SessionTrashed:
+    if plan.result and plan.failure:
+        raise plan.failure
+    tree = plan.items[0].subject
+    moved_files, directories = _moved_files(tree, plan), set(map(str, tree.directories.values()))
     return {
+        **plan_reply(plan),
         "moved": [
             {"source": move.source, "destination": move.target}
-            for move in reversed(result.moved[plan.reference])
+            for move in reversed(_moves(tree, plan))
             if move.source in directories
         ],
-        "movedFiles": [file.path for file in moved_files],
-        "keptFiles": [file.path for file in plan.kept_files + ([] if moved_files else plan.files)],
-        "childSessionCount": len(plan.subagents),
-        "entryIds": result.entry_ids,
-        **aftermath(result),
+        "movedFiles": moved_files,
+        "keptFiles": [file.path for file in tree.kept_files + ([] if moved_files else tree.files)],
+        "childSessionCount": len(tree.subagents),
     }
 
 
-def sessions_trashed(plans: list[SessionPlan], result: MoveResult) -> SessionsTrashed:
+def sessions_trashed(plan: Plan[SessionPlan]) -> SessionsTrashed:
     results: list[SessionResult] = [
         {
-            "sessionId": plan.session_id,
-            **_answer(result.refused.get(plan.reference)),
-            "movedFiles": [file.path for file in _moved_files(plan, result)],
-            "childSessionCount": len(plan.subagents),
+            "sessionId": item.session_id,
+            **_answer(item.refusal),
+            "movedFiles": _moved_files(item.subject, plan),
+            "childSessionCount": len(item.subject.subagents),
         }
-        for plan in plans
+        for item in plan.items
     ]
-    return {"results": results, "entryIds": result.entry_ids, **aftermath(result)}
+    return {**plan_reply(plan), "results": results}
 
 
-def files_trashed(hidden: list[str], result: MoveResult) -> FilesTrashed:
-    moved = [move.source for move in result.moves]
-    return {"moved": moved, "hiddenEntries": hidden, "entryIds": result.entry_ids, **aftermath(result)}
+def files_trashed(plan: Plan[FilePlan]) -> FilesTrashed:
+    moved = [move.source for move in plan.result.moves] if plan.result else []
+    hidden = [item.key for item in plan.going if item.subject.is_missing]
+    return {**plan_reply(plan), "moved": moved, "hiddenEntries": hidden}
 
 
 def restored(entry_ids: Iterable[str], result: MoveResult) -> Restored:

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.utils.translation import gettext
 
 from sessions_app.catalog.lookup import any_of, find_session, find_sessions, require_unambiguous
-from sessions_app.dsh.bridge.handover import SessionTree, obstacles
+from sessions_app.dsh.bridge.handover import MustStopFirst, SessionTree, obstacles
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.home.paths import resolve
@@ -21,7 +21,6 @@ from trash_app.journal.files import size_of
 
 from .changing import Change
 from .disk.guards import Bounds, check_place, movable_path, session_directory
-from .disk.layout import outermost
 from .disk.removal import Cargo
 
 
@@ -45,7 +44,8 @@ class FilePlan:
 
     @property
     def name(self) -> str:
-        return "/".join(self.entry.relative) if self.entry and self.entry.relative else self.path
+        name = "/".join(self.entry.relative) if self.entry and self.entry.relative else self.path
+        return f"{name}/" if self.entry and self.entry.kind == "directory" else name
 
     @property
     def reasons(self) -> list[str]:
@@ -85,6 +85,10 @@ class SessionPlan:
     @property
     def moves_itself(self) -> bool:
         return not self.refusal and not self.covered_by
+
+    @property
+    def must_stop_first(self) -> bool:
+        return isinstance(self.refusal, MustStopFirst)
 
     @property
     def subagents(self) -> list[Session]:
@@ -237,11 +241,7 @@ def _require_closed(change: Change, session: Session) -> None:
     note_obstacles(change, [family])
     if family.is_open or isinstance(family.refusal, SessionRunning):
         message = gettext_noop(
-            "Session %(id)s is open in DSH, so its files stay. Quit DSH first, or trash the session with its files."
+            "Session %(session)s is open in DSH, so its files stay. "
+            "Quit DSH first, or trash the session with its files."
         )
-        raise SessionRunning(message, id=session.session_id)
-
-
-def total_size(files: Iterable[FilePlan]) -> int:
-    sizes = {file.source: file.size for file in files if file.source}
-    return sum(sizes[path] for path in outermost(sizes))
+        raise SessionRunning(message, session=session.session_id)

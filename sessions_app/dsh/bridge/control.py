@@ -77,7 +77,7 @@ def deliver(home: Home, session_id: str, text: str, mode: Mode) -> Mode:
         raise needs_bridge()
     if session_id in read_registry(home).archived:
         raise Refusal(
-            gettext_noop("Session %(id)s is archived and would ignore the text. Unarchive it."), id=session_id
+            gettext_noop("Session %(session)s is archived and would ignore the text. Unarchive it."), session=session_id
         )
     holders = [bridge for bridge in state.bridges if bridge.holds(session_id)]
     bridges = holders or state.offering("deliver")

@@ -25,7 +25,7 @@ class MustStopFirst(SessionRunning):
     """The session is at work, and the bridge could stop it."""
 
     def __init__(self, session_id: str) -> None:
-        super().__init__(gettext_noop("Session %(id)s is running. Stop it first."), id=session_id)
+        super().__init__(gettext_noop("Session %(session)s is running. Stop it first."), session=session_id)
 
 
 @dataclass(frozen=True)
@@ -187,10 +187,10 @@ def out_of_reach(state: DshState, tree: SessionTree) -> Refusal | None:
     if any(_may_be_open_unlocked(state, directory) for directory in tree.directories.values()):
         return SessionRunning(
             gettext_noop(
-                "Session %(id)s is in the format of DSH 0.1.2 and earlier, which does not show what it has open. "
+                "Session %(session)s is in the format of DSH 0.1.2 and earlier, which does not show what it has open. "
                 "Quit DSH, or install the bridge in Settings, and try again."
             ),
-            id=tree.root_id,
+            session=tree.root_id,
         )
     return None
 

@@ -40,8 +40,8 @@ def hold_writer_locks(directories: Iterable[Path]) -> Iterator[frozenset[Path]]:
 
 def open_in_dsh(session_id: str) -> SessionRunning:
     return SessionRunning(
-        gettext_noop("Session %(id)s is open in DSH. Quit DSH, or install the bridge in Settings, and try again."),
-        id=session_id,
+        gettext_noop("Session %(session)s is open in DSH. Quit DSH, or install the bridge in Settings, and try again."),
+        session=session_id,
     )
 
 

@@ -46,7 +46,7 @@ def read_reminders(home: Home) -> dict[str, list[str]]:
 
 def has_reminders(session_id: str, titles: list[str]) -> NotDeletable:
     return NotDeletable(
-        gettext_noop("Session %(id)s still has reminders: %(titles)s. Cancel them in DSH first."),
-        id=session_id,
+        gettext_noop("Session %(session)s still has reminders: %(titles)s. Cancel them in DSH first."),
+        session=session_id,
         titles=", ".join(f"“{title}”" for title in titles),
     )

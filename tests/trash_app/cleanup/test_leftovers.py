@@ -16,8 +16,10 @@ from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.cleanup.leftovers import actions, older_logs
 from trash_app.models import TrashEntry
-from trash_app.trash.actions import restore_entries, trash_session
+from trash_app.trash.actions import restore_entries
+from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries
+from trash_app.trash.put import trash_sessions
 
 pytestmark = pytest.mark.usefixtures("stopped_dsh")
 
@@ -233,7 +235,7 @@ def test_a_kill_at_any_step_of_a_purge_leaves_no_log_without_its_image(home, pro
     for trial in every_step(KILL):
         image, block = store_image(home)
         Log("a", project).prompt("see", block).save(home)
-        trash_session(admin, home, "a", "DELETE SESSION a")
+        trash_sessions(admin, home, ["a"], YES)
         entry = TrashEntry.objects.get().pk
         trial.run(lambda: purge_entries(admin, home, [entry], "PURGE 1 ITEMS", include_attachments=True))  # noqa: B023
         sync()

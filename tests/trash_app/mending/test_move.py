@@ -16,8 +16,9 @@ from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
-from trash_app.mending.move import grouping
+from trash_app.mending.move import actions
 from trash_app.mending.move.actions import move_sessions
+from trash_app.trash.plans.plan import YES
 
 ROUTE = "/sessions/move"
 
@@ -252,7 +253,7 @@ def test_a_session_that_dsh_holds_or_that_is_damaged_stays(home, project, family
 def test_a_move_is_whole_or_absent_after_a_fault_at_any_step(
     home, project, new, admin, stopped_dsh, monkeypatch, fault
 ):
-    monkeypatch.setattr(grouping, "dsh_state", lambda home, fresh: DshState())
+    monkeypatch.setattr(actions, "dsh_state", lambda home, fresh: DshState())
     root = Log("root", project).prompt("go")
     child = root.subagent("child", "Helper").prompt("help").reply("helped")
     root.reply("done")
@@ -262,7 +263,7 @@ def test_a_move_is_whole_or_absent_after_a_fault_at_any_step(
         logs = [log.save(home).read_bytes() for log in (root, child)]
         save_registry(home, {project: ["root"]})
         save_record(home, "root", project, title="Named")
-        trial.run(lambda: move_sessions(admin, home, ["root"], "", str(new), "MOVE 1 SESSIONS"))
+        trial.run(lambda: move_sessions(admin, home, ["root"], "", str(new), YES))
         assert all(len(list(home.sessions.glob(f"*/{name}"))) <= 1 for name in ("root", "child"))
         sync()
         has_moved = [line.action for line in read_audit(home).lines] == ["sessions-moved"]

@@ -14,14 +14,15 @@ from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.mirror import sync
 from trash_app.models import TrashEntry
-from trash_app.trash import actions
 from trash_app.trash import trees as plans
+from trash_app.trash.plans.plan import YES
+from trash_app.trash.put import trash_sessions
 
 TRASH, AUDIT = "/admin/trash_app/trashentry/", "/admin/trash_app/auditrow/"
 
 
 def trash(admin, *ids):
-    return actions.trash_sessions(admin, settings.DSH_HOME, ids, f"DELETE {len(ids)} SESSIONS", include_files=True)[1]
+    return trash_sessions(admin, settings.DSH_HOME, ids, YES, include_files=True)[1]
 
 
 def test_a_refusal_shows_in_the_preview_with_no_way_to_confirm(pages, family):

@@ -2,7 +2,7 @@
 
 from trash_app.cleanup.payloads import Row, Summary, row_of, summary_of
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.payloads import Aftermath, aftermath
+from trash_app.trash.plans.replies import Aftermath, aftermath
 
 from .actions import Sweep
 

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -7,11 +8,11 @@ from sessions_app.access import local_actor
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from trash_app.mending.move.actions import move_sessions
-from trash_app.mending.terminal import MendingCommand
+from trash_app.trash.plans.commands import VerbCommand
 
 
-class Command(MendingCommand):
-    help = "Have DSH list and continue sessions in another folder. Prints the plan, and acts only with --confirm."
+class Command(VerbCommand):
+    help = "Have DSH list and continue sessions in another folder. Prints the plan first."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("ids", nargs="*", metavar="ID", help="a session, with its subagents")
@@ -19,6 +20,6 @@ class Command(MendingCommand):
         parser.add_argument("--to", dest="new", metavar="NEW", required=True, help="the folder; it must exist")
         super().add_arguments(parser)
 
-    def handle(self, ids: list[str], old: str, new: str, confirm: str | None, json: bool, **options: Any) -> None:
+    def handle(self, ids: list[str], old: str, new: str, **options: Any) -> None:
         first_sync_in_terminal()
-        self.report(move_sessions(local_actor(), settings.DSH_HOME, ids, old, path_from_here(new), confirm), json)
+        self.run_verb(partial(move_sessions, local_actor(), settings.DSH_HOME, ids, old, path_from_here(new)), options)

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -5,6 +7,7 @@ from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import require_sessions
 from sessions_app.catalog.prefixes import completed
 from sessions_app.interface.progress import first_sync_in_terminal, sync_in_terminal
 from sessions_app.lib.confirmations import Confirm
@@ -13,15 +16,16 @@ from sessions_app.lib.refusals import Refusal, gettext_noop
 from sessions_app.lib.text import one_line
 from trash_app.cleanup.terminal import CleanupCommand
 from trash_app.models import TrashEntry, TrashState
-from trash_app.trash import actions, payloads, purges
+from trash_app.trash import actions, payloads, purges, put
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.lookup import entries_matching, find_entry, with_obstacles
 from trash_app.trash.mirror import refresh_trash
+from trash_app.trash.plans.commands import VerbCommand
+from trash_app.trash.plans.plan import Plan
 from trash_app.trash.terminal import entry_table
-from trash_app.trash.trees import FilePlan, SessionPlan
 
 
-class Command(CleanupCommand):
+class Command(CleanupCommand, VerbCommand):
     help = "List or empty the trash, or put, restore or purge. Prints the plan, and acts only with --confirm."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -29,7 +33,6 @@ class Command(CleanupCommand):
         parser.add_argument(
             "ids", nargs="*", metavar="ID", help="sessions to put, by id or folder; entries to restore or purge"
         )
-        parser.add_argument("--confirm", help="the string that the plan ends with")
         parser.add_argument("--include-files", action="store_true", help="put: also move the deletable files")
         parser.add_argument(
             "--file",
@@ -40,7 +43,7 @@ class Command(CleanupCommand):
         )
         self.add_attachments_option(parser, "purge, empty")
         parser.add_argument("--force", action="store_true", help="with --file: even if it is not deletable")
-        parser.add_argument("--json", action="store_true", help="list, empty: print JSON on a terminal too")
+        super().add_arguments(parser)
 
     def takes_id_prefixes(self, options: dict[str, Any]) -> bool:
         """These ids can be those of entries, and a confirm string can name one. See `_whole_ids`."""
@@ -66,10 +69,8 @@ class Command(CleanupCommand):
             self._restore(ids, confirm)
         elif action == "purge":
             self._purge(ids, confirm, options["include_attachments"])
-        elif paths:
-            self._put_files(ids[0], paths, confirm, options["force"])
         else:
-            self._put(ids, confirm, options["include_files"])
+            self._put(ids, paths, options | {"confirm": confirm})
 
     def _whole_ids(self, typed: list[str], are_sessions: bool) -> list[str]:
         """Several can be given by their beginnings. One alone is named by the confirm string, so it must be whole."""
@@ -98,44 +99,24 @@ class Command(CleanupCommand):
         for stray in state.unaccounted:
             self.tell(gettext("No audit line accounts for %(path)s") % stray)
 
-    def _put(self, ids: list[str], confirm: str | None, include_files: bool) -> None:
-        actor, single = local_actor(), len(ids) == 1
-        if confirm is None:
-            for plan in actions.preview_sessions(actor, self.home, ids, with_files=single or include_files):
-                plan.require_session()
-                self._show_session(plan, include_files)
-            self.ask_to_confirm(Confirm.DELETE_SESSION.of(ids[0]) if single else Confirm.DELETE_SESSIONS.of(len(ids)))
-        elif single:
-            plan, result = actions.trash_session(actor, self.home, ids[0], confirm, include_files)
-            self._finish(payloads.session_trashed(plan, result), result)
+    def _put(self, ids: list[str], paths: list[str] | None, options: dict[str, Any]) -> None:
+        actor = local_actor()
+        if paths:
+            act = partial(put.trash_files, actor, self.home, ids[0], paths, force=options["force"])
+            self.run_verb(act, options, payloads.files_trashed)
         else:
-            plans, result = actions.trash_sessions(actor, self.home, ids, confirm, include_files)
-            self._finish(payloads.sessions_trashed(plans, result), result)
+            require_sessions(ids if options["confirm"] is None and not options["yes"] else [])
+            trash = partial(put.trash_sessions, actor, self.home, ids, include_files=options["include_files"])
+            self.run_verb(trash, options, payloads.session_trashed if len(ids) == 1 else payloads.sessions_trashed)
 
-    def _show_session(self, plan: SessionPlan, include_files: bool) -> None:
-        if plan.refusal:
-            self._row(gettext("refuse"), plan.session_id, plan.refusal.sentence(gettext))
-        if not plan.moves_itself:
-            return
-        self._row(gettext("move"), f"{plan.session_id}  {plan.session}", size(plan.size))
-        for path in [*filter(None, plan.directories.values()), *plan.records]:
-            self._row("", path)
-        for file in plan.files:
-            note = size(file.size) if include_files else gettext("deletable; --include-files takes it")
-            self._row(gettext("move") if include_files else gettext("keep"), file.path, note)
-        for file in plan.kept_files:
-            self._row(gettext("keep"), file.path, " ".join(file.reasons))
-        for fork in plan.forks:
-            self._row(gettext("keep"), f"{fork.session_id}  {fork}", gettext("A fork is a conversation of its own."))
+    def prints_json(self, plan: Plan[Any], options: Mapping[str, Any]) -> bool:
+        """Scripts read the outcome of `--confirm` without asking for JSON."""
+        return bool(options["json"] or plan.result)
 
-    def _put_files(self, session_id: str, paths: list[str], confirm: str | None, force: bool) -> None:
-        if confirm is None:
-            for file in actions.preview_files(local_actor(), self.home, session_id, paths)[1]:
-                self._row(_fate(file, force), file.path, " ".join(file.reasons) or size(file.size))
-            self.ask_to_confirm(Confirm.DELETE_FILES.of(session_id))
-        else:
-            hidden, result = actions.trash_files(local_actor(), self.home, session_id, paths, confirm, force)
-            self._finish(payloads.files_trashed(hidden, result), result)
+    def conclude(self, plan: Plan[Any]) -> None:
+        """A preview succeeds even if it says that nothing can go."""
+        if plan.result:
+            super().conclude(plan)
 
     def _restore(self, ids: list[str], confirm: str | None) -> None:
         actor, single = local_actor(), len(ids) == 1
@@ -177,11 +158,3 @@ class Command(CleanupCommand):
         for refusal in result.refused.values():
             message = gettext_noop("Refused: %(count)s. The first: %(cause)s")
             raise Refusal(message, count=len(result.refused), cause=refusal.sentence(gettext))
-
-
-def _fate(file: FilePlan, force: bool) -> str:
-    if file.refusal:
-        return gettext("refuse")
-    if file.needs_force and not force:
-        return gettext("needs --force")
-    return gettext("hide") if file.is_missing else gettext("move")

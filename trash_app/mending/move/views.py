@@ -1,28 +1,28 @@
 """Ask for the new folder, show the plan as it is typed, and carry it out."""
 
-from typing import Any
+from functools import partial
 
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import path, reverse
 from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh, replace_url
+from django_htmx.http import replace_url
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.interface.pages import selected_sessions
-from sessions_app.lib.forms import Texts
+from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
-from trash_app.trash.forms import ConfirmedForm
-from trash_app.trash.notices import announce_with_undo
+from trash_app.trash.plans.pages import plan_page
+from trash_app.trash.plans.plan import Plan
 
 from .actions import move_sessions
 
 
-class MoveForm(ConfirmedForm):
+class MoveForm(InputForm):
     session = Texts()
     old = forms.CharField()
     new = forms.CharField()
@@ -54,26 +54,29 @@ def dialog(request: HttpRequest) -> HttpResponse:
 def preview_or_move(request: HttpRequest) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = MoveForm(request.POST).checked()
-    if not form["new"]:
-        return _show(request, form)
-    confirm = form["confirm"] or None
+    template, context = "mending/move/plan.html", {"form": form, "fields": "#move-choice"}
+    act = partial(move_sessions, actor, settings.DSH_HOME, form["session"], form["old"], form["new"])
+    then = "" if form["session"] else reverse("admin:sessions_app_session_changelist")
     try:
-        plan = move_sessions(actor, settings.DSH_HOME, form["session"], form["old"], form["new"], confirm)
+        response = plan_page(request, act, template, _moved, then, **context)
     except Refusal as refusal:
         # Under the field, so that what was typed can be corrected.
-        return _show(request, form, refusal=refusal.sentence(gettext))
-    if plan.result and (count := plan.count):
-        moved = ngettext("Moved %(n)s session to its new folder.", "Moved %(n)s sessions to their new folder.", count)
-        announce_with_undo(request, plan.result, moved % {"n": count})
-        if not plan.result.refused:
-            to_list = HttpResponseClientRedirect(reverse("admin:sessions_app_session_changelist"))
-            return HttpResponseClientRefresh() if form["session"] else to_list
-    return _show(request, form, plan=plan)
-
-
-def _show(request: HttpRequest, form: dict[str, Any], **context: object) -> HttpResponse:
-    response = render(request, "mending/move/plan.html", {"form": form, **context})
+        response = render(request, template, context | {"mistake": form["new"] and refusal.sentence(gettext)})
     if not form["session"]:
         # The page's address holds what was typed.
         replace_url(response, reverse("move-folder", query={"old": form["old"], "new": form["new"]}))
     return response
+
+
+def _moved(plan: Plan) -> str:
+    sentence = ngettext(
+        "Moved %(n)s session to its new folder.", "Moved %(n)s sessions to their new folder.", plan.count
+    )
+    return sentence % {"n": plan.count}
+
+
+urlpatterns = [
+    path("mending/move/", folder_page, name="move-folder"),
+    path("mending/move/sessions/", dialog, name="move-dialog"),
+    path("mending/move/plan/", preview_or_move, name="move-plan"),
+]

@@ -42,8 +42,8 @@ def trash_trees(home: Home, actor: str, cargoes: Sequence[Cargo]) -> MoveResult:
             elif (unit := _tree_unit(home, actor, key, cargo, folder, handover)).moves:
                 units.append(unit)
             else:
-                message = gettext_noop("Session %(id)s has nothing of its own on disk to move.")
-                result.refused[key] = NotFound(message, id=cargo.tree.root_id)
+                message = gettext_noop("Session %(session)s has nothing of its own on disk to move.")
+                result.refused[key] = NotFound(message, session=cargo.tree.root_id)
         result.run(operation, units, handover.created_locks)
     for unit in operation.done:
         first = (unit.line["sessions"] + unit.line["projections"])[:1]

@@ -1,0 +1,1 @@
+"""The one kind of plan, and the page, route and command that show any plan."""

@@ -1,0 +1,74 @@
+"""A confirm string says how many things were meant. A fingerprint says which, and what was to happen to them."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_noop
+
+from sessions_app.lib.atomic import replace_file
+from sessions_app.lib.refusals import ConfirmMismatch, Refusal
+
+from .plan import Offer, Plan
+
+_REMEMBERED_SECONDS = 3600
+_SEPARATOR = "-"
+
+
+def fingerprint_of(plan: Plan[Any], request: object) -> str:
+    """Each offer has a part of its own, so that one which is not taken may change."""
+    return _SEPARATOR.join(_parts(plan, request, [offer for offer in plan.offers if offer.lines]))
+
+
+def require_as_previewed(plan: Plan[Any], request: object, previewed: str) -> None:
+    if not set(_parts(plan, request, plan.taken)).issubset(previewed.strip().lower().split(_SEPARATOR)):
+        message = gettext_noop("Nothing was done: the plan has changed since the preview. Look at it again.")
+        raise ConfirmMismatch(message)
+
+
+def _parts(plan: Plan[Any], request: object, offers: list[Offer]) -> list[str]:
+    # One thing that was asked for by name is still that thing after, say, its session has been stopped.
+    is_one_named = len(plan.items) == 1 and not plan.is_by_rule
+    items = sorted(ascii((item.key, item.state)) for item in (plan.items if is_one_named else plan.going))
+    extras = [(offer.name, sorted(line.key or line.name for line in offer.lines or ())) for offer in offers]
+    return [_digest(plan.verb, request, items), *map(_digest, extras)]
+
+
+def _digest(*values: object) -> str:
+    """Keyed, because a request may hold a secret that could be guessed."""
+    return salted_hmac("plan", ascii(values), algorithm="sha256").hexdigest()[:16]
+
+
+class LastPreview:
+    """The fingerprint that an account was last shown for one request.
+
+    It is a file, because a preview must not wait for the database while a sync writes to that.
+    """
+
+    def __init__(self, account: str, plan: Plan[Any], request: object) -> None:
+        self._path: Path = settings.DATA_DIR / "previews" / _digest(account, plan.verb, request)
+
+    def remember(self, fingerprint: str) -> None:
+        self.forget()
+        # On a full disk, the preview of a purge is needed more than ever.
+        with suppress(OSError, Refusal):
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            replace_file(self._path, fingerprint.encode())
+            for path in filter(_has_expired, self._path.parent.iterdir()):
+                path.unlink()
+
+    def recall(self) -> str | None:
+        with suppress(FileNotFoundError):
+            return None if _has_expired(self._path) else self._path.read_text("ascii")
+        return None
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def _has_expired(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > _REMEMBERED_SECONDS
