@@ -53,6 +53,21 @@ def test_one_session_is_moved_from_its_page(visit, project):
     assert folders() == {str(project), str(new)}
 
 
+def test_a_keystroke_after_the_preview_shows_the_new_plan_and_moves_nothing(visit, project):
+    shown, typed = (shutil.copytree(project, project.with_name(name)) for name in ("copy", "copy2"))
+    page = visit(f"/admin/mending/move/?old={project}&new={shown}")
+    expect(page.get_by_role("button", name="Move 2 sessions")).to_be_visible()
+    # No input event, so the click comes before the plan can follow, however slow this machine is.
+    page.get_by_label("New folder").evaluate("field => field.value += '2'")
+    page.get_by_role("button", name="Move 2 sessions").click()
+    expect(page.get_by_role("alert")).to_contain_text("changed since the preview")
+    expect(page.locator("#move-plan")).to_contain_text(str(typed))
+    assert folders() == {str(project)}
+    page.get_by_role("button", name="Move 2 sessions").click()
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    assert folders() == {str(typed)}
+
+
 def test_ticked_sessions_are_moved_from_the_list(visit, project, tmp_path):
     page = visit(LIST)
     for name in ("first", "second"):

@@ -78,11 +78,15 @@ class _Stream(io.TextIOWrapper):
         return self.buffer.getvalue().decode().replace("\r\n", "\n")
 
 
-def run_here(arguments, is_terminal=False):
-    """Through the same entry point as a new process, which would spend half a second on loading the product."""
+def run_here(arguments, is_terminal=False, keyboard=None):
+    """Through the same entry point as a new process, which would spend half a second on loading the product.
+
+    `keyboard` is called for each line that a person would type.
+    """
     output, errors, status = _Stream(is_terminal), _Stream(is_terminal), 0
     with (
         mock.patch.object(sys, "argv", ["dshadmin", *map(str, arguments)]),
+        mock.patch.object(sys, "stdin", mock.Mock(readline=keyboard) if keyboard else sys.stdin),
         mock.patch.dict(os.environ),
         # Django would set logging up anew, on a stream that ends with the command.
         override_settings(LOGGING_CONFIG=None),

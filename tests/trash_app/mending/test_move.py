@@ -63,7 +63,7 @@ def test_a_tree_moves_with_its_workspace_and_what_people_added(home, project, fa
     before = digests(home.root)
     plan = api.post(ROUTE, sessionIds=["root", "child"], to=f' "{new}" ')
     assert (plan["dryRun"], plan["confirm"], digests(home.root)) == (True, "MOVE 1 SESSIONS", before)
-    assert "1 fork of it stays where it is." in plan["sessions"][0]["changes"]
+    assert [line["id"] for line in plan["stays"]] == ["fork", None]
     assert api.refused("POST", ROUTE, sessionIds=["root"], to=str(new), confirm="MOVE 2 SESSIONS") == "confirm-mismatch"
 
     move(api, new, sessionIds=["root"])

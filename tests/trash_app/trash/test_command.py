@@ -30,7 +30,7 @@ def test_each_action_prints_its_plan_and_acts_only_when_confirmed(run, family, h
     assert (digests(home.sessions), digests(project)) == before
 
     files = ["trash", "put", "root", "--file", "edited.txt"]
-    assert "needs --force" in run(*files).stdout
+    assert "--force takes it" in run(*files).stdout
     assert "not deletable" in run(*files, "--confirm", "DELETE FILES root", status=1).stderr
     [entry] = json.loads(run(*files, "--force", "--confirm", "DELETE FILES root").stdout)["entryIds"]
     run("trash", "purge", entry, "--confirm", confirmation(run("trash", "purge", entry)))

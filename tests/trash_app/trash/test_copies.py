@@ -36,7 +36,7 @@ def test_the_doctors_link_leads_to_trashing_the_folder_that_it_named(folders, ho
     [url] = {action["url"] for finding in findings for action in finding["actions"] if "trash" in action["label"]}
     preview = pages.get(re.search(r'hx-get="(/admin/trash/session/[^"]+)"', pages.get(url).text)[1]).text
     form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', preview))
-    pages.post("/admin/trash/sessions/confirm/", form)
+    pages.post(re.search(r'hx-post="([^"]+)"', preview)[1], form)
     assert_only_the_copy_went(home, api, *folders)
 
 

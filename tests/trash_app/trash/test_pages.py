@@ -22,14 +22,14 @@ TRASH, AUDIT = "/admin/trash_app/trashentry/", "/admin/trash_app/auditrow/"
 
 
 def trash(admin, *ids):
-    return trash_sessions(admin, settings.DSH_HOME, ids, YES, include_files=True)[1]
+    return trash_sessions(admin, settings.DSH_HOME, ids, YES, include_files=True).result
 
 
 def test_a_refusal_shows_in_the_preview_with_no_way_to_confirm(pages, family):
     with hold_writer_locks([Path(Session.objects.get(session_id="child").directory)]):
         page = pages.get(reverse("trash-session", args=["root"])).text
     assert "is open in DSH" in page
-    assert "<form" not in page
+    assert 'name="confirm"' not in page
 
 
 def test_a_trashed_transcript_is_readable_after_a_rebuild_and_restores_from_its_page(pages, family, admin):

@@ -42,7 +42,7 @@ class VerbCommand(Command):
             self.write_json(reply(plan))
         else:
             self.show(plan)
-            if not plan.result and plan.has_work and self._is_agreed(plan):
+            if plan.can_go and self._is_agreed(plan):
                 plan = act(Consent(plan.confirm, plan.fingerprint))
                 self.show(plan)
         self.conclude(plan)
@@ -83,7 +83,7 @@ class VerbCommand(Command):
         self.stdout.write("\t".join(map(one_line, dict.fromkeys(filter(None, columns)))))
 
     def _is_agreed(self, plan: Plan[Any]) -> bool:
-        if not (self.stdout.isatty() and sys.stdin and sys.stdin.isatty()):
+        if not (plan.has_work and self.stdout.isatty() and sys.stdin and sys.stdin.isatty()):
             # An id is any text, and this line gets pasted into a shell.
             is_plain = re.fullmatch(r"[\w ./#:-]*", plan.confirm)
             quoted = f'"{plan.confirm}"' if is_plain else shlex.quote(plan.confirm)
