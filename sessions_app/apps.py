@@ -8,10 +8,11 @@ class SessionsConfig(AppConfig):
     verbose_name = _("Sessions")
 
     def ready(self) -> None:
+        from sessions_app.cost.charges import price_usage
+
         from .catalog.functions import add_functions
-        from .cost.settling import settle
         from .mirror.signals import sessions_synced
 
         connection_created.connect(add_functions)
         # The trash's app is installed first, so its receiver has read the trashed logs by then.
-        sessions_synced.connect(settle)
+        sessions_synced.connect(price_usage)

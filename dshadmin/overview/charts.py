@@ -10,12 +10,12 @@ from typing import Any
 from django.utils.dates import MONTHS_3, WEEKDAYS_ABBR
 from django.utils.translation import gettext
 
+from sessions_app.cost.charts import DayBuckets
 from sessions_app.lib.figures import compact, thousands
 
 from .ledger import Ledger, Tally
-from .stats import spending
+from .stats import token_stats
 
-_MOST_BARS = 120
 _DATE_LABELS = 6
 _WEEKS = 53
 _CELL = 14
@@ -65,22 +65,20 @@ def series_of(tally: Tally) -> dict[str, int]:
 
 def token_chart(ledger: Ledger, first: date, last: date) -> dict[str, Any] | None:
     """Stacked bars of a day each or, over a long period, of whole weeks."""
-    span = (last - first).days + 1
-    step = 1 if span <= _MOST_BARS else 7 * math.ceil(span / 7 / _MOST_BARS)
-    count = math.ceil(span / step)
+    period = DayBuckets(first, last)
+    count = period.count
     buckets: defaultdict[int, Tally] = defaultdict(Tally)
     for day, tally in ledger.days.items():
-        buckets[(day - first).days // step].include(tally)
+        buckets[period.index_of(day)].include(tally)
     tallest = max(((bucket.tokens + bucket.compaction).total for bucket in buckets.values()), default=0)
     if not tallest:
         return None
     ceiling, names, bars = _round_up(tallest), series_names(), []
     rate_name, sessions_name = gettext("Cache-hit rate"), gettext("Sessions")
     for index, bucket in sorted(buckets.items()):
-        start = first + timedelta(index * step)
-        end = min(last, start + timedelta(step - 1))
-        rate, pieces, top = spending(bucket)["cacheHitRate"], [], 1.0
-        tip = [str(start) if start == end else f"{start} – {end}", f"{sessions_name}: {thousands(len(bucket.trees))}"]
+        start, end = period.bounds(index)
+        rate, pieces, top = token_stats(bucket)["cacheHitRate"], [], 1.0
+        tip = [period.label(index), f"{sessions_name}: {thousands(len(bucket.trees))}"]
         for style, tokens in series_of(bucket).items():
             if tokens:
                 top -= tokens / ceiling
@@ -94,13 +92,12 @@ def token_chart(ledger: Ledger, first: date, last: date) -> dict[str, Any] | Non
     every = math.ceil(count / _DATE_LABELS)
     return {
         "bars": bars,
-        "days_per_bar": step,
+        "days_per_bar": period.days_each,
         "slot": length(1 / count),
         "width": length(min(0.76 / count, 0.06)),
         "grid": [(length(1 - share), compact(round(ceiling * share))) for share in (0, 0.5, 1)],
         "dates": [
-            (length((index + 0.5) / count), str(first + timedelta(index * step)))
-            for index in range(every // 2, count, every)
+            (length((index + 0.5) / count), str(period.bounds(index)[0])) for index in range(every // 2, count, every)
         ],
         "rate_lines": list(pairwise(bar for bar in bars if bar.rate_y)),
     }

@@ -8,7 +8,7 @@ from functools import partial
 from django.utils import timezone
 
 from sessions_app.catalog.dates import Period
-from sessions_app.cost.daily import usage_rows
+from sessions_app.cost.charges import usage_rows
 from sessions_app.dsh.fold.harvest import SLOT_SECONDS
 from sessions_app.lib.times import day_in
 from sessions_app.lib.tokens import Tokens

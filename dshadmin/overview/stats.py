@@ -12,16 +12,14 @@ from typing_extensions import TypedDict
 
 from sessions_app.catalog.payloads import TokensPayload, tokens_payload
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.cost.report import Report
-from sessions_app.cost.summary import CostStats, cost_stats
+from sessions_app.cost.report import CostStats, Report, cost_stats
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.times import iso
 from sessions_app.models import Session
 from sessions_app.sql import execute
 from trash_app.models import TrashEntry
 
-from .attachments import attachment_bytes
-from .footprint import Footprint, footprint
+from .disk import Footprint, attachment_bytes, footprint
 from .ledger import Ledger, Tally, Tree
 
 TOP_SESSIONS = 10
@@ -30,7 +28,7 @@ _TOOL_USES = """
     WHERE +session_id IN (SELECT value FROM json_each(?)) GROUP BY kind, name ORDER BY total DESC, name"""
 
 
-class Spending(TypedDict):
+class TokenStats(TypedDict):
     tokens: TokensPayload
     compactionTokens: TokensPayload
     totalTokens: int
@@ -38,17 +36,17 @@ class Spending(TypedDict):
     primarySessions: int
 
 
-class DayStats(Spending):
+class DayStats(TokenStats):
     date: str
 
 
-class WorkspaceStats(Spending):
+class WorkspaceStats(TokenStats):
     path: str
     name: str
     bytes: int
 
 
-class ModelStats(Spending):
+class ModelStats(TokenStats):
     provider: str
     model: str
 
@@ -61,7 +59,7 @@ class TopSession(TypedDict):
     totalTokens: int
 
 
-class Use(TypedDict):
+class ToolStats(TypedDict):
     name: str
     calls: int
     failures: int
@@ -76,7 +74,7 @@ class Disk(TypedDict):
     trash: int
 
 
-class Stats(Spending):
+class Stats(TokenStats):
     after: str | None
     before: str | None
     sessions: int
@@ -88,9 +86,9 @@ class Stats(Spending):
     models: list[ModelStats]
     largestSessions: list[TopSession]
     mostTokenSessions: list[TopSession]
-    tools: list[Use]
-    skills: list[Use]
-    mcpServers: list[Use]
+    tools: list[ToolStats]
+    skills: list[ToolStats]
+    mcpServers: list[ToolStats]
 
 
 class StatsWithCost(Stats):
@@ -120,17 +118,18 @@ def stats_of(ledger: Ledger) -> Stats:
     )
     uses = _uses(members)
     models: list[ModelStats] = [
-        {"provider": provider, "model": model, **spending(tally)} for (provider, model), tally in ledger.models.items()
+        {"provider": provider, "model": model, **token_stats(tally)}
+        for (provider, model), tally in ledger.models.items()
     ]
     return {
         "after": iso(period.after) if period.after else None,
         "before": iso(period.before) if period.before else None,
         "sessions": len(members),
         "subagents": len(members) - len(active),
-        **spending(ledger.total),
+        **token_stats(ledger.total),
         "bytes": disk["logs"] + disk["superseded"] + disk["other"] + disk["attachments"] + disk["trash"],
         "disk": disk,
-        "days": [{"date": day.isoformat(), **spending(ledger.days[day])} for day in sorted(ledger.days)],
+        "days": [{"date": day.isoformat(), **token_stats(ledger.days[day])} for day in sorted(ledger.days)],
         "workspaces": _workspaces(ledger),
         "models": sorted(models, key=lambda row: (-row["totalTokens"], row["model"], row["provider"])),
         "largestSessions": _top(active, "size"),
@@ -141,7 +140,7 @@ def stats_of(ledger: Ledger) -> Stats:
     }
 
 
-def spending(tally: Tally) -> Spending:
+def token_stats(tally: Tally) -> TokenStats:
     sent = tally.tokens.sent
     return {
         "tokens": tokens_payload(tally.tokens),
@@ -160,7 +159,7 @@ def _workspaces(ledger: Ledger) -> list[WorkspaceStats]:
         sizes[tree.cwd_key] += tree.size
         paths[tree.cwd_key] = tree.cwd
     rows: list[WorkspaceStats] = [
-        {"path": paths[key], "name": names.get(key, gettext("No workspace")), "bytes": sizes[key], **spending(tally)}
+        {"path": paths[key], "name": names.get(key, gettext("No workspace")), "bytes": sizes[key], **token_stats(tally)}
         for key, tally in ledger.workspaces.items()
     ]
     return sorted(rows, key=lambda row: (-row["totalTokens"], row["path"]))
@@ -176,8 +175,8 @@ def _top(trees: list[Tree], figure: str) -> list[TopSession]:
     ]
 
 
-def _uses(session_pks: list[int]) -> dict[str, list[Use]]:
-    uses: dict[str, list[Use]] = {"tool": [], "skill": [], "mcp": []}
+def _uses(session_pks: list[int]) -> dict[str, list[ToolStats]]:
+    uses: dict[str, list[ToolStats]] = {"tool": [], "skill": [], "mcp": []}
     for kind, name, calls, failures in execute(_TOOL_USES, [json.dumps(session_pks)]):
-        uses[kind].append(Use(name=name, calls=calls, failures=failures, failureRate=failures / max(calls, 1)))
+        uses[kind].append(ToolStats(name=name, calls=calls, failures=failures, failureRate=failures / max(calls, 1)))
     return uses

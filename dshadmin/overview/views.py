@@ -1,6 +1,7 @@
 """The admin's home page."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlencode
@@ -15,19 +16,21 @@ from django.views.decorators.http import require_safe
 
 from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
+from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.ordering import LARGEST, MOST_TOKENS
-from sessions_app.cost.report import Report
-from sessions_app.cost.summary import cost_summary
+from sessions_app.catalog.waiting import waiting_now
+from sessions_app.cost.report import Report, cost_summary
+from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Preferences, Session
 
 from .charts import activity_calendar, length, percent, series_names, series_of, token_chart
-from .footprint import footprint_if_known
+from .disk import footprint_if_known
 from .ledger import Ledger
-from .now import sessions_now
 from .stats import Stats, stats_of, total_bytes
 
 _ROWS, _SCROLLING_ROWS = 8, 100
+_RECENT = 5
 
 
 @require_safe
@@ -138,3 +141,22 @@ def _sessions(rows: Sequence[Mapping[str, Any]], figure: str) -> list[dict[str, 
 
 def _with_bars(rows: Sequence[Mapping[str, Any]], figure: str, most: int) -> list[dict[str, Any]]:
     return [{**row, "bar": length(row[figure] / (rows[0][figure] or 1))} for row in rows[:most]]
+
+
+@dataclass(frozen=True)
+class SessionsNow:
+    """Each tree is in one of the lists at most."""
+
+    waiting: list[Session]  # the one that asks, which can be a subagent
+    running: list[Session]
+    recent: list[Session]
+
+
+def sessions_now() -> SessionsNow:
+    waiting = waiting_now().roots
+    others = Session.objects.filter(is_primary=True).exclude(pk__in=any_of(waiting)).order_by("-updated_at", "-pk")
+    running_ids = dsh_state(settings.DSH_HOME).running_ids
+    running_roots = list(Session.objects.filter(session_id__in=any_of(running_ids)).values_list("root_pk", flat=True))
+    # DSH leaves a blank session behind whenever a new one is opened and not used.
+    recent = others.exclude(pk__in=running_roots).filter(blank=False)[:_RECENT]
+    return SessionsNow(list(waiting.values()), list(others.filter(pk__in=running_roots)), list(recent))

@@ -12,8 +12,8 @@ from sessions_app.lib.refusals import NotFound
 from sessions_app.mirror.lock import mirror_lock_if_free
 from sessions_app.models import Preferences, Price
 
+from .charges import price_usage
 from .forms import CurrencyForm, PriceForm
-from .settling import settle
 
 
 def choose_currency(actor: Actor, typed: str) -> None:
@@ -51,4 +51,4 @@ def _price_again() -> None:
     """A sync that holds the lock is not waited for: it ends by doing the same, and reports are right meanwhile."""
     with mirror_lock_if_free() as is_held:
         if is_held:
-            settle()
+            price_usage()

@@ -14,7 +14,7 @@ from sessions_app.models import Preferences, Price
 from . import actions
 from .forms import CurrencyForm, ReportForm
 from .prices.deepseek import CHECKED_ON
-from .sessions import SessionCosts, session_costs
+from .turns import SessionCosts, session_costs
 from .waste import Waste, waste_in
 
 router = ContractRouter(tags=["Cost"])

@@ -1,20 +1,69 @@
-"""Put prices to usage, by day in the machine's zone."""
+"""The mirror's charges: usage with prices put to it, by day in the machine's zone. A sync ends by making them.
 
+History is written first and on its own. If the process dies before the mirror follows, the next sync does it again.
+"""
+
+import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.utils import timezone
+from msgspec.structs import astuple
 
+from sessions_app.catalog.dates import Period
+from sessions_app.catalog.lookup import any_of
+from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.money import Currency
 from sessions_app.lib.times import day_in
-from sessions_app.models import MirrorState, Price, Spending
+from sessions_app.lib.tokens import Tokens
+from sessions_app.mirror import kin
+from sessions_app.models import Charge, DailyUsage, Message, MirrorState, Price, PricedSession, Spending
+from sessions_app.sql import execute, execute_many
 
-from .history import Use
+from . import history
+from .history import History, SlotUsage
 from .prices.price_list import Override, PriceList
 from .prices.rates import Cost, Rate
+
+_COLUMNS = "slot, provider, model, compaction, input, cache_read, cache_write, output"
+_SUM = f"""
+    INSERT INTO sessions_app_dailyusage (session_pk, {_COLUMNS})
+    SELECT session_id, min(slot), provider, model, compaction,
+        sum(input), sum(cache_read), sum(cache_write), sum(output)
+    FROM sessions_app_usage WHERE session_id IN (SELECT value FROM json_each(?))
+    GROUP BY session_id, local_day(slot), provider, model, compaction"""
+Row = tuple[object, ...]
+_CHANGED = f"""
+    SELECT session.session_id FROM sessions_app_session AS session
+    LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
+    WHERE session.session_id IN ({kin.CHANGED_IDS})
+        AND (was.stamp, was.trashed, was.root_pk) IS NOT (session.stamp, session.trashed, session.root_pk)
+    UNION SELECT was.spender FROM sessions_app_pricedsession AS was
+    LEFT JOIN sessions_app_session AS session ON session.id = was.id
+    WHERE was.spender IN ({kin.CHANGED_IDS}) AND session.session_id IS NOT was.spender"""
+# The copy that is in the home comes last, and so has the last word.
+_COPIES = """
+    SELECT session.id, session.session_id, session.stamp, session.trashed, session.root_pk,
+        coalesce(root.cwd, session.cwd), session.inherited_count, was.tokens
+    FROM sessions_app_session AS session
+    LEFT JOIN sessions_app_session AS root ON root.id = session.root_pk
+    LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
+    WHERE session.session_id IN (SELECT value FROM json_each(?)) ORDER BY session.trashed DESC, session.id"""
+_USAGE = """
+    SELECT session_id, slot, provider, model, sum(input), sum(cache_read), sum(cache_write), sum(output)
+    FROM sessions_app_usage WHERE session_id IN (SELECT value FROM json_each(?))
+    GROUP BY session_id, slot, provider, model"""
+_ADD_CHARGE = """
+    INSERT INTO sessions_app_charge (spender, root_pk, removed, workspace, currency, day, provider, model,
+        amount, tokens, unpriced_tokens, cache_misses, cache_saving, peak_extra)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_ADD_PRICED = """
+    INSERT INTO sessions_app_pricedsession (id, spender, stamp, trashed, root_pk, tokens) VALUES (?, ?, ?, ?, ?, ?)"""
 
 
 class ChargeKey(NamedTuple):
@@ -46,7 +95,7 @@ class Pricer:
     def made_the_charges(self) -> bool:
         return MirrorState.load().priced_mark == self.mark()
 
-    def charges(self, uses: Iterable[Use], currency: Currency) -> dict[ChargeKey, Cost]:
+    def charges(self, uses: Iterable[SlotUsage], currency: Currency) -> dict[ChargeKey, Cost]:
         costs: defaultdict[ChargeKey, Cost] = defaultdict(Cost)
         for use in uses:
             cost = self.prices.cost(use.tokens, use.provider, use.model, use.slot, currency)
@@ -59,3 +108,100 @@ def total(costs: Iterable[Cost]) -> Cost:
     for cost in costs:
         whole.add(cost)
     return whole
+
+
+def _sum_by_day(stale_pks: list[int], pks: list[int]) -> None:
+    DailyUsage.objects.filter(session_pk__in=any_of(stale_pks)).delete()
+    execute(_SUM, [json.dumps(pks)])
+
+
+def usage_rows(period: Period) -> Iterable[tuple[Any, ...]]:
+    """Every session's key with the columns of `Usage`, in rows as few as still tell what lies in the period."""
+    days_will_do = not period.cut_days and not MirrorState.load().logs_due and Pricer().made_the_charges
+    if days_will_do:
+        return execute(f"SELECT session_pk, {_COLUMNS} FROM sessions_app_dailyusage")
+    return execute(f"SELECT session_id, {_COLUMNS} FROM sessions_app_usage")
+
+
+@dataclass
+class _Copy:
+    """One folder with a session's id. Repair, move and redact leave a second one in the trash."""
+
+    pk: int
+    session_id: str
+    stamp: str
+    trashed: bool
+    root_pk: int
+    workspace: str
+    inherited_count: int
+    priced_tokens: int | None
+    uses: list[SlotUsage] = field(default_factory=list)
+    inherited_until: int = -1  # in epoch seconds
+
+    def as_priced(self) -> Row:
+        return self.pk, self.session_id, self.stamp, self.trashed, self.root_pk, history.total_tokens(self.uses)
+
+
+def price_usage(full: bool = False, **signal: object) -> None:
+    """Call it with the mirror's lock held."""
+    pricer = Pricer()
+    session_ids = {session_id for (session_id,) in execute(_CHANGED)}
+    if reprices_all := full or not pricer.made_the_charges:
+        session_ids.update(PricedSession.objects.values_list("spender", flat=True))
+        session_ids.update(Spending.objects.values_list("session_id", flat=True))
+    elif not session_ids:
+        return
+    copies, histories = _copies(session_ids), history.load(session_ids)
+    changed = {}
+    for session_id, folders in copies.items():
+        known = histories.get(session_id, History())
+        if (now := _brought_up_to_date(known, folders)) != known and (now.uses or known.uses):
+            changed[session_id] = histories[session_id] = now
+    with transaction.atomic():
+        history.save(changed)
+    with transaction.atomic():
+        stale = {} if reprices_all else {"spender__in": any_of(session_ids)}
+        stale_pks = list(PricedSession.objects.filter(**stale).values_list("pk", flat=True))
+        _sum_by_day(stale_pks, [copy.pk for folders in copies.values() for copy in folders])
+        Charge.objects.filter(**stale).delete()
+        PricedSession.objects.filter(**stale).delete()
+        execute_many(_ADD_CHARGE, _charge_rows(pricer, histories, copies))
+        execute_many(_ADD_PRICED, (copy.as_priced() for folders in copies.values() for copy in folders))
+        MirrorState.record(priced_mark=pricer.mark())
+
+
+def _copies(session_ids: set[str]) -> dict[str, list[_Copy]]:
+    by_pk = {row[0]: _Copy(*row) for row in execute(_COPIES, [json.dumps(list(session_ids))])}
+    for pk, slot, provider, model, *figures in execute(_USAGE, [json.dumps(list(by_pk))]):
+        by_pk[pk].uses.append(SlotUsage(slot, provider, model, Tokens(*figures)))
+    forks = {message_key(copy.pk, copy.inherited_count): copy for copy in by_pk.values() if copy.inherited_count}
+    for key, time in Message.objects.filter(pk__in=any_of(forks)).values_list("pk", "time"):
+        forks[key].inherited_until = time // 1000
+    by_id = defaultdict(list)
+    for copy in by_pk.values():
+        by_id[copy.session_id].append(copy)
+    return by_id
+
+
+def _brought_up_to_date(known: History, copies: list[_Copy]) -> History:
+    uses, remembered = known.uses, history.total_tokens(known.uses)
+    # If all that is remembered came from a log that has since grown, the log knows better: a request that was
+    # still streaming then may have ended in the next quarter hour.
+    if any(copy.priced_tokens == remembered <= history.total_tokens(copy.uses) for copy in copies):
+        uses = []
+    for copy in copies:
+        uses = history.merged(uses, copy.uses)
+    # A damaged copy of a fork may have passed its source's requests off as its own.
+    latest = copies[-1]
+    early = [use for use in latest.uses if use.slot <= latest.inherited_until]
+    later = [use for use in uses if use.slot > latest.inherited_until]
+    return History(latest.workspace or known.workspace, early + later)
+
+
+def _charge_rows(pricer: Pricer, histories: dict[str, History], copies: dict[str, list[_Copy]]) -> Iterator[Row]:
+    for session_id, spent in histories.items():
+        root_pk = next((copy.root_pk for copy in copies.get(session_id, []) if not copy.trashed), None)
+        for currency in Currency:
+            whose = (session_id, root_pk, root_pk is None, spent.workspace, str(currency))
+            for key, cost in pricer.charges(spent.uses, currency).items():
+                yield (*whose, *key, *astuple(cost))

@@ -1,4 +1,4 @@
-"""The columns of the two cost charts, which one template draws."""
+"""The columns of the two cost charts, which one template draws, and how any chart groups days."""
 
 import math
 from collections import defaultdict
@@ -13,14 +13,42 @@ from sessions_app.lib.money import money
 
 from .charges import total
 from .prices.rates import Cost
-from .sessions import CostsByTurn, SentContext
-from .summary import CostStats, amount_of
+from .report import CostStats, amount_of
+from .turns import CostsByTurn, SentContext
 
 _MOST_COLUMNS = 120
 
 
+@dataclass(frozen=True)
+class DayBuckets:
+    """A period cut up for a chart: a bucket a day or, if that would be too many, for whole weeks."""
+
+    first: date
+    last: date
+
+    @property
+    def days_each(self) -> int:
+        span = (self.last - self.first).days + 1
+        return 1 if span <= _MOST_COLUMNS else 7 * math.ceil(span / 7 / _MOST_COLUMNS)
+
+    @property
+    def count(self) -> int:
+        return self.index_of(self.last) + 1
+
+    def index_of(self, day: date) -> int:
+        return (day - self.first).days // self.days_each
+
+    def bounds(self, index: int) -> tuple[date, date]:
+        start = self.first + timedelta(index * self.days_each)
+        return start, min(self.last, start + timedelta(self.days_each - 1))
+
+    def label(self, index: int) -> str:
+        start, end = self.bounds(index)
+        return str(start) if start == end else f"{start} – {end}"
+
+
 @dataclass
-class Column:
+class ChartColumn:
     value: float
     tip: str = ""
     url: str = ""
@@ -30,14 +58,14 @@ class Column:
 
 @dataclass
 class Chart:
-    columns: list[Column]
+    columns: list[ChartColumn]
     top: str
     first: str
     last: str
     step: int  # how many days or requests a column stands for
 
 
-def _chart(columns: list[Column], label: Callable[[float], str], first: str, last: str, step: int) -> Chart | None:
+def _chart(columns: list[ChartColumn], label: Callable[[float], str], first: str, last: str, step: int) -> Chart | None:
     if not (tallest := max(column.value for column in columns)):
         return None
     for column in columns:
@@ -46,24 +74,20 @@ def _chart(columns: list[Column], label: Callable[[float], str], first: str, las
 
 
 def daily_chart(stats: CostStats, link: Callable[[date, date], str]) -> Chart | None:
-    """A column a day or, over a long period, for whole weeks."""
     if not stats["days"]:
         return None
     currency = stats["currency"]
     first, last = (date.fromisoformat(stats["days"][end]["date"]) for end in (0, -1))
-    span = (last - first).days + 1
-    step = 1 if span <= _MOST_COLUMNS else 7 * math.ceil(span / 7 / _MOST_COLUMNS)
-    costs = defaultdict(list)
+    buckets, costs = DayBuckets(first, last), defaultdict(list)
     for day in stats["days"]:
-        index = (date.fromisoformat(day["date"]) - first).days // step
+        index = buckets.index_of(date.fromisoformat(day["date"]))
         costs[index].append(Cost(day["amount"], day["tokens"], day["unpricedTokens"]))
-    columns = [Column(0) for _ in range(math.ceil(span / step))]
+    columns = [ChartColumn(0) for _ in range(buckets.count)]
     for index, parts in costs.items():
-        start, spent = first + timedelta(index * step), total(parts)
-        end = min(last, start + timedelta(step - 1))
-        days = str(start) if start == end else f"{start} – {end}"
-        columns[index] = Column(spent.amount, f"{days}\n{cost(amount_of(spent), currency)}", link(start, end))
-    return _chart(columns, lambda amount: money(amount, currency), str(first), str(last), step)
+        spent = total(parts)
+        tip = f"{buckets.label(index)}\n{cost(amount_of(spent), currency)}"
+        columns[index] = ChartColumn(spent.amount, tip, link(*buckets.bounds(index)))
+    return _chart(columns, lambda amount: money(amount, currency), str(first), str(last), buckets.days_each)
 
 
 def context_chart(costs: CostsByTurn, sizes: list[SentContext]) -> Chart | None:
@@ -80,5 +104,5 @@ def context_chart(costs: CostsByTurn, sizes: list[SentContext]) -> Chart | None:
         tip.append(f"{gettext('Tokens')}: {thousands(tokens)}")
         if shown.is_compaction:
             tip.append(gettext("Compaction"))
-        columns.append(Column(tokens, "\n".join(tip), urls[shown.turn], shown.is_compaction))
+        columns.append(ChartColumn(tokens, "\n".join(tip), urls[shown.turn], shown.is_compaction))
     return _chart(columns, lambda tokens: compact(int(tokens)), when(sizes[0].time), when(sizes[-1].time), step)

@@ -15,7 +15,7 @@ _SAVE = """
     ON CONFLICT (session_id) DO UPDATE SET workspace = excluded.workspace, usage = excluded.usage"""
 
 
-class Use(msgspec.Struct, array_like=True, gc=False):
+class SlotUsage(msgspec.Struct, array_like=True, gc=False):
     """Stored in this order for good. A new field goes last, with a default."""
 
     slot: int
@@ -26,10 +26,10 @@ class Use(msgspec.Struct, array_like=True, gc=False):
 
 class History(msgspec.Struct):
     workspace: str = ""
-    uses: list[Use] = []
+    uses: list[SlotUsage] = []
 
 
-_decode = msgspec.json.Decoder(list[Use]).decode
+_decode = msgspec.json.Decoder(list[SlotUsage]).decode
 
 
 def load(session_ids: Iterable[str] | None = None) -> dict[str, History]:
@@ -47,11 +47,11 @@ def save(histories: dict[str, History]) -> None:
     execute_many(_SAVE, rows)
 
 
-def total_tokens(uses: list[Use]) -> int:
+def total_tokens(uses: list[SlotUsage]) -> int:
     return sum(use.tokens.total for use in uses)
 
 
-def merged(remembered: list[Use], read: list[Use]) -> list[Use]:
+def merged(remembered: list[SlotUsage], read: list[SlotUsage]) -> list[SlotUsage]:
     """Each quarter hour from whichever saw more of it. A copy of a log then adds nothing, and a cut takes nothing."""
     if not remembered:
         return read
@@ -62,7 +62,7 @@ def merged(remembered: list[Use], read: list[Use]) -> list[Use]:
     return [use for slot in sorted(slots) for use in slots[slot]]
 
 
-def _by_slot(uses: list[Use]) -> defaultdict[int, list[Use]]:
+def _by_slot(uses: list[SlotUsage]) -> defaultdict[int, list[SlotUsage]]:
     slots = defaultdict(list)
     for use in uses:
         slots[use.slot].append(use)

@@ -8,7 +8,7 @@ from sessions_app.interface.tables import Column, labelled, table
 from sessions_app.lib.figures import compact, cost, thousands
 from sessions_app.lib.money import Amount, money
 
-from .summary import CostStats, ModelCost, caveat
+from .report import CostStats, ModelCost, caveat
 from .waste import Waste, WastefulTurn
 
 _MOST_ROWS, _MOST_DAYS = 15, 31

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import price_views, views
+from . import views
 
 urlpatterns = [
     path("cost/", views.cost_page, name="cost"),
@@ -8,8 +8,8 @@ urlpatterns = [
     path("cost/cost.csv", views.spreadsheet, name="cost-csv"),
     path("session/<key>/cost/", views.session_tab, name="session-cost"),
     path("session/<key>/cost/<int:position>/", views.running_turn, name="turn-cost"),
-    path("settings/prices/", price_views.price_settings, name="price-settings"),
-    path("settings/prices/add/", price_views.add_price, name="price-add"),
-    path("settings/prices/<int:pk>/remove/", price_views.remove_price, name="price-remove"),
-    path("settings/prices/currency/", price_views.choose_currency, name="price-currency"),
+    path("settings/prices/", views.price_settings, name="price-settings"),
+    path("settings/prices/add/", views.add_price, name="price-add"),
+    path("settings/prices/<int:pk>/remove/", views.remove_price, name="price-remove"),
+    path("settings/prices/currency/", views.choose_currency, name="price-currency"),
 ]

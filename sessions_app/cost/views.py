@@ -1,18 +1,23 @@
-"""The Cost page, a session's Cost tab, and the cost of a running turn."""
+"""The Cost page, a session's Cost tab, the cost of a running turn, and the settings for prices."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_GET
+from django.utils.translation import gettext
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
+from sessions_app.access import actor_of
 from sessions_app.catalog.activity import UNNAMED
+from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import session_at
 from sessions_app.catalog.ordering import DEAREST
 from sessions_app.catalog.workspaces import folder_choices
@@ -20,14 +25,15 @@ from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page
 from sessions_app.lib.money import Currency
 from sessions_app.lib.refusals import NotFound
-from sessions_app.models import Message
+from sessions_app.models import Message, Preferences, Price
 from sessions_app.sql import mirror_as_it_stands
 
+from . import actions
 from .charts import context_chart, daily_chart
 from .forms import CurrencyForm, ReportForm
-from .sessions import costs_by_turn, sent_contexts
-from .summary import CostStats, cost_csv, cost_stats
-from .turns import TurnCosts
+from .prices import deepseek
+from .report import CostStats, Report, cost_csv, cost_stats
+from .turns import TurnCosts, costs_by_turn, sent_contexts
 from .waste import waste_in
 
 _MOST_ROWS, _MATRIX_ROWS, _MATRIX_COLUMNS = 100, 30, 8
@@ -120,3 +126,39 @@ def running_turn(request: HttpRequest, key: str, position: int) -> HttpResponse:
         "cost/turn.html",
         {"turn_costs": TurnCosts(session), "opener": opener, "address": session.get_absolute_url()},
     )
+
+
+@require_GET
+def price_settings(request: HttpRequest) -> HttpResponse:
+    currency = CurrencyForm(request.GET).chosen_currency()
+    models = Report(Period(), currency).by("provider", "model")
+    context = {
+        "chosen": Preferences.load().currency,
+        "currency": currency,
+        "currencies": list(Currency),
+        "prices": Price.objects.order_by("model", "provider", "currency", "starts_at"),
+        "unpriced": [(*route, cost.unpriced_tokens) for route, cost in sorted(models.items()) if cost.unpriced_tokens],
+        "listings": deepseek.LISTINGS.items(),
+    }
+    return render(request, "cost/settings.html", context)
+
+
+@require_POST
+def add_price(request: HttpRequest) -> HttpResponse:
+    actions.set_price(actor_of(request), request.POST)
+    messages.success(request, gettext("The price is saved, and all history is priced again."))
+    return HttpResponseClientRedirect(reverse("price-settings"))
+
+
+@require_POST
+def remove_price(request: HttpRequest, pk: int) -> HttpResponse:
+    actions.remove_price(actor_of(request), pk)
+    messages.success(request, gettext("The price is removed, and all history is priced again."))
+    return HttpResponseClientRefresh()
+
+
+@require_POST
+def choose_currency(request: HttpRequest) -> HttpResponse:
+    actions.choose_currency(actor_of(request), request.POST.get("currency", ""))
+    messages.success(request, gettext("The currency is saved."))
+    return HttpResponseClientRefresh()

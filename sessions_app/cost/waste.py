@@ -15,8 +15,7 @@ from sessions_app.models import ModelRequest, Session
 
 from .charges import total
 from .prices.rates import Cost
-from .report import Report
-from .summary import amount_of
+from .report import Report, amount_of
 from .turns import Turn, TurnLinks, turns_of
 
 TOP_TURNS = 8

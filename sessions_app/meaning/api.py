@@ -9,7 +9,7 @@ from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import find_session
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
 
-from . import controls, similar
+from . import controls, queries
 from .controls import MeaningStatus
 
 router = ContractRouter(tags=["Search"])
@@ -37,10 +37,10 @@ def set_meaning(request: HttpRequest, body: MeaningRequest) -> MeaningStatus:
 
 
 class SimilarRequest(SessionRef):
-    limit: int = Field(similar.DEFAULT_LIMIT, ge=1, le=50)
+    limit: int = Field(queries.DEFAULT_LIMIT, ge=1, le=50)
 
 
-@router.get("/session/similar", response=similar.SimilarReply)
-def similar_sessions(request: HttpRequest, query: Query[SimilarRequest]) -> similar.SimilarReply:
+@router.get("/session/similar", response=queries.SimilarReply)
+def similar_sessions(request: HttpRequest, query: Query[SimilarRequest]) -> queries.SimilarReply:
     """The sessions that are closest to this one in meaning."""
-    return similar.reply(similar.similar_sessions(find_session(query.session_id), query.limit))
+    return queries.similar_reply(queries.similar_sessions(find_session(query.session_id), query.limit))

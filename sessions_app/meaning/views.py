@@ -12,10 +12,9 @@ from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal
 
 from . import controls
-from .asking import is_available
+from .controls import fetch_notice, progress_of
 from .model.shelf import DEFAULT_MODEL, default_hub
-from .similar import similar_sessions
-from .wording import fetch_notice, progress_of
+from .queries import is_available, similar_sessions
 
 
 class MeaningForm(InputForm):

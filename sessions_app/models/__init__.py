@@ -11,7 +11,7 @@ from sessions_app.people.models import (
     Withheld,
 )
 
-from .costs import Charge, DailyUsage, ModelRequest, SettledSession
+from .costs import Charge, DailyUsage, ModelRequest, PricedSession
 from .meaning import Embedding, ModelFetch
 from .records import Message, MirrorState, NamedPaths, Projection, SessionFile, ToolUse, Usage, Workspace
 from .session import Session
@@ -33,10 +33,10 @@ __all__ = [
     "Note",
     "Preferences",
     "Price",
+    "PricedSession",
     "Projection",
     "Session",
     "SessionFile",
-    "SettledSession",
     "Spending",
     "Tag",
     "TextBlock",

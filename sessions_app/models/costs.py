@@ -37,7 +37,7 @@ class ModelRequest(_TokensOfModel):
         return f"{self.model} at {self.time}"
 
 
-class SettledSession(models.Model):
+class PricedSession(models.Model):
     """A session as it was when its usage was last remembered and priced."""
 
     id = models.IntegerField(primary_key=True)  # the session's, which may be gone by now

@@ -15,7 +15,7 @@ from pydantic import Field
 from sessions_app.catalog.lookup import find_session, find_sessions
 from sessions_app.files import history
 from sessions_app.lib.refusals import NotFound, Refusal
-from sessions_app.meaning import similar
+from sessions_app.meaning import queries
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
@@ -111,8 +111,8 @@ def timeline(session_id: str) -> dict[str, Any]:
 def similar_sessions(session_id: str) -> dict[str, Any]:
     """The past sessions that are closest in meaning to one, if the user has turned on search by meaning."""
     with _fresh_mirror():
-        found = similar.similar_sessions(_searchable(session_id))
-    return dict(similar.reply([each._replace(session=without_withheld_title(each.session)) for each in found]))
+        found = queries.similar_sessions(_searchable(session_id))
+    return dict(queries.similar_reply([each._replace(session=without_withheld_title(each.session)) for each in found]))
 
 
 @server.tool(annotations=_READ_ONLY)

@@ -8,7 +8,7 @@ from math import sqrt
 from sessions_app.lib.figures import thousands
 from sessions_app.lib.message_ids import session_of
 from sessions_app.lib.text import storable
-from sessions_app.meaning.asking import ready_card, resemblance_to, unembedded_count
+from sessions_app.meaning.queries import ready_card, resemblance_to, unembedded_count
 
 from . import steps
 from .forgiving import SessionHits, find, joined

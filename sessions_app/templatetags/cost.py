@@ -1,7 +1,7 @@
 from django import template
 
 from sessions_app.catalog.costs import charges_of, total_amount
-from sessions_app.cost.summary import amount_of, caveat
+from sessions_app.cost.report import amount_of, caveat
 from sessions_app.cost.turns import TurnCosts
 from sessions_app.lib.money import Amount
 from sessions_app.models import Preferences, Session

@@ -1,6 +1,6 @@
 from django import template
 
-from sessions_app.meaning.asking import is_available
+from sessions_app.meaning.queries import is_available
 from sessions_app.meaning.views import card_context
 
 register = template.Library()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 
 def fetch_model(kept):
-    from sessions_app.meaning.model.converting import WEIGHTS_FILE
-    from sessions_app.meaning.model.fetching import download
+    from sessions_app.meaning.model.conversion import WEIGHTS_FILE
+    from sessions_app.meaning.model.hub import download
     from sessions_app.meaning.model.shelf import DEFAULT_MODEL, default_hub
 
     if not (kept / "model" / WEIGHTS_FILE).exists():

@@ -5,7 +5,7 @@ from django.utils.translation import gettext
 
 from dshadmin.overview.stats import stats_with_cost
 from sessions_app.cost.forms import ReportForm
-from sessions_app.cost.summary import cost_csv
+from sessions_app.cost.report import cost_csv
 from sessions_app.cost.terminal import cost_lines
 from sessions_app.cost.waste import waste_in
 from sessions_app.interface.commands import Command as Base

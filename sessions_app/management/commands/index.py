@@ -34,8 +34,7 @@ class Command(Base):
         self.write_json(controls.index_status())
 
     def _set_meaning(self, model: str, hub: str, off: bool) -> None:
-        from sessions_app.meaning.controls import meaning_status, turn_off
-        from sessions_app.meaning.terminal import embed_everything
+        from sessions_app.meaning.controls import embed_everything, meaning_status, turn_off
 
         if off:
             turn_off(local_actor(), settings.DSH_HOME)

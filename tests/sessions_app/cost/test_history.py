@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from dshadmin.stores import mirror
-from sessions_app.cost import settling
+from sessions_app.cost import charges
 from sessions_app.models import Spending
 from tests.support.mirror import append, sync
 from tests.support.spending import EVENING, MILLION, spend, spender
@@ -74,7 +74,7 @@ def test_what_is_kept_holds_no_title_or_text(log, api, project):
     trash(api)
     purge(api)
     usage = '[[1793620800,"deepseek-official","deepseek-flash",[1000000,0,0,0]]]'
-    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", str(project), usage)
+    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", str(project), usage, None)
 
 
 @pytest.mark.parametrize("look_again", [sync, lambda: sync(full=True), rebuild])
@@ -100,7 +100,7 @@ def test_lost_history_is_read_from_the_mirror_again(log, api):
 def test_a_sync_that_dies_between_the_two_databases_doubles_nothing(log, api, home, monkeypatch):
     append(spend(log, LATER), next(log.folder.iterdir()))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(settling, "_charge_rows", lambda *_: 1 / 0)
+        patch.setattr(charges, "_charge_rows", lambda *_: 1 / 0)
         sync()
     sync()
     assert spent(api) == (0.45, 0)

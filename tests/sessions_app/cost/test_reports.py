@@ -153,5 +153,5 @@ def test_the_command_prints_what_the_api_and_the_page_give(sessions, api, pages,
 def test_an_idle_sync_loads_no_price_table(sessions, run):
     run("sync")
     imported = run("sync", PYTHONPROFILEIMPORTTIME="1").stderr
-    assert "cost.settling" in imported
+    assert "cost.charges" in imported
     assert "holidays" not in imported and "genai_prices" not in imported

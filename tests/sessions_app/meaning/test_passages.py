@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.meaning.passages import passages_of
+from sessions_app.meaning.backlog import passages_of
 
 
 @given(st.text("ab 汉。.\n，😀", max_size=900))

@@ -10,7 +10,7 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.meaning import work
 from sessions_app.meaning.controls import meaning_status
-from sessions_app.meaning.installing import shelf
+from sessions_app.meaning.work import shelf
 from tests.support.embedding import hub
 from tests.support.mirror import found_in
 from tests.support.server import call, serving

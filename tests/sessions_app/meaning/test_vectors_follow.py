@@ -6,7 +6,7 @@ from dshadmin.demo.log import Log
 from dshadmin.stores import mirror
 from sessions_app.meaning import work
 from sessions_app.meaning.controls import meaning_status
-from sessions_app.meaning.installing import shelf
+from sessions_app.meaning.work import shelf
 from sessions_app.models import Embedding
 from tests.support.embedding import write_model
 from tests.support.mirror import append, sync

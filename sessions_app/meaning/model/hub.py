@@ -11,7 +11,7 @@ from tqdm import tqdm
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Unreadable, gettext_noop
 
-from .converting import ARCHITECTURE_FILE, SOURCE_FILES, check_architecture
+from .conversion import ARCHITECTURE_FILE, SOURCE_FILES, check_architecture
 
 OnBytes = Callable[[int, int], None]
 

@@ -1,18 +1,53 @@
-"""The sessions that are about the same thing as a given one."""
+"""What the vectors are asked: what resembles a text, and which sessions are similar to a given one."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import any_of
+from sessions_app.lib.refusals import Unsupported, gettext_noop
 from sessions_app.lib.times import iso
 from sessions_app.models import Session
 
-from .asking import ready_card
-from .stock import Stock
+from . import background, work
+from .backlog import unfinished_sessions
+from .model.shelf import Card, has_libraries, require_libraries
+from .work import shelf
 
+if TYPE_CHECKING:
+    from .vectors import Resemblance
+
+_CATCH_UP_SECONDS = 3
 DEFAULT_LIMIT = 5
 _LEAST_SIMILARITY = 0.4
+
+
+def is_available() -> bool:
+    return shelf().card() is not None and has_libraries()
+
+
+def ready_card() -> Card:
+    """With no server to keep the vectors up, what was written since the last command is embedded first."""
+    require_libraries()
+    if not (card := shelf().card()):
+        message = gettext_noop(
+            "Search by meaning is off. An admin can turn it on under Settings → Search index, "
+            "or with: dshadmin index meaning"
+        )
+        raise Unsupported(message)
+    if not background.is_kept_up() and work.is_due():
+        work.catch_up(_CATCH_UP_SECONDS)
+    return card
+
+
+def resemblance_to(text: str, card: Card) -> "Resemblance":
+    from .vectors import Resemblance
+
+    return Resemblance(card, work.encoder_for(card).encode([text])[0])
+
+
+def unembedded_count(card: Card) -> int:
+    return unfinished_sessions(card.stamp).count()
 
 
 class Similar(NamedTuple):
@@ -23,7 +58,7 @@ class Similar(NamedTuple):
 def similar_sessions(session: Session, limit: int = DEFAULT_LIMIT) -> list[Similar]:
     """Closest first, with no subagents. One that is trashed, excluded or not yet embedded has none."""
     card = ready_card()
-    from .gists import gists_of
+    from .vectors import Stock, gists_of
 
     gists = gists_of(Stock.now(card))
     if session.pk not in gists.pks:
@@ -48,7 +83,7 @@ class SimilarReply(TypedDict):
     sessions: list[SimilarPayload]
 
 
-def reply(similar: list[Similar]) -> SimilarReply:
+def similar_reply(similar: list[Similar]) -> SimilarReply:
     return {
         "sessions": [
             {

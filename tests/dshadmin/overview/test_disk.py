@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from dshadmin.demo.log import Log
-from dshadmin.overview import footprint
+from dshadmin.overview import disk
 from tests.support.leftovers import put, put_record, store_upload
 from tests.support.mirror import sync
 
@@ -42,7 +42,7 @@ def test_a_page_does_not_wait_for_a_long_walk_and_it_is_not_repeated(home, proje
         yield from [("profiles", 1)] * 1000
         may_finish.wait(30)
 
-    monkeypatch.setattr(footprint, "_sizes", long_walk)
+    monkeypatch.setattr(disk, "_sizes", long_walk)
     assert "Measuring the rest of the home" in pages.get("/admin/").text
     may_finish.set()
     assert api.get("/stats")["footprint"]["profiles"] == 1000

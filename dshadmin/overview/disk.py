@@ -1,4 +1,4 @@
-"""The space that the mirror does not know of: the rest of DSH's home, and dshadmin's own data folder.
+"""The space that the mirror does not know of: attachments, the rest of DSH's home, and dshadmin's own data folder.
 
 Installed plugins can be a hundred thousand files. So a request walks only the first few hundred paths itself. A longer
 walk is finished in a thread, and its result is reused for a while.
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -23,8 +24,25 @@ from trash_app.trash.attachments import STORES
 
 _PATHS_IN_A_REQUEST = 500
 _REUSED_SECONDS = 60
-
 _Part = Literal["profiles", "rest", "dataFolder"]
+
+
+def attachment_bytes(home: Home) -> int:
+    size = 0
+    for store in STORES:
+        with suppress(OSError), os.scandir(home.attachments / store) as shards:
+            size += sum(_shard_bytes(shard.path, shard.stat().st_mtime_ns, store == "files") for shard in shards)
+    return size
+
+
+@lru_cache(maxsize=2048)
+def _shard_bytes(shard: str, modified_ns: int, skip_links: bool) -> int:
+    """Attachments never change, so a folder is measured again only when its listing has.
+
+    An upload's named copy is normally a hard link to its object, and then takes no space of its own.
+    """
+    statuses = (os.lstat(os.path.join(folder, name)) for folder, _, names in os.walk(shard) for name in names)
+    return sum(status.st_size for status in statuses if not (skip_links and status.st_nlink > 1))
 
 
 class Footprint(TypedDict):
