@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.tolerance import Survey
 from sessions_app.models import Session
+from trash_app.trash.known import known_ids
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -76,6 +77,10 @@ class Examination:
     findings: list[Finding] = field(default_factory=list)
     undecided: set[str] = field(default_factory=set)  # kinds that could not be ruled out
     unchecked_logs: int = 0
+
+    @cached_property
+    def known_ids(self) -> set[str] | None:
+        return known_ids(self.home)
 
     @cached_property
     def survey(self) -> Survey:

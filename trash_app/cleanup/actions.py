@@ -20,8 +20,7 @@ from trash_app.trash.put import trash_planned
 from trash_app.trash.trees import SessionPlan, plan_sessions
 
 from .fingerprints import fingerprint_of, require_unchanged
-from .rules import Candidate, Rules, all_candidates, matching
-from .screening import in_doubt
+from .rules import Candidate, Rules, all_candidates, in_doubt, matching
 
 
 @dataclass

@@ -8,15 +8,14 @@ from sessions_app.interface.api import ContractRouter, Fields
 from trash_app.trash.api import WithAttachments
 
 from .actions import clean_up, empty_trash
-from .leftovers.actions import sweep_leftovers
-from .leftovers.payloads import LeftoversReply, leftovers_reply
-from .payloads import CleanupReply, EmptyingReply, cleanup_reply, emptying_reply
+from .payloads import CleanupReply, EmptyingReply, LeftoversReply, cleanup_reply, emptying_reply, leftovers_reply
 from .rules import Rules
+from .sweep import sweep_leftovers
 
 router = ContractRouter(tags=["Housekeeping"])
 
 
-class Step(Fields):
+class Previewed(Fields):
     # A misspelt rule that was ignored would widen the clean-up.
     model_config = ConfigDict(extra="forbid")
 
@@ -24,7 +23,7 @@ class Step(Fields):
     fingerprint: str | None = Field(None, description="The preview's; refuses if its list has changed")
 
 
-class CleanupRequest(Step):
+class CleanupRequest(Previewed):
     older_than: str = Field("", examples=["30d"])
     larger_than: str = Field("", examples=["10MB"])
     workspace: str = ""
@@ -38,18 +37,18 @@ class CleanupRequest(Step):
 @router.post("/cleanup", response=CleanupReply)
 def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupReply:
     """Move the sessions that meet the rules to the trash. Favourites, open sessions and damaged logs stay."""
-    rules = Rules(**body.model_dump(exclude={"keep", *Step.model_fields}))
+    rules = Rules(**body.model_dump(exclude={"keep", *Previewed.model_fields}))
     keep = [session.session_id for session in require_sessions(body.keep)]
     return cleanup_reply(clean_up(actor_of(request), settings.DSH_HOME, rules, body.confirm, body.fingerprint, keep))
 
 
 @router.post("/cleanup/leftovers", response=LeftoversReply)
-def clean_up_leftovers(request: HttpRequest, body: Step) -> LeftoversReply:
+def clean_up_leftovers(request: HttpRequest, body: Previewed) -> LeftoversReply:
     """Move older log generations, attachments that nothing names, orphaned cache records and caches to the trash."""
     return leftovers_reply(sweep_leftovers(actor_of(request), settings.DSH_HOME, body.confirm, body.fingerprint))
 
 
-class WholeTrashRequest(Step, WithAttachments):
+class WholeTrashRequest(Previewed, WithAttachments):
     pass
 
 

@@ -12,7 +12,7 @@ from trash_app.trash.payloads import AttachmentPayload, purge_preview
 from trash_app.trash.plans.replies import Aftermath, aftermath
 
 from .actions import Cleanup, Emptying
-from .leftovers.actions import Sweep
+from .sweep import Sweep
 
 
 class Row(TypedDict):
@@ -109,3 +109,21 @@ def emptying_reply(emptying: Emptying) -> EmptyingReply:
         "attachments": preview["attachments"],
         "purgedAttachments": emptying.result.erased_attachments if emptying.result else [],
     }
+
+
+class LeftoverRow(Row):
+    kind: str
+    paths: list[str]
+
+
+class LeftoversReply(Summary, Aftermath):
+    leftovers: list[LeftoverRow]
+    entryIds: list[str]
+
+
+def leftovers_reply(sweep: Sweep) -> LeftoversReply:
+    is_dry_run, result, rows = sweep.result is None, sweep.result or MoveResult(), list[LeftoverRow]()
+    for each in sweep.leftovers:
+        row = row_of(each.session.session_id if each.session else "", each.name, each.size, each.refusal, is_dry_run)
+        rows.append({**row, "kind": each.kind.value, "paths": each.paths})
+    return {**summary_of(sweep, is_dry_run), "leftovers": rows, "entryIds": result.entry_ids, **aftermath(result)}

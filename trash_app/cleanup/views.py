@@ -23,7 +23,9 @@ from trash_app.trash.notices import announce, announce_with_undo
 
 from .actions import Choice, clean_up, empty_trash
 from .forms import AgeForm, EmptyingForm, PreviewedForm, RulesForm, TicksForm
+from .leftovers import LeftoverKind
 from .rules import all_candidates, matching
+from .sweep import Sweep, sweep_leftovers
 
 _PER_PAGE = 50
 _SKIPPED_KEY = "cleanup-skipped"
@@ -117,3 +119,31 @@ def run_emptying(request: HttpRequest) -> HttpResponse:
     for sentence in {refusal.sentence(gettext) for refusal in emptying.refused.values()}:
         messages.error(request, sentence)
     return HttpResponseClientRefresh()
+
+
+@require_GET
+def preview_leftovers(request: HttpRequest) -> HttpResponse:
+    sweep = sweep_leftovers(actor_of(request), settings.DSH_HOME)
+    going_first = sorted(sweep.leftovers, key=lambda leftover: (leftover.refusal is not None, -leftover.size))
+    page = Paginator(going_first, _PER_PAGE).get_page(request.GET.get("p"))
+    rows = [(leftover, leftover.refusal.sentence(gettext) if leftover.refusal else "") for leftover in page]
+    context = {"sweep": sweep, "kinds": [_totals(sweep, kind) for kind in LeftoverKind], "page": page, "rows": rows}
+    return render(request, "cleanup/leftovers.html", context)
+
+
+def _totals(sweep: Sweep, kind: LeftoverKind) -> dict[str, Any]:
+    sizes = [leftover.size for leftover in sweep.going if leftover.kind == kind]
+    found = sum(leftover.kind == kind for leftover in sweep.leftovers)
+    return {"name": kind.label, "count": len(sizes), "size": sum(sizes), "skipped": found - len(sizes)}
+
+
+@require_POST
+def run_leftovers(request: HttpRequest) -> HttpResponse:
+    sweep = sweep_leftovers(actor_of(request), settings.DSH_HOME, **PreviewedForm(request.POST).checked())
+    if result := sweep.result:
+        if sweep.going:
+            sentence = gettext("Leftovers moved to the trash: %(count)s (%(size)s).")
+            announce_with_undo(request, result, sentence % {"count": len(sweep.going), "size": size(sweep.size)})
+        for sentence in {refusal.sentence(gettext) for refusal in result.refused.values()}:
+            messages.error(request, sentence)
+    return HttpResponseClientRedirect(reverse("leftovers"))

@@ -10,8 +10,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.access import Actor, Role, require
+from sessions_app.lib.figures import size
 from sessions_app.models import Session
-from trash_app.cleanup.leftovers.records import orphaned_records
+from trash_app.cleanup.leftovers import orphaned_records, plugin_data
 
 from ..findings import Action, Examination, Finding, Section, review
 
@@ -23,13 +24,21 @@ SECTIONS = [
     Section(
         "orphaned-projection", _("Orphaned cache records"), _("DSH’s cache holds nothing of sessions that are gone.")
     ),
+    Section("plugin-data", _("Other plugins’ data for sessions that are gone")),
 ]
 
 
 def find(examination: Examination) -> Iterator[Finding]:
     yield from _credentials()
     yield from _old_databases()
-    yield from _orphaned_records(examination)
+    if (known := examination.known_ids) is None:
+        examination.undecided.add("orphaned-projection")
+        return
+    yield from _orphaned_records(examination, known)
+    message = gettext("Another plugin still keeps data for a session that is gone. Delete it there, or by hand.")
+    for leftover in plugin_data(examination.home, known):
+        remark = f"{leftover.name} ({size(leftover.size)})"
+        yield Finding("plugin-data", "info", message, path=leftover.paths[0], remark=remark)
 
 
 def _credentials() -> Iterator[Finding]:
@@ -69,15 +78,12 @@ def delete_old_databases(actor: Actor) -> None:
         path.unlink(missing_ok=True)
 
 
-def _orphaned_records(examination: Examination) -> Iterator[Finding]:
-    if (records := orphaned_records(examination.home)) is None:
-        examination.undecided.add("orphaned-projection")
-        return
+def _orphaned_records(examination: Examination, known: set[str]) -> Iterator[Finding]:
     message = gettext(
         "DSH’s cache has a record of a session that has no log. It may quote the conversation, and can be deleted."
     )
     button = Action(label=gettext("Review leftovers"), url=reverse("leftovers"))
-    for record in records:
+    for record in orphaned_records(known):
         has_own_file = record.file != str(examination.home.shared_projection_file)
         actions = [button] if has_own_file else []
         yield Finding(

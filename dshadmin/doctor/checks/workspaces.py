@@ -13,7 +13,6 @@ from sessions_app.dsh.home.paths import is_local
 from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Unreadable
 from sessions_app.models import Session
-from trash_app.trash.known import known_ids
 
 from ..findings import Action, Examination, Finding, Section
 from ..sidebar import doubly_grouped, find_ghosts
@@ -79,7 +78,7 @@ def _sidebar(examination: Examination) -> Iterator[Finding]:
     sessions = find_sessions(doubled := doubly_grouped(registry))
     for session_id in doubled:
         yield Finding("doubly-grouped", "error", message, sessions.get(session_id), session_id, path, actions=[regroup])
-    if (known := known_ids(home)) is None:
+    if (known := examination.known_ids) is None:
         examination.undecided.add("ghost-id")
         return
     message = gettext("workspace.json lists a session that has no log.")

@@ -10,7 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from sessions_app.lib.atomic import replace_file
-from sessions_app.lib.refusals import Unsupported, cannot_read, gettext_noop
+from sessions_app.lib.refusals import Unreadable, Unsupported, cannot_read, gettext_noop
 from sessions_app.lib.times import iso
 
 from .layout import Home
@@ -155,9 +155,13 @@ def _require_editable(home: Home, document: dict[str, Any]) -> None:
 
 
 def _save(home: Home, document: dict[str, Any]) -> None:
+    replace_file(home.workspace_file, registry_bytes(document))
+
+
+def registry_bytes(document: dict[str, Any]) -> bytes:
     text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
     # JavaScript strings may hold lone surrogates, which go back out as the escapes they came in as.
-    replace_file(home.workspace_file, text.encode("utf-8", "backslashreplace"))
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _load(home: Home) -> tuple[dict[str, Any], Registry]:
@@ -166,9 +170,14 @@ def _load(home: Home) -> tuple[dict[str, Any], Registry]:
         parsed = msgspec.convert(document, _Document)
     except FileNotFoundError:
         return {}, Registry()
-    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (OSError, UnicodeError) as error:
         raise cannot_read(home.workspace_file, error) from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise _damaged(home) from error
     lists, table = parsed.lists or _Lists(), parsed.tables.workspaces
+    # To take either for a sidebar with fewer groups would lose the last record of them.
+    if "unit" not in document or not table.keys() >= set(lists.workspace_ids):
+        raise _damaged(home)
     workspaces = tuple(
         WorkspaceRecord(workspace_id, row.path, row.title, row.session_ids)
         for workspace_id in dict.fromkeys([*lists.workspace_ids, *table])
@@ -177,3 +186,8 @@ def _load(home: Home) -> tuple[dict[str, Any], Registry]:
     archived, pinned = lists.archived_session_ids, lists.pinned_session_ids
     ranks = {session_id: rank for ids in (archived, pinned) for rank, session_id in enumerate(ids)}
     return document, Registry(workspaces, frozenset(archived), frozenset(pinned), ranks)
+
+
+def _damaged(home: Home) -> Unreadable:
+    message = gettext_noop("%(path)s is damaged, so DSH cannot open any session. The doctor can rebuild it.")
+    return Unreadable(message, path=home.workspace_file)

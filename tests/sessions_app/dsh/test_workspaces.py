@@ -46,18 +46,10 @@ def test_no_file_is_an_empty_registry_and_is_not_invented(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"{", "line 1"),
-        (b"[]", "Expected `object`"),
-        (b'{"tables":{"workspaces":{"w":{}}}}', "path"),
-        (b"\xff", "utf-8"),
-    ],
-)
-def test_a_damaged_file_names_the_cause_and_is_left_alone(home, content, cause):
+@pytest.mark.parametrize("content", [b"{", b"[]", b'{"tables":{}}', b'{"tables":{"workspaces":{"w":{}}}}'])
+def test_a_damaged_file_is_left_alone_for_the_doctor(home, content):
     home.workspace_file.write_bytes(content)
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(Unreadable, match="The doctor can rebuild it"):
         write_placements(home, {"a": NOWHERE})
     assert home.workspace_file.read_bytes() == content
 

@@ -1,20 +1,25 @@
 """What counts as a leftover, what doubt protects, and what a purge does about attachments."""
 
 import os
+import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.log.writer import append_line, encode
 from sessions_app.models import Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload
 from tests.support.mirror import sync
+from tests.support.registry import save_registry
 from tests.support.samples import digests
-from trash_app.cleanup.leftovers import actions, older_logs
+from trash_app.cleanup import leftovers
+from trash_app.cleanup import sweep as actions
 from trash_app.models import TrashEntry
 from trash_app.trash.actions import restore_entries
 from trash_app.trash.plans.plan import YES
@@ -26,7 +31,7 @@ pytestmark = pytest.mark.usefixtures("stopped_dsh")
 
 @pytest.fixture(autouse=True)
 def no_dsh(monkeypatch):
-    monkeypatch.setattr(actions, "dsh_state", lambda home, fresh: DshState())
+    monkeypatch.setattr(leftovers, "dsh_state", lambda home, fresh: DshState())
     monkeypatch.setattr("trash_app.trash.known.dsh_state", lambda home, fresh: DshState())
     monkeypatch.setattr("trash_app.trash.trees.dsh_state", lambda home: DshState())
 
@@ -54,6 +59,12 @@ def files_of_dsh(home):
     return {name: digest for name, digest in found.items() if "trash" not in str(name) and LOCK_NAME not in str(name)}
 
 
+def put_emptied(folder, name=LOCK_NAME, days_old=3):
+    file = put(folder / name, b"", days_old)
+    os.utime(folder, (file.stat().st_mtime,) * 2)
+    return file
+
+
 def plant(home, current):
     return [
         put_older(current),
@@ -63,6 +74,9 @@ def plant(home, current):
         put_record(home, "gone"),
         put(home.root / "cache/attachments/request-images/ab/abc"),
         put(home.attachments / "tmp/unfinished"),
+        put(current.with_name("session.migration.1f.jsonl.zstd.tmp"), current.read_bytes()),
+        put(home.root / "storages/.1f.tmp"),
+        put_emptied(current.parent.with_name("emptied")),
     ]
 
 
@@ -70,7 +84,7 @@ def test_every_kind_is_previewed_moved_and_restored(home, api, current):
     planted = plant(home, current)
     before = files_of_dsh(home)
     plan = api.post("/cleanup/leftovers")
-    assert (plan["confirm"], plan["bytes"]) == ("DELETE 7 LEFTOVERS", sum(p.stat().st_size for p in planted) - 3)
+    assert (plan["confirm"], plan["bytes"]) == ("DELETE 10 LEFTOVERS", sum(p.stat().st_size for p in planted) - 3)
     assert api.refused("POST", "/cleanup/leftovers", confirm="DELETE 6 LEFTOVERS") == "confirm-mismatch"
     assert files_of_dsh(home) == before and not home.trash.exists()
 
@@ -79,8 +93,8 @@ def test_every_kind_is_previewed_moved_and_restored(home, api, current):
     assert (Session.objects.get().superseded_size, statuses(api)) == (0, {})
     assert sum(entry["size"] for entry in api.get("/trash")["entries"]) == plan["bytes"]
 
-    api.post("/trash/restore-batch", ids=done["entryIds"], confirm="RESTORE 7 ITEMS")
-    assert files_of_dsh(home) == before
+    api.post("/trash/restore-batch", ids=done["entryIds"], confirm="RESTORE 10 ITEMS")
+    assert files_of_dsh(home) == before and all(path.exists() for path in planted)
 
 
 def test_the_logs_that_the_real_dsh_converted_are_contained(stage, api):
@@ -108,13 +122,13 @@ def test_doubt_keeps_an_older_log(home, api, current, doubt):
 
 
 def test_an_older_log_that_is_written_after_the_plan_stays(home, api, current, monkeypatch):
-    older, find = put_older(current), older_logs.find
+    older, find = put_older(current), leftovers._older_logs
 
     def find_then_write(change, dsh):
         yield from find(change, dsh)
         append_line(older, encode({"type": "turn/start", "seq": 99, "time": 5, "data": {"turn": 2}}))
 
-    monkeypatch.setattr(older_logs, "find", find_then_write)
+    monkeypatch.setattr(leftovers, "_older_logs", find_then_write)
     assert api.post("/cleanup/leftovers", confirm="DELETE 1 LEFTOVERS")["count"] == 0
     assert older.exists()
 
@@ -243,3 +257,98 @@ def test_a_kill_at_any_step_of_a_purge_leaves_no_log_without_its_image(home, pro
         if ids := list(TrashEntry.objects.values_list("pk", flat=True)):
             purge_entries(admin, home, ids, f"PURGE {len(ids)} ITEMS")
     assert not image.exists()
+
+
+def test_an_upload_is_one_entry_under_its_own_name_and_size(home, api, current):
+    store_upload(home, b"a,b", "预算.csv")
+    done = sweep(api)
+    rows = [(entry["id"], entry["name"], entry["kind"], entry["size"]) for entry in api.get("/trash")["entries"]]
+    assert rows == [(*done["entryIds"], "预算.csv", "file", 3)]
+
+
+def test_a_folder_without_a_log_or_an_unfinished_write_stays_in_doubt(home, project, api, current):
+    spoilt = Log("spoilt", project).prompt("go").save(home)
+    append_line(spoilt, b"not json")
+    folders = [
+        put_emptied(current.parent.with_name("new"), days_old=0).parent,
+        put_emptied(current.parent.with_name("renamed"), "session.v4.jsonl.zstd.bak").parent,
+        put_emptied(current.parent.with_name("open")).parent,
+    ]
+    drafts = [put(current.with_name("a.tmp"), days_old=0), put(spoilt.with_name("b.tmp"))]
+    with hold_writer_locks(folders[-1:]):
+        found = statuses(api)
+    assert found.keys() == set(map(str, folders + drafts)) and "planned" not in found.values()
+
+
+def test_another_plugins_data_for_a_gone_session_is_named_and_left(home, project, api):
+    alive, gone, subagent = (
+        f"{prefix}4be1a7c0-1111-4222-8333-00000000000{n}" for n, prefix in enumerate(["session-"] * 2 + [""])
+    )
+    Log(alive, project).prompt("go").save(home)
+    named = [put(home.root / "rewind" / name / "before.json").parent for name in (gone, subagent)]
+    named.append(put(home.root / "storages" / "notes" / f"{gone}.json"))
+    put(home.root / "rewind" / alive / "before.json")
+    put(home.root / "downloads" / subagent / "part")
+    assert statuses(api).keys() == set(map(str, named))
+    assert {finding["path"] for finding in api.get("/doctor")["findings"]} == set(map(str, named))
+    assert sweep(api)["count"] == 0 and all(path.exists() for path in named)
+
+
+def give_profile(home, root):
+    put(
+        home.root / "profiles/office/cordis.patch.yml",
+        f"\ufeff- id: session-persistence-jsonl\r\n  config:\r\n    root: {root}\r\n".encode(),
+    )
+
+
+@pytest.mark.parametrize("place", ["in the home", "outside", "named by no profile"])
+def test_what_another_profiles_sessions_need_is_no_leftover(home, project, api, current, tmp_path, place):
+    root = {"in the home": home.root / "a/b/c", "outside": tmp_path / "办公"}.get(place, home.root / "sessions-office")
+    if place != "named by no profile":
+        give_profile(home, f"'{root}'" if place == "outside" else """!!js dshHomePath('a', "b/c")""")
+    Log("office", project).prompt("see", store_image(home)[1]).save(replace(home, sessions=root))
+    put_record(home, "office")
+    save_registry(home, {project: ["office"]})
+    spare, _ = store_image(home, b"spare")
+    assert statuses(api) == {str(spare): "planned"}
+    assert api.post("/doctor/remove-ghosts")["removed"] == []
+
+
+@pytest.mark.parametrize("root", ["!!js process.env.LOGS", "relative/logs", "~/an unplugged disk/logs", "[unclosed"])
+def test_nothing_shared_goes_while_another_profiles_sessions_cannot_be_found(home, api, current, root):
+    give_profile(home, root)
+    image, _ = store_image(home)
+    put_record(home, "perhaps-theirs")
+    [(path, reason)] = statuses(api).items()
+    assert path == str(image) and "office" in reason
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_leftovers_follow_a_home_that_moves_without_its_trash(
+    home, project, api, current, settings, tmp_path, is_replaced
+):
+    outside = {"DSHADMIN_TRASH_DIR": str(tmp_path / "bin")}
+    settings.DSH_HOME = Home.from_environment({"DSH_HOME": str(home.root), **outside})
+    planted = [path.relative_to(home.root) for path in plant(home, current)]
+    _, block = store_image(home)
+    ids = sweep(api)["entryIds"]
+    moved = settings.DSH_HOME = Home.from_environment(
+        {"DSH_HOME": str(home.root.rename(tmp_path / "moved")), **outside}
+    )
+    if is_replaced:
+        # As DSH does when it is started without DSH_HOME.
+        home.sessions.mkdir(parents=True)
+    Log("later", project).prompt("see", block).save(moved)
+    sync()
+    image = TrashEntry.objects.get(source__contains=f"{os.sep}objects").pk
+    assert api.refused("POST", "/trash/permanently-delete", id=image, confirm=f"PURGE {image}") == "not-deletable"
+    api.post("/trash/restore-batch", ids=ids, confirm=f"RESTORE {len(ids)} ITEMS")
+    assert [path for path in planted if not (moved.root / path).exists()] == []
+
+
+def test_an_attachment_is_not_purged_from_another_home_that_shares_the_trash(home, api, current, settings, tmp_path):
+    store_image(home)
+    other = Home.at(shutil.copytree(home.root, tmp_path / "other"))
+    (entry,) = sweep(api)["entryIds"]
+    settings.DSH_HOME = replace(other, trash=home.trash)
+    assert api.refused("POST", "/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}") == "not-deletable"

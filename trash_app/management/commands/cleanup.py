@@ -11,10 +11,9 @@ from sessions_app.catalog.lookup import require_sessions
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.cleanup.actions import clean_up
-from trash_app.cleanup.leftovers.actions import sweep_leftovers
-from trash_app.cleanup.leftovers.payloads import LeftoverRow, leftovers_reply
-from trash_app.cleanup.payloads import Row, Summary, cleanup_reply
+from trash_app.cleanup.payloads import LeftoverRow, Row, Summary, cleanup_reply, leftovers_reply
 from trash_app.cleanup.rules import Rules
+from trash_app.cleanup.sweep import sweep_leftovers
 from trash_app.cleanup.terminal import CleanupCommand
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.notices import remarks

@@ -1,20 +1,16 @@
 """Move leftovers to the trash. It is a dry run without `confirm`, and makes its plan afresh with it."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from sessions_app.access import Actor, Role, require_confirmation
-from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
-from trash_app.cleanup.fingerprints import fingerprint_of, require_unchanged
-from trash_app.trash.attachments import Naming
-from trash_app.trash.changing import Change, changing
-from trash_app.trash.discarding import Discard, discard
+from trash_app.trash.changing import changing
+from trash_app.trash.discarding import NO_SESSION, Discard, discard
 from trash_app.trash.disk.result import MoveResult
 
-from . import older_logs, records, stores
-from .kinds import Leftover
+from .fingerprints import fingerprint_of, require_unchanged
+from .leftovers import Leftover, find_leftovers
 
 
 @dataclass
@@ -41,7 +37,7 @@ class Sweep:
 
 def sweep_leftovers(actor: Actor, home: Home, confirm: str | None = None, fingerprint: str | None = None) -> Sweep:
     with changing(actor, Role.OPERATOR, home, dry_run=confirm is None) as change:
-        sweep = Sweep(_find(change))
+        sweep = Sweep(find_leftovers(change))
         if confirm is None:
             return sweep
         require_unchanged(fingerprint, sweep.fingerprint)
@@ -52,19 +48,6 @@ def sweep_leftovers(actor: Actor, home: Home, confirm: str | None = None, finger
     return sweep
 
 
-def _find(change: Change) -> list[Leftover]:
-    home, dsh = change.home, dsh_state(change.home, fresh=True)
-    # This reads every log, so it waits until something depends on it.
-    naming = cache(lambda: Naming(home))
-    return [
-        *older_logs.find(change, dsh),
-        *stores.find_attachments(home, naming),
-        *records.find(home, dsh, naming),
-        *stores.find_caches(home, dsh),
-    ]
-
-
 def _discard(leftover: Leftover) -> Discard:
-    if not leftover.session:
-        return Discard(leftover.paths)
-    return Discard(leftover.paths, leftover.session.session_id, leftover.guard, leftover.session.directory or "")
+    session_id = leftover.session.session_id if leftover.session else NO_SESSION
+    return Discard(leftover.paths, session_id, leftover.guard, leftover.directory)
