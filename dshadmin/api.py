@@ -106,6 +106,7 @@ for feature in (
     "sessions_app.meaning",
     "sessions_app.live",
     "trash_app.trash",
+    "trash_app.sidebar",
     "trash_app.cleanup",
     "trash_app.backup",
     "trash_app.rollback",

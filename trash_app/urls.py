@@ -7,5 +7,6 @@ urlpatterns = [
     path("", include("trash_app.mending.repair.urls")),
     path("", include("trash_app.mending.move.views")),
     path("", include("trash_app.rollback.urls")),
+    path("", include("trash_app.sidebar.views")),
     path("", include("trash_app.trash.urls")),
 ]

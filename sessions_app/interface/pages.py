@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.filters import SessionFilter
-from sessions_app.catalog.lookup import require_sessions
+from sessions_app.catalog.lookup import require_sessions, session_at
 from sessions_app.catalog.payloads import integrations_of
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
@@ -45,8 +45,10 @@ class SelectionForm(InputForm):
     matching = forms.CharField()  # a list's query string, which is empty when nothing is filtered out
 
 
-def selected_sessions(request: HttpRequest) -> list[Session]:
-    """The sessions that a list form names: each `session` value, or all that its `matching` filter finds."""
+def selected_sessions(request: HttpRequest, key: str | None = None) -> list[Session]:
+    """The one at `key`, or those that a list form names: each `session`, or all that its `matching` filter finds."""
+    if key:
+        return [session_at(key)]
     data = request.POST if request.method == "POST" else request.GET
     chosen = SelectionForm(data).checked()
     if "matching" in data:

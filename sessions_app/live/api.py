@@ -12,8 +12,7 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
 from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
 
-from . import actions, placing
-from .renaming import rename_session
+from . import actions
 from .starting import start_session
 from .status import DshStatus, dsh_status
 
@@ -42,64 +41,6 @@ def stop_session(request: HttpRequest, body: StopRequest) -> Stopped:
             actor_of(request), settings.DSH_HOME, find_session(body.session_id), body.confirm
         )
     }
-
-
-class ArchiveRequest(SessionRef):
-    archived: bool
-
-
-class Archived(TypedDict):
-    sessionId: str
-    archived: bool
-
-
-@router.post("/sessions/archive", response=Archived)
-def archive_session(request: HttpRequest, body: ArchiveRequest) -> Archived:
-    """Archive a session in DSH, or bring it back to the sidebar."""
-    placing.set_archived(actor_of(request), settings.DSH_HOME, [find_session(body.session_id)], body.archived)
-    return {"sessionId": body.session_id, "archived": body.archived}
-
-
-class RenameRequest(SessionRef):
-    title: str = Field(description="White space is collapsed, and the title is cut to 80 bytes, as DSH does")
-
-
-class NewTitle(TypedDict):
-    sessionId: str
-    title: str
-    restartRequired: bool
-
-
-@router.post("/sessions/rename", response=NewTitle)
-def rename(request: HttpRequest, body: RenameRequest) -> NewTitle:
-    """Give a session a new title, in DSH as well. One that is open in DSH needs the bridge."""
-    renamed = rename_session(actor_of(request), settings.DSH_HOME, find_session(body.session_id), body.title)
-    return {"sessionId": body.session_id, "title": renamed.title, "restartRequired": renamed.restart_required}
-
-
-class AssignRequest(SessionRef):
-    workspace_id: str | None = Field(None, description="Default: the only one that DSH accepts")
-
-
-class Grouped(TypedDict):
-    sessionId: str
-    workspaceId: str | None
-
-
-@router.post("/sessions/assign-workspace", response=Grouped)
-def assign_workspace(request: HttpRequest, body: AssignRequest) -> Grouped:
-    """Put a session in the workspace at its own directory."""
-    [workspace_id] = placing.assign_workspace(
-        actor_of(request), settings.DSH_HOME, [find_session(body.session_id)], body.workspace_id
-    )
-    return {"sessionId": body.session_id, "workspaceId": workspace_id}
-
-
-@router.post("/sessions/unassign-workspace", response=Grouped)
-def unassign_workspace(request: HttpRequest, body: SessionRef) -> Grouped:
-    """Take a session out of its workspace."""
-    placing.ungroup(actor_of(request), settings.DSH_HOME, [find_session(body.session_id)])
-    return {"sessionId": body.session_id, "workspaceId": None}
 
 
 class ContextRequest(SessionRef):

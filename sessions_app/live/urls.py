@@ -4,9 +4,6 @@ from . import excerpt_views, views
 
 urlpatterns = [
     path("session/<key>/stop/", views.stop, name="live-stop"),
-    path("session/<key>/place/", views.rearrange, name="live-place"),
-    path("session/<key>/rename/", views.rename, name="live-rename"),
-    path("sessions/place/", views.rearrange, name="live-place-many"),
     path("sessions/stop/", views.stop, name="live-stop-many"),
     path("search/send/choose/", excerpt_views.choose_recipient, name="live-recipient"),
     path("search/send/", excerpt_views.send, name="live-send"),

@@ -120,11 +120,13 @@ def changing(
         with ExitStack() as trash_lock:
             change = Change(actor, home, consent, is_alone, trash_lock)
             yield change
-        if change.results:
+        if change.results or change.touched:
             try:
                 _follow(change, is_synced)
             except _DATABASE_ERRORS as error:
                 message = gettext_noop("It is done, but the lists will show it only after the next sync: %(cause)s")
+                if not change.results:
+                    raise Refusal(message, cause=error) from error
                 change.results[-1].warnings.append(Refusal(message, cause=error))
 
 

@@ -100,7 +100,7 @@ class Offer:
 
 @dataclass
 class Plan(Generic[Subject]):
-    verb: Confirm | None  # none for one that is done without a preview
+    verb: Confirm
     items: list[Item[Subject]]
     stays: list[Line] = field(default_factory=list)  # what one might expect it to change, and it does not
     offers: list[Offer] = field(default_factory=list)
@@ -113,8 +113,7 @@ class Plan(Generic[Subject]):
 
     def __post_init__(self) -> None:
         # Settled now, so that a refusal on the way does not change it.
-        if self.verb:
-            self.confirm = self.verb.of(self.count if self.named is None else self.named)
+        self.confirm = self.verb.of(self.count if self.named is None else self.named)
 
     @property
     def going(self) -> list[Item[Subject]]:

@@ -36,7 +36,7 @@ class FilesForm(InputForm):
 def trash_sessions(request: HttpRequest, key: str | None = None) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = SessionsForm(form_data(request)).checked()
-    references = [session.reference for session in ([session_at(key)] if key else selected_sessions(request))]
+    references = [session.reference for session in selected_sessions(request, key)]
     act = partial(
         put.trash_sessions, actor, settings.DSH_HOME, references, include_files=form["include_files"], as_batch=True
     )

@@ -7,7 +7,7 @@ from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import find_session
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
-from sessions_app.live.renaming import rename_session
+from trash_app.sidebar.actions import rename_session
 
 
 class Command(Base):

@@ -1,0 +1,70 @@
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils.translation import gettext, gettext_noop, ngettext
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from sessions_app.access import Role, actor_of, require
+from sessions_app.catalog.lookup import session_at
+from sessions_app.interface.pages import selected_sessions
+from sessions_app.lib.forms import InputForm
+from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.sentences import join_sentences
+
+from . import actions
+
+
+class RenameForm(InputForm):
+    title = forms.CharField(strip=False)
+
+
+@require_POST
+def rearrange(request: HttpRequest, key: str | None = None) -> HttpResponse:
+    actor, sessions = actor_of(request), selected_sessions(request, key)
+    count = len(sessions)
+    match request.GET.get("to"):
+        case "archive":
+            actions.set_archived(actor, settings.DSH_HOME, sessions, True)
+            done = ngettext("Archived %(n)s session.", "Archived %(n)s sessions.", count)
+        case "unarchive":
+            actions.set_archived(actor, settings.DSH_HOME, sessions, False)
+            done = ngettext("Unarchived %(n)s session.", "Unarchived %(n)s sessions.", count)
+        case "workspace":
+            actions.assign_workspace(actor, settings.DSH_HOME, sessions)
+            done = ngettext("Put %(n)s session in its workspace.", "Put %(n)s sessions in their workspaces.", count)
+        case "ungrouped":
+            actions.ungroup(actor, settings.DSH_HOME, sessions)
+            done = ngettext("Ungrouped %(n)s session.", "Ungrouped %(n)s sessions.", count)
+        case _:
+            raise Refusal(gettext_noop("There is no such action."))
+    messages.success(request, done % {"n": count})
+    return HttpResponseClientRefresh()
+
+
+@require_http_methods(["GET", "POST"])
+def rename(request: HttpRequest, key: str) -> HttpResponse:
+    actor, session = actor_of(request), session_at(key)
+    require(actor, Role.OPERATOR)
+    if request.method == "GET":
+        return render(request, "sidebar/rename.html", {"title": session.title})
+    typed = RenameForm(request.POST).checked()["title"]
+    try:
+        renamed = actions.rename_session(actor, settings.DSH_HOME, session, typed)
+    except Refusal as refusal:
+        # The dialog stays, so that what was typed is not lost.
+        return render(
+            request, "sidebar/rename.html", {"title": typed, "problem": refusal.sentence(gettext)}, status=400
+        )
+    messages.success(request, join_sentences([gettext("Renamed the session."), *renamed.remarks]))
+    return HttpResponseClientRefresh()
+
+
+urlpatterns = [
+    path("session/<key>/place/", rearrange, name="live-place"),
+    path("session/<key>/rename/", rename, name="live-rename"),
+    path("sessions/place/", rearrange, name="live-place-many"),
+]
