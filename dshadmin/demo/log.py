@@ -31,6 +31,7 @@ class Log:
         self.seq = self.turn = self.step = 0
         self.pace = 700
         self.model = "deepseek-flash"
+        self.provider = "deepseek-official"
         self.usage = {"inputTokens": 900, "outputTokens": 150, "cacheReadTokens": 4096}
         self.context_grows = False
         first = {"type": "session", "version": 4, "id": session_id, "createdAt": created, "cwd": self.cwd}
@@ -171,7 +172,7 @@ class Log:
 
     def _assistant(self, content: list[Json]) -> None:
         self.flush()
-        source = {"kind": "model", "provider": "deepseek-official", "model": self.model}
+        source = {"kind": "model", "provider": self.provider, "model": self.model}
         message = {"role": "assistant", "content": content, "source": source, "id": f"a{self.seq}"}
         usage = self.usage | {"totalTokens": sum(self.usage.values())}
         stream = [self._chunks(index, block) for index, block in enumerate(content)]

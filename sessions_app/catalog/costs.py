@@ -4,17 +4,17 @@ from typing import Any
 
 from django.db.models import QuerySet, Sum
 
-from sessions_app.lib.money import NOTHING, Amount, Currency, rounded
+from sessions_app.lib.money import NOTHING, Amount, Currency, amount_for
 from sessions_app.models import Charge, Session
 
 from .lookup import any_of
 
-_SUMS = (Sum("amount"), Sum("tokens"), Sum("unpriced_tokens"))
+_SUMS = (Sum("amount"), Sum("tokens"), Sum("unpriced_tokens"), Sum("flat_rate_tokens"))
 
 
 def amounts_by(charges: QuerySet[Charge], column: str) -> dict[Any, Amount]:
     rows = charges.values_list(column).annotate(*_SUMS)
-    return {key: Amount(amount=rounded(paid), tokens=tokens, unpricedTokens=rest) for key, paid, tokens, rest in rows}
+    return {key: amount_for(*sums) for key, *sums in rows}
 
 
 def total_amount(charges: QuerySet[Charge], currency: Currency) -> Amount:

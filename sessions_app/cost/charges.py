@@ -7,7 +7,6 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,17 +16,15 @@ from msgspec.structs import astuple
 
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import any_of
-from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.money import Currency
 from sessions_app.lib.times import day_in
-from sessions_app.lib.tokens import Tokens
 from sessions_app.mirror import kin
-from sessions_app.models import Charge, DailyUsage, Message, MirrorState, Price, PricedSession, Spending
+from sessions_app.models import Charge, DailyUsage, FlatRate, MirrorState, Price, PricedSession, Spending
 from sessions_app.sql import execute, execute_many
 
 from . import history
-from .history import History, SlotUsage
-from .prices.price_list import Override, PriceList
+from .history import LogCopy, SlotUsage, UsageHistory
+from .prices.price_list import FlatPeriod, Occasion, Override, PriceList
 from .prices.rates import Cost, Rate
 
 _COLUMNS = "slot, provider, model, compaction, input, cache_read, cache_write, output"
@@ -46,22 +43,10 @@ _CHANGED = f"""
     UNION SELECT was.spender FROM sessions_app_pricedsession AS was
     LEFT JOIN sessions_app_session AS session ON session.id = was.id
     WHERE was.spender IN ({kin.CHANGED_IDS}) AND session.session_id IS NOT was.spender"""
-# The copy that is in the home comes last, and so has the last word.
-_COPIES = """
-    SELECT session.id, session.session_id, session.stamp, session.trashed, session.root_pk,
-        coalesce(root.cwd, session.cwd), session.inherited_count, was.tokens
-    FROM sessions_app_session AS session
-    LEFT JOIN sessions_app_session AS root ON root.id = session.root_pk
-    LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
-    WHERE session.session_id IN (SELECT value FROM json_each(?)) ORDER BY session.trashed DESC, session.id"""
-_USAGE = """
-    SELECT session_id, slot, provider, model, sum(input), sum(cache_read), sum(cache_write), sum(output)
-    FROM sessions_app_usage WHERE session_id IN (SELECT value FROM json_each(?))
-    GROUP BY session_id, slot, provider, model"""
 _ADD_CHARGE = """
     INSERT INTO sessions_app_charge (spender, root_pk, removed, workspace, currency, day, provider, model,
-        amount, tokens, unpriced_tokens, cache_misses, cache_saving, peak_extra)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        amount, tokens, unpriced_tokens, flat_rate_tokens, cache_misses, cache_saving, peak_extra)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_PRICED = """
     INSERT INTO sessions_app_pricedsession (id, spender, stamp, trashed, root_pk, tokens) VALUES (?, ?, ?, ?, ?, ?)"""
 
@@ -73,13 +58,23 @@ class ChargeKey(NamedTuple):
 
 
 def price_list() -> PriceList:
-    """With the prices that admins have added."""
-    return PriceList(map(_override, Price.objects.order_by("pk")))
+    """With the prices and flat rates that admins have added."""
+    flat_rates = {flat.provider: FlatPeriod(flat.starts_at, flat.ends_at) for flat in FlatRate.objects.all()}
+    return PriceList(map(override_of, Price.objects.order_by("pk")), flat_rates)
 
 
-def _override(price: Price) -> Override:
+def override_of(price: Price) -> Override:
     rate = Rate.of(price.input, price.cache_read, price.cache_write, price.output)
-    return Override(price.provider, price.model, price.currency, price.starts_at, rate, price.half_off_peak)
+    return Override(
+        price.provider,
+        price.model,
+        price.currency,
+        price.starts_at,
+        rate,
+        price.half_off_peak,
+        price.over_tokens,
+        price.pk,
+    )
 
 
 class Pricer:
@@ -98,7 +93,9 @@ class Pricer:
     def charges(self, uses: Iterable[SlotUsage], currency: Currency) -> dict[ChargeKey, Cost]:
         costs: defaultdict[ChargeKey, Cost] = defaultdict(Cost)
         for use in uses:
-            cost = self.prices.cost(use.tokens, use.provider, use.model, use.slot, currency)
+            cost = self.prices.cost(
+                use.tokens, Occasion.of(use.provider, use.model, use.slot, use.over_tokens, currency)
+            )
             costs[ChargeKey(day_in(self.zone, use.slot).isoformat(), use.provider, use.model)].add(cost)
         return costs
 
@@ -123,25 +120,6 @@ def usage_rows(period: Period) -> Iterable[tuple[Any, ...]]:
     return execute(f"SELECT session_id, {_COLUMNS} FROM sessions_app_usage")
 
 
-@dataclass
-class _Copy:
-    """One folder with a session's id. Repair, move and redact leave a second one in the trash."""
-
-    pk: int
-    session_id: str
-    stamp: str
-    trashed: bool
-    root_pk: int
-    workspace: str
-    inherited_count: int
-    priced_tokens: int | None
-    uses: list[SlotUsage] = field(default_factory=list)
-    inherited_until: int = -1  # in epoch seconds
-
-    def as_priced(self) -> Row:
-        return self.pk, self.session_id, self.stamp, self.trashed, self.root_pk, history.total_tokens(self.uses)
-
-
 def price_usage(full: bool = False, **signal: object) -> None:
     """Call it with the mirror's lock held."""
     pricer = Pricer()
@@ -151,11 +129,13 @@ def price_usage(full: bool = False, **signal: object) -> None:
         session_ids.update(Spending.objects.values_list("session_id", flat=True))
     elif not session_ids:
         return
-    copies, histories = _copies(session_ids), history.load(session_ids)
+    copies, histories = history.copies_of(session_ids), history.load(session_ids)
     changed = {}
     for session_id, folders in copies.items():
-        known = histories.get(session_id, History())
-        if (now := _brought_up_to_date(known, folders)) != known and (now.uses or known.uses):
+        known = histories.get(session_id, UsageHistory())
+        if (now := history.brought_up_to_date(known, folders)) != known and (
+            now.uses or known.uses or now.inherited_until
+        ):
             changed[session_id] = histories[session_id] = now
     with transaction.atomic():
         history.save(changed)
@@ -166,39 +146,15 @@ def price_usage(full: bool = False, **signal: object) -> None:
         Charge.objects.filter(**stale).delete()
         PricedSession.objects.filter(**stale).delete()
         execute_many(_ADD_CHARGE, _charge_rows(pricer, histories, copies))
-        execute_many(_ADD_PRICED, (copy.as_priced() for folders in copies.values() for copy in folders))
+        execute_many(_ADD_PRICED, (_priced_row(copy) for folders in copies.values() for copy in folders))
         MirrorState.record(priced_mark=pricer.mark())
 
 
-def _copies(session_ids: set[str]) -> dict[str, list[_Copy]]:
-    by_pk = {row[0]: _Copy(*row) for row in execute(_COPIES, [json.dumps(list(session_ids))])}
-    for pk, slot, provider, model, *figures in execute(_USAGE, [json.dumps(list(by_pk))]):
-        by_pk[pk].uses.append(SlotUsage(slot, provider, model, Tokens(*figures)))
-    forks = {message_key(copy.pk, copy.inherited_count): copy for copy in by_pk.values() if copy.inherited_count}
-    for key, time in Message.objects.filter(pk__in=any_of(forks)).values_list("pk", "time"):
-        forks[key].inherited_until = time // 1000
-    by_id = defaultdict(list)
-    for copy in by_pk.values():
-        by_id[copy.session_id].append(copy)
-    return by_id
+def _priced_row(copy: LogCopy) -> Row:
+    return copy.pk, copy.session_id, copy.stamp, copy.trashed, copy.root_pk, history.total_tokens(copy.uses)
 
 
-def _brought_up_to_date(known: History, copies: list[_Copy]) -> History:
-    uses, remembered = known.uses, history.total_tokens(known.uses)
-    # If all that is remembered came from a log that has since grown, the log knows better: a request that was
-    # still streaming then may have ended in the next quarter hour.
-    if any(copy.priced_tokens == remembered <= history.total_tokens(copy.uses) for copy in copies):
-        uses = []
-    for copy in copies:
-        uses = history.merged(uses, copy.uses)
-    # A damaged copy of a fork may have passed its source's requests off as its own.
-    latest = copies[-1]
-    early = [use for use in latest.uses if use.slot <= latest.inherited_until]
-    later = [use for use in uses if use.slot > latest.inherited_until]
-    return History(latest.workspace or known.workspace, early + later)
-
-
-def _charge_rows(pricer: Pricer, histories: dict[str, History], copies: dict[str, list[_Copy]]) -> Iterator[Row]:
+def _charge_rows(pricer: Pricer, histories: dict[str, UsageHistory], copies: dict[str, list[LogCopy]]) -> Iterator[Row]:
     for session_id, spent in histories.items():
         root_pk = next((copy.root_pk for copy in copies.get(session_id, []) if not copy.trashed), None)
         for currency in Currency:

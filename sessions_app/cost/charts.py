@@ -81,7 +81,7 @@ def daily_chart(stats: CostStats, link: Callable[[date, date], str]) -> Chart | 
     buckets, costs = DayBuckets(first, last), defaultdict(list)
     for day in stats["days"]:
         index = buckets.index_of(date.fromisoformat(day["date"]))
-        costs[index].append(Cost(day["amount"], day["tokens"], day["unpricedTokens"]))
+        costs[index].append(Cost(day["amount"], day["tokens"], day["unpricedTokens"], day.get("flatRateTokens", 0)))
     columns = [ChartColumn(0) for _ in range(buckets.count)]
     for index, parts in costs.items():
         spent = total(parts)

@@ -6,11 +6,13 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.catalog.dates import Period
-from sessions_app.lib.forms import Flag, InputForm
+from sessions_app.lib.forms import Count, Flag, InputForm
 from sessions_app.lib.money import Currency
 from sessions_app.lib.text import fold
 from sessions_app.models import Preferences
 
+from .prices.price_list import plain_name
+from .prices.rates import REQUEST_SIZES
 from .report import Report
 
 _DEAREST_PRICE = 1_000_000
@@ -38,6 +40,25 @@ class PriceField(forms.FloatField):
         return super().to_python(fold(value).strip() if isinstance(value, str) else value)
 
 
+class NameField(forms.CharField):
+    def __init__(self, label: Any) -> None:
+        super().__init__(label=label, max_length=200)
+
+    def to_python(self, value: Any) -> str:
+        return plain_name(super().to_python(value) or "")
+
+
+class RequestSizeField(forms.TypedChoiceField):
+    def __init__(self) -> None:
+        choices = [(size, str(size)) for size in REQUEST_SIZES]
+        super().__init__(label=_("For requests"), choices=choices, coerce=int, empty_value=0)
+
+    def validate(self, value: Any) -> None:
+        if value and not self.valid_value(value):
+            sizes = ", ".join(map(str, REQUEST_SIZES))
+            raise forms.ValidationError(_("Choose one of these sizes: %(sizes)s.") % {"sizes": sizes})
+
+
 class CurrencyForm(InputForm):
     currency = CurrencyField()
 
@@ -56,9 +77,11 @@ class ReportForm(CurrencyForm):
 
 
 class PriceForm(CurrencyForm):
-    provider = forms.CharField(label=_("Provider"), max_length=200)
-    model = forms.CharField(label=_("Model"), max_length=200)
+    price_id = Count()
+    provider = NameField(_("Provider"))
+    model = NameField(_("Model"))
     start = forms.CharField()
+    over_tokens = RequestSizeField()
     input = PriceField(_("Uncached input"))
     cache_read = PriceField(_("Cached input"))
     cache_write = PriceField(_("Cache write"))
@@ -69,3 +92,18 @@ class PriceForm(CurrencyForm):
         super().__init__(*args)
         for name in ("model", "input", "output"):
             self.fields[name].required = True
+
+
+class PriceSettingsForm(CurrencyForm):
+    edit = Count()
+
+
+class FlatRateForm(InputForm):
+    provider = NameField(_("Provider"))
+    flat_rate = Flag(initial=True)
+    start = forms.CharField()
+    end = forms.CharField()
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["provider"].required = True

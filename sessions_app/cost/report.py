@@ -13,13 +13,14 @@ from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
-from sessions_app.lib.money import Amount, Currency, rounded
+from sessions_app.lib.money import Amount, Currency, amount_for, rounded
+from sessions_app.lib.sentences import join_sentences
 from sessions_app.lib.spreadsheet import as_csv
 from sessions_app.models import Charge, Session
 
 from . import history
 from .charges import Pricer, total
-from .prices.deepseek import CHECKED_ON
+from .prices.deepseek import CHECKED_ON, LAST_ANNOUNCED_YEAR
 from .prices.rates import Cost
 
 _SUMS = [Sum(name) for name in Cost.__struct_fields__]
@@ -52,7 +53,7 @@ class Report:
         return dict(costs)
 
     def _price(
-        self, histories: dict[str, history.History], days: list[str] | None
+        self, histories: dict[str, history.UsageHistory], days: list[str] | None
     ) -> Iterator[tuple[dict[str, Any], Cost]]:
         start, end = self.period.seconds
         present = set(Session.objects.filter(session_id__in=any_of(histories)).values_list("session_id", flat=True))
@@ -102,7 +103,7 @@ class CostStats(CostSummary):
 
 
 def amount_of(cost: Cost) -> Amount:
-    return {"amount": rounded(cost.amount), "tokens": cost.tokens, "unpricedTokens": cost.unpriced_tokens}
+    return amount_for(cost.amount, cost.tokens, cost.unpriced_tokens, cost.flat_rate_tokens)
 
 
 def cost_summary(report: Report) -> CostSummary:
@@ -174,14 +175,20 @@ def caveat() -> str:
     dated = ngettext(
         "The price list is from %(date)s, %(age)s day ago.", "The price list is from %(date)s, %(age)s days ago.", age
     )
-    return f"{estimate} {dated % {'date': CHECKED_ON, 'age': age}}"
+    sentences = [estimate, dated % {"date": CHECKED_ON, "age": age}]
+    if timezone.localdate().year > LAST_ANNOUNCED_YEAR:
+        unknown = gettext(
+            "After %(year)s, only holidays with a fixed date count as off-peak until you upgrade dshadmin."
+        )
+        sentences.append(unknown % {"year": LAST_ANNOUNCED_YEAR})
+    return join_sentences(sentences)
 
 
 def cost_csv(report: Report) -> str:
     """The amount is empty, not nought, where no token has a price."""
-    heading = ["date", "workspace", "provider", "model", "removed", "currency", "amount", "tokens", "unpricedTokens"]
-    rows = [
-        [*key, report.currency, rounded(cost.amount) if cost.is_priced else None, cost.tokens, cost.unpriced_tokens]
-        for key, cost in sorted(report.by("day", "workspace", "provider", "model", "removed").items())
-    ]
-    return as_csv(heading, rows)
+    heading = ["date", "workspace", "provider", "model", "removed", "currency", "amount"]
+    rows = []
+    for key, cost in sorted(report.by("day", "workspace", "provider", "model", "removed").items()):
+        amount = rounded(cost.amount) if cost.is_priced else None
+        rows.append([*key, report.currency, amount, cost.tokens, cost.unpriced_tokens, cost.flat_rate_tokens])
+    return as_csv([*heading, "tokens", "unpricedTokens", "flatRateTokens"], rows)

@@ -16,12 +16,14 @@ _MOST_ROWS, _MOST_DAYS = 15, 31
 
 def cost_lines(stats: CostStats, waste: Waste) -> Iterator[str]:
     currency, failures = stats["currency"], waste["failures"]
+    flat_rate_tokens = stats.get("flatRateTokens", 0)
     failed = f"{thousands(failures['requests'])} ({cost(failures, currency)})"
     yield from labelled(
         [
             (gettext("Cost"), cost(stats, currency)),
             (gettext("Removed sessions"), stats["removedAmount"] and money(stats["removedAmount"], currency)),
             (gettext("Unpriced tokens"), stats["unpricedTokens"] and thousands(stats["unpricedTokens"])),
+            (gettext("Flat-rate tokens"), flat_rate_tokens and thousands(flat_rate_tokens)),
             (gettext("This month"), cost(stats["thisMonth"], currency)),
             (gettext("Last month"), cost(stats["lastMonth"], currency)),
             (gettext("The cache saved"), money(stats["cacheSaving"], currency)),

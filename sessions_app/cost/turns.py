@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
-from django.db.models import Count, F, Min, QuerySet, Sum
+from django.db.models import Count, F, IntegerField, Min, QuerySet, Sum
+from django.db.models.expressions import RawSQL
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.costs import charges_of, total_amount
@@ -17,8 +18,9 @@ from sessions_app.lib.tokens import Tokens
 from sessions_app.models import Message, ModelRequest, Preferences, Session
 
 from .charges import price_list, total
+from .history import OVER_TOKENS
 from .prices.deepseek import CHECKED_ON
-from .prices.price_list import PriceList
+from .prices.price_list import Occasion, PriceList
 from .prices.rates import Cost
 from .report import amount_of
 
@@ -39,14 +41,16 @@ class Turn:
 
 def turns_of(requests: QuerySet[ModelRequest], prices: PriceList, currency: Currency) -> list[Turn]:
     """In no particular order. The database sums what has one price, which leaves a fraction of the rows."""
-    by_slot = requests.annotate(slot=F("time") / (SLOT_SECONDS * 1000))
-    alike = by_slot.values_list("session_id", "turn", "slot", "purpose", "provider", "model")
+    slot, size = F("time") / (SLOT_SECONDS * 1000), RawSQL(OVER_TOKENS, [], IntegerField())
+    alike = requests.annotate(slot=slot, size=size).values_list(
+        "session_id", "turn", "slot", "size", "purpose", "provider", "model"
+    )
     sums = alike.annotate(Min("time"), Count("pk"), *map(Sum, Tokens.__struct_fields__))
     turns: dict[tuple[int, int], Turn] = {}
-    for pk, number, _, purpose, provider, model, time, count, *figures in sums:
+    for pk, number, _, over_tokens, purpose, provider, model, time, count, *figures in sums:
         turn = turns.get((pk, number)) or turns.setdefault((pk, number), Turn(pk, number, time))
         tokens = Tokens(*figures)
-        turn.cost.add(prices.cost(tokens, provider, model, time // 1000, currency))
+        turn.cost.add(prices.cost(tokens, Occasion.of(provider, model, time // 1000, over_tokens, currency)))
         turn.time = min(turn.time, time)
         turn.tokens += tokens
         turn.requests += count

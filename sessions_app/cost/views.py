@@ -1,6 +1,7 @@
 """The Cost page, a session's Cost tab, the cost of a running turn, and the settings for prices."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -23,15 +24,17 @@ from sessions_app.catalog.ordering import DEAREST
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page
+from sessions_app.lib.figures import thousands
 from sessions_app.lib.money import Currency
 from sessions_app.lib.refusals import NotFound
-from sessions_app.models import Message, Preferences, Price
+from sessions_app.models import FlatRate, Message, Preferences, Price
 from sessions_app.sql import mirror_as_it_stands
 
-from . import actions
+from . import own_prices
 from .charts import context_chart, daily_chart
-from .forms import CurrencyForm, ReportForm
+from .forms import CurrencyForm, PriceSettingsForm, ReportForm
 from .prices import deepseek
+from .prices.rates import REQUEST_SIZES
 from .report import CostStats, Report, cost_csv, cost_stats
 from .turns import TurnCosts, costs_by_turn, sent_contexts
 from .waste import waste_in
@@ -130,35 +133,64 @@ def running_turn(request: HttpRequest, key: str, position: int) -> HttpResponse:
 
 @require_GET
 def price_settings(request: HttpRequest) -> HttpResponse:
-    currency = CurrencyForm(request.GET).chosen_currency()
+    form = PriceSettingsForm(request.GET)
+    currency, edited = form.chosen_currency(), Price.objects.filter(pk=form.checked()["edit"]).first()
+    draft = edited or Price(
+        model=request.GET.get("model", ""), provider=request.GET.get("provider", ""), currency=currency
+    )
     models = Report(Period(), currency).by("provider", "model")
     context = {
         "chosen": Preferences.load().currency,
         "currency": currency,
         "currencies": list(Currency),
-        "prices": Price.objects.order_by("model", "provider", "currency", "starts_at"),
+        "prices": Price.objects.order_by("model", "provider", "currency", "starts_at", "over_tokens"),
+        "draft": draft,
+        "draft_start": _for_input(draft.starts_at),
+        "request_sizes": REQUEST_SIZES[1:],
+        "flat_rates": FlatRate.objects.order_by("provider"),
+        "providers": sorted({provider for provider, _ in models if provider}),
         "unpriced": [(*route, cost.unpriced_tokens) for route, cost in sorted(models.items()) if cost.unpriced_tokens],
         "listings": deepseek.LISTINGS.items(),
     }
     return render(request, "cost/settings.html", context)
 
 
+def _for_input(moment: datetime | None) -> str:
+    """With a time of day only if it has one, which the API can give it."""
+    return f"{timezone.localtime(moment):%Y-%m-%dT%H:%M:%S}".removesuffix("T00:00:00") if moment else ""
+
+
 @require_POST
-def add_price(request: HttpRequest) -> HttpResponse:
-    actions.set_price(actor_of(request), request.POST)
-    messages.success(request, gettext("The price is saved, and all history is priced again."))
+def save_price(request: HttpRequest) -> HttpResponse:
+    effect = own_prices.set_price(actor_of(request), request.POST)
+    if effect.overridden_tokens:
+        message = gettext("The price is saved. For %(number)s of its tokens it is overridden by %(others)s.")
+        values = {"number": thousands(effect.overridden_tokens), "others": effect.overridden_by}
+        messages.warning(request, message % values)
+    elif effect.tokens:
+        messages.success(request, gettext("The price is saved, and all history is priced again."))
+    else:
+        message = gettext("The price is saved, but no request so far matches it. Check its model, provider and start.")
+        messages.warning(request, message)
     return HttpResponseClientRedirect(reverse("price-settings"))
 
 
 @require_POST
+def set_flat_rate(request: HttpRequest) -> HttpResponse:
+    own_prices.set_flat_rate(actor_of(request), request.POST)
+    messages.success(request, gettext("The flat rates are saved, and all history is priced again."))
+    return HttpResponseClientRefresh()
+
+
+@require_POST
 def remove_price(request: HttpRequest, pk: int) -> HttpResponse:
-    actions.remove_price(actor_of(request), pk)
+    own_prices.remove_price(actor_of(request), pk)
     messages.success(request, gettext("The price is removed, and all history is priced again."))
     return HttpResponseClientRefresh()
 
 
 @require_POST
 def choose_currency(request: HttpRequest) -> HttpResponse:
-    actions.choose_currency(actor_of(request), request.POST.get("currency", ""))
+    own_prices.choose_currency(actor_of(request), request.POST.get("currency", ""))
     messages.success(request, gettext("The currency is saved."))
     return HttpResponseClientRefresh()

@@ -33,9 +33,11 @@ def thousands(count: int | None) -> str:
 
 
 def cost(spent: Amount, currency: str) -> str:
-    """$1.20, or $1.20+ if some of the tokens have no price, or "unpriced" if none has."""
+    """$1.20, or $1.20+ if some of the tokens have no price, or "unpriced" if none has, or "flat rate"."""
     if spent["tokens"] and spent["unpricedTokens"] == spent["tokens"]:
         return gettext("unpriced")
+    if spent.get("flatRateTokens") == spent["tokens"]:
+        return gettext("flat rate")
     return money(spent["amount"], currency) + ("+" if spent["unpricedTokens"] else "")
 
 

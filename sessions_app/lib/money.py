@@ -2,6 +2,7 @@
 
 from decimal import ROUND_HALF_UP, Decimal
 from enum import StrEnum
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -21,9 +22,17 @@ class Amount(TypedDict):
     amount: float
     tokens: int
     unpricedTokens: int
+    flatRateTokens: NotRequired[int]
 
 
 NOTHING = Amount(amount=0, tokens=0, unpricedTokens=0)
+
+
+def amount_for(paid: float, tokens: int, unpriced_tokens: int, flat_rate_tokens: int) -> Amount:
+    amount = Amount(amount=rounded(paid), tokens=tokens, unpricedTokens=unpriced_tokens)
+    if flat_rate_tokens:
+        amount["flatRateTokens"] = flat_rate_tokens
+    return amount
 
 
 def rounded(amount: float) -> float:

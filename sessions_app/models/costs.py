@@ -77,6 +77,7 @@ class Charge(models.Model):
     amount = models.FloatField()
     tokens = models.BigIntegerField()
     unpriced_tokens = models.BigIntegerField()
+    flat_rate_tokens = models.BigIntegerField()
     cache_misses = models.FloatField()
     cache_saving = models.FloatField()
     peak_extra = models.FloatField()

@@ -155,6 +155,7 @@ def api_requests(world):
         post("index/meaning", enabled=False),
         change("prices", model="small", currency="CNY", input=1, output=2),
         change("prices/delete", priceId=Price.objects.get().pk),
+        change("prices/flat-rate", provider="local"),
         change("prices/currency", currency="USD"),
     ]
     return _with_roles(viewer, operator, admin)
@@ -252,6 +253,7 @@ def page_requests(world):
         post("live-restart").lacking("DSH"),
         change("price-add", model="small", currency="CNY", input=1, output=2),
         change("price-remove").at(pk=Price.objects.get().pk),
+        change("price-flat-rate", provider="local"),
         change("price-currency", currency="USD"),
         get("admin:auth_user_changelist"),
         change("invite", name="mei", role="viewer"),

@@ -1,7 +1,6 @@
 """DeepSeek's price lists, from api-docs.deepseek.com/quick_start/pricing and its Chinese edition."""
 
 from datetime import date, datetime, timedelta, timezone
-from functools import cache
 from typing import NamedTuple
 
 from sessions_app.lib.money import Currency
@@ -17,9 +16,24 @@ _BEIJING = timezone(timedelta(hours=8))
 _ALWAYS = datetime(1970, 1, 2, tzinfo=_BEIJING)
 _PEAK_FROM = datetime(2026, 8, 17, tzinfo=_BEIJING)
 _WEEKENDS_OFF_FROM = date(2026, 8, 23)
-_HOLIDAYS_OFF_FROM = date(2026, 9, 19)
 _PEAK_HOURS = frozenset([*range(9, 12), *range(14, 18)])
 _SATURDAY = 5
+# The first and last day of each break, from the State Council's yearly notices. Each comes out in about November.
+# Holidays have been off-peak since 2026-09-19.
+DAYS_OFF = [
+    (date(2026, 9, 25), date(2026, 9, 27)),
+    (date(2026, 10, 1), date(2026, 10, 7)),
+    (date(2027, 1, 1), date(2027, 1, 3)),
+    (date(2027, 2, 5), date(2027, 2, 13)),
+    (date(2027, 4, 3), date(2027, 4, 5)),
+    (date(2027, 5, 1), date(2027, 5, 5)),
+    (date(2027, 6, 9), date(2027, 6, 9)),
+    (date(2027, 9, 15), date(2027, 9, 15)),
+    (date(2027, 10, 1), date(2027, 10, 7)),
+]
+LAST_ANNOUNCED_YEAR = DAYS_OFF[-1][1].year
+# By month and day. The law fixes these, so they stand in for a year whose notice is not in the table.
+_FIXED_HOLIDAYS = frozenset({(1, 1), (5, 1), (5, 2), (10, 1), (10, 2), (10, 3)})
 
 
 class Listing(NamedTuple):
@@ -77,12 +91,6 @@ def _is_peak(in_beijing: datetime) -> bool:
     # That includes a weekend day which is worked to make up for a holiday.
     if day >= _WEEKENDS_OFF_FROM and day.weekday() >= _SATURDAY:
         return False
-    return day < _HOLIDAYS_OFF_FROM or day not in _public_holidays(day.year)
-
-
-@cache
-def _public_holidays(year: int) -> frozenset[date]:
-    # Loaded here, so that only a sync which has something to price pays for it.
-    import holidays
-
-    return frozenset(holidays.country_holidays("CN", years=year))
+    if day.year > LAST_ANNOUNCED_YEAR:
+        return (day.month, day.day) not in _FIXED_HOLIDAYS
+    return not any(first <= day <= last for first, last in DAYS_OFF)

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from dshadmin.demo.log import Log
 from dshadmin.stores import mirror
 from sessions_app.cost import charges
 from sessions_app.models import Spending
@@ -73,8 +74,8 @@ def test_trash_restore_purge_rebuild_and_import(log, api, tmp_path):
 def test_what_is_kept_holds_no_title_or_text(log, api, project):
     trash(api)
     purge(api)
-    usage = '[[1793620800,"deepseek-official","deepseek-flash",[1000000,0,0,0]]]'
-    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", str(project), usage, None)
+    usage = '[[1793620800,"deepseek-official","deepseek-flash",[1000000,0,0,0],524288,1793620800000]]'
+    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", str(project), usage, 0)
 
 
 @pytest.mark.parametrize("look_again", [sync, lambda: sync(full=True), rebuild])
@@ -204,3 +205,69 @@ def test_a_changed_price_reaches_purged_sessions(log, api):
     }
     assert api.post("/prices/delete", priceId=saved["priceId"])["prices"] == []
     assert spent(api) == (0.30, 0.15)
+
+
+def minute(number):
+    return f"2026-11-02T12:{number:02}Z"
+
+
+def rewrite(folder, lines):
+    for file in folder.glob("session.*"):
+        file.unlink()
+    (folder / "session.v4.jsonl").write_bytes(b"".join(lines))
+
+
+@pytest.mark.parametrize("is_fork", [False, True])
+@pytest.mark.parametrize("after_the_cut", [sync, rebuild, lambda: None])
+def test_turns_lost_within_one_quarter_hour_stay_paid_and_the_next_ones_add(log, api, home, is_fork, after_the_cut):
+    log = spend(log.fork("fork") if is_fork else log, minute(1))
+    kept = list(log.lines)
+    folder = spend(spend(log, minute(2)), minute(3)).save(home).parent
+    sync()
+    assert spent(api) == (0.75, 0)
+    rewrite(folder, kept)
+    after_the_cut()
+    assert spent(api) == (0.75, 0)
+    start = len(log.lines)
+    rewrite(folder, kept + spend(log, minute(4), inputTokens=3 * MILLION).lines[start:])
+    for look_again in (sync, rebuild):
+        look_again()
+        assert spent(api) == (1.20, 0)
+
+
+def test_a_fork_that_loses_its_header_later_does_not_pay_for_its_source(log, api, home):
+    fork = spend(log.fork("fork"), minute(1))
+    path = fork.save(home)
+    sync()
+    path.write_bytes(b"".join(fork.frames[1:]))
+    for look_again in (sync, rebuild, lambda: confirmed(api, "/sessions/repair", sessionIds=["fork"])):
+        look_again()
+        assert spent(api) == (0.45, 0)
+
+
+def test_spending_as_release_0_2_0_stored_it_carries_over(log, api, home):
+    """The fork has since lost one of its two turns, and `gone` has no log at all."""
+    spend(log.fork("fork"), minute(1)).save(home)
+    Spending.objects.all().delete()
+    for session_id, millions in (("s", 1), ("fork", 2), ("gone", 4)):
+        usage = f'[[1793620800,"deepseek-official","deepseek-flash",[{millions * MILLION},0,0,0]]]'
+        Spending.objects.create(session_id=session_id, workspace="/w", usage=usage)
+    for _ in range(2):
+        rebuild()
+        assert spent(api) == (1.20, 0.60)
+
+
+def test_a_long_request_pays_its_tier_in_every_figure_and_after_a_purge(home, project, api):
+    log = Log("s", project)
+    log.provider = "anthropic"
+    spend(log, EVENING, "claude-sonnet-4-5", inputTokens=200_000)
+    spend(log, EVENING, "claude-sonnet-4-5", inputTokens=100_000, cacheReadTokens=100_001, outputTokens=1000).save(home)
+    sync()
+    short, long = 0.2 * 3, 0.1 * 6 + 0.100001 * 0.6 + 0.001 * 22.5
+    turns = api.get("/session/cost", sessionId="s")["turns"]
+    assert [turn["amount"] for turn in turns] == pytest.approx([short, long])
+    assert spent(api) == pytest.approx((short + long, 0))
+    trash(api)
+    purge(api)
+    rebuild()
+    assert spent(api) == pytest.approx((short + long, short + long))

@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from sessions_app.cost.prices.price_list import Override, PriceList
-from sessions_app.cost.prices.rates import Rate
+from sessions_app.cost.prices.price_list import Occasion, Override, PriceList
+from sessions_app.cost.prices.rates import REQUEST_SIZES, Rate
 from sessions_app.lib.money import Currency, money
 from sessions_app.lib.tokens import Tokens
 
@@ -11,9 +11,9 @@ MILLION = 1_000_000
 NOON = "2026-11-02T12:00Z"
 
 
-def cost(tokens, model, moment=NOON, provider="deepseek-official", currency=Currency.USD, overrides=()):
+def cost(tokens, model, moment=NOON, provider="deepseek-official", currency=Currency.USD, overrides=(), over=0):
     seconds = int(datetime.fromisoformat(moment).timestamp())
-    return PriceList(overrides).cost(tokens, provider, model, seconds, currency)
+    return PriceList(overrides).cost(tokens, Occasion.of(provider, model, seconds, over, currency))
 
 
 def own(price, provider="", model="deepseek-flash", start=None, half_off_peak=False):
@@ -74,3 +74,53 @@ def test_nothing_that_was_paid_for_is_shown_as_free():
         "$1,234.50",
         "-$0.50",
     ]
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [
+        *((name, "gpt-5") for name in ("my-openai-proxy", "openai-codex", "openai-compatible", "github-copilot")),
+        ("anthropic-relay", "claude-sonnet-4-5"),
+        ("google-gemini-cli", "gemini-2.5-pro"),
+        ("litellm", "openai/gpt-5"),
+        ("moonshotai-cn", "kimi-k2.5"),
+        ("zai", "glm-5.2"),
+    ],
+)
+def test_a_proxy_or_a_subscription_does_not_get_a_listed_price(provider, model):
+    assert cost(Tokens(5), model, provider=provider).unpriced_tokens == 5
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [(" OpenAI", "gpt-5"), ("xai", "grok-4.3"), ("google-vertex", "gemini-2.5-pro"), ("azure", "gpt-5")],
+)
+def test_a_listed_provider_is_known_by_the_name_that_dsh_has_for_it(provider, model):
+    assert cost(Tokens(MILLION), model, provider=provider).amount > 0
+
+
+def test_history_tells_apart_every_size_at_which_a_listed_price_rises():
+    from genai_prices.data_snapshot import get_snapshot
+
+    models = [model for provider in get_snapshot().providers for model in provider.models]
+    lists = [model.get_prices(datetime.fromisoformat(NOON)) for model in models]
+    starts = {tier.start for prices in lists for price in vars(prices).values() for tier in getattr(price, "tiers", [])}
+    assert 200_000 in starts and starts <= set(REQUEST_SIZES)
+
+
+@pytest.mark.parametrize(
+    ("day", "is_peak"),
+    [
+        ("2026-06-19", False),  # before there were peak hours
+        ("2026-09-24", True),
+        ("2026-09-25", False),
+        ("2027-02-12", False),
+        ("2027-02-15", True),
+        ("2027-10-07", False),
+        ("2027-10-08", True),
+        ("2028-10-03", False),  # past the table, but fixed by law
+        ("2028-10-05", True),
+    ],
+)
+def test_chinas_days_off_have_no_peak(day, is_peak):
+    assert bool(cost(Tokens(MILLION), "deepseek-flash", f"{day}T02:00Z").peak_extra) == is_peak

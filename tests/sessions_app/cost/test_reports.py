@@ -154,4 +154,4 @@ def test_an_idle_sync_loads_no_price_table(sessions, run):
     run("sync")
     imported = run("sync", PYTHONPROFILEIMPORTTIME="1").stderr
     assert "cost.charges" in imported
-    assert "holidays" not in imported and "genai_prices" not in imported
+    assert "genai_prices" not in imported
