@@ -57,7 +57,7 @@ class SessionAdmin(ListAdmin):
             "folders": folders,
             "tag_names": tag_choices(),
             "chips": [form[name] for name in form.LINK_ONLY if request.GET.get(name)],
-            "is_filtered": any(request.GET.get(name) for name in form.fields if name != "o"),
+            "is_filtered": any(request.GET.get(name) for name in form.fields if name not in ("o", "sort")),
             "groups": self._groups(request) if request.GET.get("view") == "groups" else None,
         }
         return response

@@ -1,14 +1,19 @@
 """Routes that list sessions and workspaces."""
 
+from typing import Any
+
+from django import forms
 from django.http import HttpRequest
+from django.utils.text import capfirst
 from ninja import Query
-from pydantic import Field
+from pydantic import Field, create_model
 from typing_extensions import TypedDict
 
-from sessions_app.catalog.filters import SessionFilter
+from sessions_app.catalog.filters import Choice, SessionFilter
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.payloads import SessionPayload, session_payloads
 from sessions_app.interface.api import ContractRouter, Fields, Offset, SessionRef
+from sessions_app.lib.forms import Flag
 from sessions_app.models import Workspace
 
 from .payloads import SessionDetail, session_detail
@@ -16,20 +21,20 @@ from .payloads import SessionDetail, session_detail
 router = ContractRouter(tags=["Sessions"])
 
 
-class SessionQuery(Fields):
-    q: str = ""
-    workspace: str = Field("", description="A workspace's id, title, folder or folder name, or `ungrouped`")
-    pinned: bool | None = None
-    archived: bool | None = None
-    blank: bool | None = None
-    damaged: bool | None = None
-    waiting: bool | None = Field(None, description="Blocked on an approval, a question or a plan")
-    tag: str = ""
-    after: str = ""
-    before: str = ""
-    all: bool = Field(False, description="Add subagents")
+class _Paging(Fields):
     limit: Offset | None = None
     offset: Offset = 0
+
+
+def _parameter(field: forms.Field) -> Any:
+    kind = bool if isinstance(field, Flag) else int if isinstance(field, forms.IntegerField) else str
+    choices = f": {', '.join(field.names)}" if isinstance(field, Choice) else ""
+    return kind | None, Field(None, description=f"{capfirst(field.help_text)}{choices}")
+
+
+SessionQuery: Any = create_model(
+    "SessionQuery", __base__=_Paging, **{name: _parameter(field) for name, field in SessionFilter.offered().items()}
+)
 
 
 class SessionList(TypedDict):

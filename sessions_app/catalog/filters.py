@@ -1,5 +1,6 @@
-"""The one set of session filters, shared by the list, its exports and the API."""
+"""The one set of session filters, shared by the list, its exports, the API and the command."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -13,48 +14,72 @@ from sessions_app.models import Session
 
 from .activity import Activity
 from .matching import named_by, tagged
-from .ordering import session_order
+from .ordering import SORTS, order_named, session_order
 from .waiting import waiting_now
 from .workspaces import in_workspaces
 
 
+class Moment(forms.CharField):
+    """A date, a time or an age, as `Period` reads it."""
+
+
+class Choice(forms.ChoiceField):
+    def __init__(self, names: Iterable[str], help_text: str) -> None:
+        self.names = tuple(names)
+        super().__init__(choices=[(name, name) for name in self.names], help_text=help_text)
+
+    def to_python(self, value: Any) -> str:
+        return str(value or "").strip().lower()
+
+
 class SessionFilter(InputForm):
-    q = forms.CharField(max_length=1000)
-    workspace = forms.CharField()
-    group = forms.CharField(label=_("Sidebar group"))
-    all = Flag()
-    pinned = Flag()
-    archived = Flag()
-    blank = Flag()
-    damaged = Flag()
-    waiting = Flag()
-    tag = forms.CharField()
-    days = forms.IntegerField(min_value=-36500, max_value=36500)
+    """Each field with a help text is also a parameter of the API, and an option of `dshadmin list`."""
+
+    q = forms.CharField(max_length=1000, help_text="words in the title, id, workspace or log path")
+    workspace = forms.CharField(help_text="only this workspace, by name, folder or id; or `ungrouped`")
+    group = forms.CharField(label=_("Sidebar group"), help_text="only this group of DSH's sidebar, by name or id")
+    all = Flag(help_text="add subagents")
+    pinned = Flag(help_text="favourites")
+    archived = Flag(help_text="archived in DSH")
+    blank = Flag(help_text="never prompted")
+    damaged = Flag(help_text="whose log could not be read in full")
+    waiting = Flag(help_text="blocked on an approval, a question or a plan")
+    tag = forms.CharField(help_text="only sessions with this tag")
+    days = forms.IntegerField(
+        min_value=-36500, max_value=36500, help_text="last active within N days, or with -N not for that long"
+    )
+    sort = Choice(SORTS, help_text="text from A to Z, figures highest first")
     o = forms.CharField()
     # These have no control of their own; the overview links to them.
-    after = forms.CharField(label=_("Active from"))
-    before = forms.CharField(label=_("Active until"))
-    provider = forms.CharField(label=_("Provider"))
-    model = forms.CharField(label=_("Model"))
-    tool = forms.CharField(label=_("Tool"))
-    skill = forms.CharField(label=_("Skill"))
-    mcp = forms.CharField(label=_("MCP server"))
-    superseded = Flag(label=_("Has older log generations"))
-    uploads = Flag(label=_("Has attachments"))
-    subagents = Flag(label=_("Only their subagents"))
+    after = Moment(
+        label=_("Active from"), help_text="active since: 2026-10-31, an ISO 8601 time, or an age such as 30d"
+    )
+    before = Moment(label=_("Active until"), help_text="active at some time before")
+    provider = forms.CharField(label=_("Provider"), help_text="only sessions that used this provider")
+    model = forms.CharField(label=_("Model"), help_text="only sessions that used this model")
+    tool = forms.CharField(label=_("Tool"), help_text="only sessions that called this tool")
+    skill = forms.CharField(label=_("Skill"), help_text="only sessions that used this skill")
+    mcp = forms.CharField(label=_("MCP server"), help_text="only sessions that called this MCP server")
+    superseded = Flag(label=_("Has older log generations"), help_text="with older log generations")
+    uploads = Flag(label=_("Has attachments"), help_text="with attachments")
+    subagents = Flag(label=_("Only their subagents"), help_text="in place of the sessions that match, their subagents")
 
     LINK_ONLY = (
         *("group", "after", "before", "provider", "model", "tool", "skill", "mcp"),
         *("superseded", "uploads", "subagents"),
     )
 
+    @classmethod
+    def offered(cls) -> dict[str, forms.Field]:
+        return {name: field for name, field in cls.base_fields.items() if field.help_text}
+
     def sessions(self) -> QuerySet[Session]:
-        """Newest first, unless `o` names another order. Subagents are left out unless they are asked for."""
+        """Newest first, unless `o` or `sort` names another order. Subagents are left out unless they are asked for."""
         chosen = self.checked()
         rows = Activity.chosen(chosen, is_folded=not chosen["all"]).narrow(self._described(chosen))
         if chosen["subagents"]:
             rows = Session.objects.filter(is_primary=False, root_pk__in=rows.values("root_pk"))
-        return rows.order_by(*session_order(chosen["o"], self.activity()))
+        return rows.order_by(*session_order(chosen["o"] or order_named(chosen["sort"]), self.activity()))
 
     def activity(self) -> Activity:
         """How the rows of `sessions` are counted."""

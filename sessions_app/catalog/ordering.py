@@ -9,8 +9,22 @@ from .functions import BaseName, Plain
 
 # An address names a column by its place here, as in the Django admin: `o=-3`.
 SORTABLE = ["title", "cwd", "created_at", "updated_at", "turns", "total_tokens", "size", "child_count", "cost"]
+# The same by name, for scripts.
+SORTS = dict(
+    zip(
+        ["title", "workspace", "created", "activity", "turns", "tokens", "size", "subagents", "cost"],
+        SORTABLE,
+        strict=True,
+    )
+)
+_ALPHABETICAL = ("title", "workspace")
 
 MOST_TOKENS, LARGEST, DEAREST = (f"-{SORTABLE.index(column)}" for column in ("total_tokens", "size", "cost"))
+
+
+def order_named(sort: str) -> str:
+    """As an address names it."""
+    return ("" if sort in _ALPHABETICAL else "-") + str(SORTABLE.index(SORTS[sort])) if sort else ""
 
 
 def session_order(asked: str, activity: Activity) -> list[OrderBy]:

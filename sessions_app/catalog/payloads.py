@@ -5,15 +5,14 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
 from sessions_app.dsh.bridge.state import dsh_state
-from sessions_app.dsh.log.problems import stored_problems
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens
 from sessions_app.models import Preferences, Session, Tag, ToolUse
+from sessions_app.models.session import api_title, problem_sentences
 
 from .costs import amounts_by, charges_of
 from .waiting import waiting_now
@@ -98,7 +97,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
     return [
         {
             "sessionId": s.session_id,
-            "title": s.title or s.label or None,
+            "title": api_title(s),
             "label": s.label or None,
             "cwd": s.cwd or None,
             "createdAt": iso(s.created_at),
@@ -125,7 +124,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
             "prompts": s.prompts,
             "toolCalls": s.tool_calls,
             "uploads": s.uploads,
-            "problems": [problem.sentence(gettext) for problem in stored_problems(s.problems)],
+            "problems": problem_sentences(s),
             "tags": tags.get(s.session_id, []),
             "tokens": tokens_payload(
                 Tokens(s.input_tokens, s.cache_read_tokens, s.cache_write_tokens, s.output_tokens)

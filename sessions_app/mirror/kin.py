@@ -65,9 +65,10 @@ def of_session(session_id: str) -> list[int]:
 
 
 def rows_of(pks: list[int], columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:
-    """Oldest first."""
+    """Oldest first, and a source before its forks. Keys follow the order of reading, so they settle no tie."""
     query = f"""SELECT {", ".join(columns)} FROM sessions_app_session
-        WHERE id IN (SELECT value FROM json_each(?)) ORDER BY created_at, id"""
+        WHERE id IN (SELECT value FROM json_each(?))
+        ORDER BY created_at, inherited_count, session_id, directory"""
     return execute(query, [json.dumps(pks)])
 
 

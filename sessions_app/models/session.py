@@ -1,5 +1,5 @@
 from collections import defaultdict
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.db import models
 from django.urls import reverse
@@ -141,8 +141,7 @@ class Session(models.Model):
 
     @property
     def api_title(self) -> str | None:
-        """DSH's own title. Pages prefer a subagent's label, which names it better."""
-        return self.title or self.label or None
+        return api_title(self)
 
     @property
     def workspace_name(self) -> str:
@@ -154,7 +153,7 @@ class Session(models.Model):
 
     @property
     def problem_sentences(self) -> list[str]:
-        return [problem.sentence(gettext) for problem in self.problem_list]
+        return problem_sentences(self)
 
     def subagents(self) -> list[tuple[int, "Session"]]:
         """Its subagents at any depth, each with that depth and after its own parent."""
@@ -174,3 +173,13 @@ class Session(models.Model):
 
     def tree(self) -> list["Session"]:
         return [self, *(session for _depth, session in self.subagents())]
+
+
+# A long list is made from plain rows, so these two take either a row or a session.
+def api_title(row: Any) -> str | None:
+    """DSH's own title. Pages prefer a subagent's label, which names it better."""
+    return row.title or row.label or None
+
+
+def problem_sentences(row: Any) -> list[str]:
+    return [problem.sentence(gettext) for problem in stored_problems(row.problems)]

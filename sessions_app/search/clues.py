@@ -117,8 +117,7 @@ class _Gathering:
         spellings += _inside_names(spellings)
         messages = self._messages_with(spellings)
         spellings += [Spelling(Term(other), _RELATIVE, FORMS) for other in related]
-        # The first word of a name is found as its start, and there may be more such names than were listed.
-        if (not (messages or related) and len(word) > 1) or len(related) == vocabulary.MOST_FORMS:
+        if not (messages or related) and len(word) > 1:
             spellings.append(_unfinished(word))
         if messages < _RARE and self.respelt < _MOST_RESPELT:
             self.respelt += 1
@@ -177,7 +176,7 @@ def _in_other_styles(term: Term) -> list[Spelling]:
     if len(words) < 2:
         return []
     spellings = [Spelling(Term(" ".join(words).lower()), _FORM, FORMS)] * (len(term.words) == 1)
-    if inner := inner_words(f"a{''.join(word.capitalize() for word in words)}".encode()):
+    if inner := inner_words("".join(word.capitalize() for word in words).encode()):
         inside = Term("".join(term.words), inner=tuple(word.decode().lower() for word in inner))
         spellings.append(Spelling(inside, _FORM, NAMES))
     return spellings

@@ -11,13 +11,14 @@ from . import steps
 from .clues import Spelling
 from .matching import Matcher, most_matches
 from .query import Query, Term, parse_as_pasted, parse_with_or
-from .ranking import Ranking, rank
+from .ranking import Ranking, rank, tier_of
 from .scope import Scope
 from .steps import Widening
 from .widening import Candidate, widen
 
 # Sessions are ranked by the best so many hits. The others follow in their own order.
 _MOST_REGROUPED = 600
+_MOST_INSIDE_NAMES = 200
 _FEW_SESSIONS, _FEW_HITS = 10, 30
 # So many hits of each session come before any session's further ones.
 _LEADING_HITS = 3
@@ -62,8 +63,11 @@ def find(text: str, scope: Scope, may_widen: bool = True) -> Findings:
     query, pasted, matcher = parse_with_or(text), parse_as_pasted(text), Matcher(scope)
     total, keys = rank(query, matcher, _MOST_REGROUPED)
     literal_keys = _literal_hits(query, pasted, matcher)
-    sessions = _by_session(keys, favoured=_phrase_hits(query, matcher, keys))
-    findings = Findings(sessions, query.wanted, list(query.unwanted), further=total - len(keys))
+    name_terms, name_keys = _hits_inside_names(query, matcher) if may_widen else ([], [])
+    sessions = _by_session(sorted(keys + name_keys, key=tier_of), favoured=_phrase_hits(query, matcher, keys))
+    findings = Findings(sessions, query.wanted + name_terms, list(query.unwanted), further=total - len(keys))
+    if name_keys:
+        findings.widened.append(Widening(steps.NAMES, [term.text for term in name_terms]))
     findings.further_keys = lambda limit, offset: rank(query, matcher, limit, offset + len(keys))[1]
     if literal_keys:
         findings = _with_literal_hits(findings, [t for t in pasted.wanted if t not in query.wanted], literal_keys)
@@ -71,29 +75,20 @@ def find(text: str, scope: Scope, may_widen: bool = True) -> Findings:
     if may_widen and is_few and query.wanted:
         candidates = widen(pasted if literal_keys else query, matcher, [session.pk for session in findings.sessions])
         findings = _with_candidates(findings, candidates)
-    elif may_widen and not findings.further:
-        findings = _with_hits_inside_names(findings, query, matcher)
     return findings
 
 
-def _with_hits_inside_names(findings: Findings, query: Query, matcher: Matcher) -> Findings:
-    """A word in a name is the very word that was typed, so it is listed even where exact hits are not few."""
+def _hits_inside_names(query: Query, matcher: Matcher) -> tuple[list[Term], list[int]]:
+    """The messages that would be exact hits if their camelCase names were in snake_case, and the terms for them."""
     plain = [term for term in query.wanted if term.words == [term.text] and not (term.quoted or term.prefix)]
     inside = {term: inner for term in plain if most_matches(Query.of([inner := Term.inside_name(term.text)]))}
     if not inside:
-        return findings
-    choices = tuple((*choice, *(inside[term] for term in choice if term in inside)) for choice in query.choices)
-    exact = {key for session in findings.sessions for key in session.keys}
-    _, keys = rank(replace(query, choices=choices), matcher, _MOST_REGROUPED + len(exact))
-    added = [session._replace(is_exact=False) for session in _by_session([k for k in keys if k not in exact], set())]
-    if not added:
-        return findings
-    return replace(
-        findings,
-        sessions=joined(findings.sessions, added),
-        terms=[*findings.terms, *inside.values()],
-        widened=[*findings.widened, Widening(steps.NAMES, [term.text for term in inside])],
-    )
+        return [], []
+    choices = [(*choice, *(inside[term] for term in choice if term in inside)) for choice in query.choices]
+    _, keys = rank(replace(query, choices=(tuple(inside.values()), *choices)), matcher, _MOST_INSIDE_NAMES)
+    exact = set(matcher.matches(query, set(map(session_of, keys))).keys()) if keys else set()
+    keys = [key for key in keys if key not in exact]
+    return list(inside.values()) if keys else [], keys
 
 
 def _literal_hits(query: Query, pasted: Query, matcher: Matcher) -> list[int]:
@@ -136,7 +131,10 @@ def _with_literal_hits(findings: Findings, with_minus: list[Term], keys: list[in
         findings,
         sessions=joined(_by_session(keys, set()), findings.sessions),
         terms=[*findings.terms, *with_minus],
-        widened=[Widening(steps.LITERAL, [term.text for term in with_minus if term.text.startswith("-")])],
+        widened=[
+            Widening(steps.LITERAL, [term.text for term in with_minus if term.text.startswith("-")]),
+            *findings.widened,
+        ],
     )
 
 
@@ -166,6 +164,7 @@ def _with_candidates(findings: Findings, candidates: list[Candidate]) -> Finding
     if taken == {""}:
         # They differ only in fillers, in punctuation, or in the order of words that were run together.
         taken = {steps.WORDS}
+    taken -= {widening.step for widening in findings.widened}
     widened = [Widening(step, _words_of_step(step, spellings)) for step in steps.SENTENCES if step in taken]
     return replace(
         findings,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sessions_app.dsh.fold.harvest import Source
-from sessions_app.lib.message_ids import KEY_MASK, index_key
+from sessions_app.lib.message_ids import KEY_MASK, SOURCE_SHIFT, index_key
 
 from .matching import SOURCE, Matcher, Matches
 from .query import Query, Term
@@ -52,6 +52,10 @@ def rank(query: Query, matcher: Matcher, limit: int, offset: int = 0) -> tuple[i
     for first, last in _TIERS:
         keys += _best(matches, score, index_key(0, first), index_key(KEY_MASK, last), needed - len(keys))
     return total, keys[offset:]
+
+
+def tier_of(key: int) -> int:
+    return next(number for number, (_, last) in enumerate(_TIERS) if key >> SOURCE_SHIFT <= last)
 
 
 def _is_worth_scoring(query: Query) -> bool:

@@ -64,11 +64,17 @@ def matcher(terms: Iterable[Term]) -> re.Pattern[str]:
     return re.compile("|".join(patterns) or "(?!)")
 
 
+def _parts_words(text: str, at: int) -> bool:
+    """Whether a word of a name may end before this place."""
+    pair = text[max(at - 1, 0) : at + 1]
+    return len(pair) < 2 or not (pair.isascii() and pair.isalnum()) or pair[1].isupper()
+
+
 def _matches(text: str, pattern: re.Pattern[str], may_overlap: bool = False) -> Iterator[re.Match[str]]:
     plain, at = _plain(text), 0
     while match := pattern.search(plain, at):
         start, end = match.span()
-        is_true = not match.lastindex or (text[start].isupper() and not text[end : end + 1].islower())
+        is_true = not match.lastindex or (_parts_words(text, start) and _parts_words(text, end))
         at = max(end, start + 1) if is_true and not may_overlap else start + 1
         if is_true:
             yield match

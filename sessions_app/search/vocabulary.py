@@ -20,7 +20,7 @@ _LONGEST_ENDING = 5
 _SHORTEST_MISSPELT = 4
 _SHORTEST_MISSPELT_TWICE = 8
 _LONGEST_WORD = 40
-MOST_FORMS = 8
+_MOST_FORMS = 8
 _MOST_SPELLINGS = 4
 # What a stemmer cannot know.
 _IRREGULAR = (
@@ -62,13 +62,13 @@ def forms(word: str) -> tuple[list[str], list[str]]:
     stem_of = _stemmer().stemWord
     stem = stem_of(word)
     stems = {other: stem_of(other) for other in _alike(word, stem) if other != word}
-    same = [other for other in stems if stems[other] == stem][:MOST_FORMS]
+    same = [other for other in stems if stems[other] == stem][:_MOST_FORMS]
     related = [other for other in stems if stems[other] != stem and _is_related(word, stem, other, stems[other])]
     for family in (family.split("/") for family in _IRREGULAR.split()):
         if stem in map(stem_of, family):
             root = stem_of(family[0])
-            same += family + [other for other in _alike(family[0], root) if stem_of(other) == root][:MOST_FORMS]
-    return [other for other in dict.fromkeys(same) if other != word], related[:MOST_FORMS]
+            same += family + [other for other in _alike(family[0], root) if stem_of(other) == root][:_MOST_FORMS]
+    return [other for other in dict.fromkeys(same) if other != word], related[:_MOST_FORMS]
 
 
 def _alike(word: str, stem: str) -> list[str]:

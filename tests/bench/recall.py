@@ -1,7 +1,8 @@
 """How often the right session is among the first five, in each mode and in agentsview's word search.
 
 A set is JSON: `sessions` of `{key, title, turns: [{prompt, reply}]}`, which are planted among those of the bulk home,
-and `queries` of `{text, session, kind}`. The default set is model-labelled.
+and `queries` of `{text, session, kind}`. Before its reply, a turn may have `work`: each a `{command, output}` or
+a `{remark}`. The sets in this folder are model-labelled.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
-from dshadmin.demo.log import Log
+from dshadmin.demo.log import Log, blocks
 from tests.bench import embedding
 from tests.bench import peer as agentsview
 from tests.bench.__main__ import API, Bench
@@ -34,6 +35,11 @@ def plant(sessions, home, seed):
             log.prompt(turn["prompt"])
             if number == 0:
                 log.title(session["title"])
+            for step in turn.get("work", []):
+                if "remark" in step:
+                    log.add("assistant/message", {"message": {"content": blocks(step["remark"])}}, surfaceOp="append")
+                else:
+                    log.shell(step["command"], step["output"])
             log.reply(turn["reply"])
         log.save(home)
         ids[session["key"]] = log.id

@@ -98,7 +98,7 @@ def test_a_draft_outlives_a_logout_in_another_tab_and_is_shown_to_no_other_accou
     tab.locator(".top summary", has_text="owner").click()
     tab.get_by_role("button", name="Log out").click()
     expect(tab.get_by_role("heading", name="Log in")).to_be_visible()
-    page.reload()
+    page.close()
     for name, draft in [("mei", ""), ("owner", "mine\n第二行")]:
         tab.goto(run("invite", name, "--role", "admin").stdout.strip())
         tab.goto(SESSION)

@@ -8,7 +8,7 @@ stops a phrase from matching across punctuation. In other scripts, a vowel sign 
 After its last word, a document gets one marked token for each different thing that the tokenizer would pass over:
 - Each pair and triple of operator characters, such as `=>`, and emoji. Brackets, quotes, slashes, full stops and single
   marks get none: they are in nearly every message.
-- Each later word of a camelCase name. Its mark keeps it out of an exact search, which asks for whole words.
+- Each word of a camelCase name. Its mark keeps it out of an exact search, which asks for whole words.
 """
 
 import re
@@ -59,9 +59,10 @@ _SYMBOL_MARK = BOUNDARY.encode()
 NAME_MARK = "¬"
 _BEFORE_INNER_WORD = f" {NAME_MARK}".encode()
 # With one character for each class, the pattern starts with a literal, to which the engine skips ahead.
-_CASES = bytes.maketrans((ascii_uppercase + ascii_lowercase + digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10)
-# `Warehouse`, `Base64`, `URL` or `S3`. `Id`, `To` and `By` would add much and tell little.
-_INNER_WORD = re.compile(rb"A(?<=[Aa0]A)(?:aa+0*|(?<=[a0]A)[A0]+(?!a))")
+_CLASSES = dict.fromkeys(ascii_uppercase, "A") | dict.fromkeys(ascii_lowercase, "a") | dict.fromkeys(digits, "0")
+_CASES = bytes(ord(_CLASSES.get(chr(byte), " ")) for byte in range(256))
+# `Warehouse`, `Base64`, `URL` or `S3`, after another word of a name.
+_LATER_WORD = re.compile(rb"A(?<=[Aa0]A)(?:a+0*|(?<=[a0]A)[A0]+(?!a))")
 
 
 def is_unspaced(character: str) -> bool:
@@ -155,9 +156,16 @@ def _tokens_of(run: bytes) -> set[bytes]:
     return {_SYMBOL_MARK + piece.hex().encode() for piece in pieces}
 
 
-def inner_words(text: bytes) -> dict[bytes, None]:
-    """The different words that stand after the first in a camelCase name, in their order."""
-    return {text[word.start() : word.end()]: None for word in _INNER_WORD.finditer(text.translate(_CASES))}
+def inner_words(text: bytes) -> list[bytes]:
+    """The different words of camelCase names, in their order. `is`, `To` and `By` would add much and tell little."""
+    cases, words, last_end = text.translate(_CASES), {}, 0
+    for later in _LATER_WORD.finditer(cases):
+        start, end = later.span()
+        if start > last_end:
+            words[text[cases.rfind(b" ", last_end, start) + 1 or last_end : start]] = None
+        words[text[start:end]] = None
+        last_end = end
+    return [word for word in words if len(word) > 2 or word.isupper()]
 
 
 def document_form(text: bytes) -> bytes:

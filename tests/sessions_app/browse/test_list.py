@@ -1,3 +1,4 @@
+import json
 import re
 import time
 
@@ -95,3 +96,25 @@ def test_groups_follow_the_order_of_dsh_with_ungrouped_last(stage, api, pages):
     groups = re.findall(r'<strong>(.+?)</strong>\s+<span class="badge">(\d+)', pages.get(LIST, {"view": "groups"}).text)
     assert groups == [*((w["title"], str(len(w["sessionIds"]))) for w in workspaces), ("Ungrouped", "1")]
     assert api.get("/sessions", workspace=workspaces[0]["id"])["total"] == len(workspaces[0]["sessionIds"])
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "ids"),
+    [
+        ("days", "-30", ["old"]),
+        ("tool", "bash", ["new"]),
+        ("skill", "none", []),
+        ("mcp", "none", []),
+        ("provider", "none", []),
+        ("model", "deepseek-flash", ["new", "old"]),
+        ("sort", "Created", ["new", "blank", "broken", "old"]),
+        ("uploads", None, []),
+        ("subagents", None, []),
+    ],
+)
+def test_the_page_the_api_and_the_command_take_the_same_filters(listed, api, run, name, value, ids):
+    query = {name: value or "true"}
+    printed = run("list", f"--{name}={value}" if value else f"--{name}").stdout.splitlines()
+    assert listed(**query) == ids
+    assert [session["sessionId"] for session in api.get("/sessions", **query)["sessions"]] == ids
+    assert [json.loads(line)["sessionId"] for line in printed] == ids

@@ -23,3 +23,12 @@ def test_an_idle_sync_compares_no_beginnings_of_forks_whose_source_is_gone(home,
         with monkeypatch.context() as patch:
             patch.setattr(coverage, "_outline", lambda *_: pytest.fail("compared again"))
             sync()
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_which_of_two_twin_forks_is_indexed_does_not_depend_on_which_was_read_first(home, api, order):
+    source = Log("source", "/w").prompt("question").reply("Done.")
+    for name in order:
+        source.fork(name).prompt("own").save(home)
+        sync()
+    assert found_in(api, "question") == ["a"]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from sessions_app.search.modes import MODES
 from sessions_app.search.plain import without_marks
 from sessions_app.search.results import search
 from sessions_app.search.scope import Scope
+from tests.bench import recall
 from tests.support.mirror import sync
 
 TURNS = {
@@ -57,7 +59,7 @@ def test_each_kind_of_loose_wording_is_forgiven_and_told(turns, api):
         "postgres": ("cluster", "forms", ["postgresql"]),
         "healthcheck": ("cluster", "forms", ["health check"]),
         "web socket": ("cluster", "forms", ["websocket"]),
-        "max_retries": ("names", "forms", ["maxRetries"]),
+        "max_retries": ("names", "forms names", ["maxRetries"]),
         "EQUAGGA_77": ("names", "forms", ["EQUAGGA_7741"]),
         "数据库连接超时": ("pool", "words", ["连接数据库", "超时"]),
         "連接池": ("pool", "script", ["连接池"]),
@@ -212,6 +214,7 @@ def test_each_word_of_a_name_is_found_in_any_style(home, api):
         "invoice_from_warehouse": ["InvoiceFromWarehouse"],
         "dueDateOf": ["due_date_of"],
         "http response": ["HTTPResponse"],
+        "load invoice": ["loadInvoice"],
         "s3": ["S3"],
         "decode": ["Decode"],
     }
@@ -223,10 +226,23 @@ def test_each_word_of_a_name_is_found_in_any_style(home, api):
     assert [api.post("/search", query=query)["total"] for query in ("warehouse", "utf8decode -warehouse")] == [0, 1]
 
 
-def test_a_word_inside_a_name_follows_many_exact_hits(home, api):
+def test_a_word_inside_a_name_ranks_by_its_source_among_many_exact_hits(home, api):
     for number in range(12):
         Log(f"plain{number}", "/w").prompt("the port").save(home)
+        Log(f"output{number}", "/w").prompt("run").shell("ls", "port").save(home)
     Log("camel", "/w").prompt("import serverPort").save(home)
     sync()
     reply = ask(api, "port")
-    assert (sessions_of(reply)[12:], marked(reply["hits"][-1]), reply["widened"]) == (["camel"], ["Port"], ["names"])
+    assert (sessions_of(reply)[12], marked(reply["hits"][12]), reply["widened"]) == ("camel", ["Port"], ["names"])
+
+
+def test_the_labelled_queries_find_their_session_first_and_its_fix(home, api):
+    labelled = json.loads(Path(recall.__file__).with_name("recall-words.json").read_text("utf-8"))
+    ids = recall.plant(labelled["sessions"], home, seed=1)
+    sync()
+    for query in labelled["queries"]:
+        hit = ask(api, query["text"])["hits"][0]
+        assert hit["sessionId"] == ids[query["session"]], query
+        if "fix" in query:
+            selection = {"sessionId": hit["sessionId"], "hitIds": [hit["id"]]}
+            assert query["fix"] in api.post("/excerpt", selections=[selection])["text"], query
