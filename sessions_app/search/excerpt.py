@@ -216,8 +216,9 @@ def _passage(session: Session, hit_ids: list[str], radius: int, budget: Budget) 
     matches: dict[Message, list[int]] = {}
     for hit_id in hit_ids:
         if (found := _find_hit(session, hit_id)) is None:
-            sentence = gettext_noop("The session %(session)s has no hit %(id)s.")
-            raise NotFound(sentence, session=session.session_id, id=hit_id)
+            # A slot named `session` would be filled with the title, which an exclusion may cover.
+            sentence = gettext_noop("The session %(name)s has no hit %(id)s.")
+            raise NotFound(sentence, name=session.session_id, id=hit_id)
         if found.message:
             matches.setdefault(found.message, []).append(found.match)
     pieces = {hit.position: _piece(hit, sorted(places), budget) for hit, places in matches.items()}
