@@ -33,6 +33,7 @@ ACTION_LABELS = {
     "session-repaired": _("Repaired a session"),
     "stray-log-trashed": _("Moved a stray log to the trash"),
     "sessions-regrouped": _("Kept sessions in one workspace each"),
+    "workspaces-rebuilt": _("Rebuilt DSH’s list of workspaces"),
     "ghost-ids-removed": _("Cleared ids of sessions that are gone"),
     "sessions-moved": _("Moved a session to another folder"),
     "leftovers-trashed": _("Moved a leftover to the trash"),
@@ -43,6 +44,7 @@ _VERSION_LABELS = {
     "session-redacted": _("As it was before a secret was removed, so it still holds that secret"),
     "session-repaired": _("As it was before the repair"),
     "sessions-moved": _("As it was before it moved to another folder"),
+    "workspaces-rebuilt": _("As it was before it was rebuilt"),
     "trash-restore": _("As it was before another version was swapped back"),
 }
 KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}

@@ -19,6 +19,9 @@ class Confirm(Enum):
     REDACT_SESSIONS = "REDACT {} SESSIONS"
     REDACT_AND_PURGE = "REDACT {} SESSIONS AND PURGE {} ITEMS"
     ROLL_BACK_FILES = "ROLL BACK {} FILES"
+    REBUILD_WORKSPACES = "REBUILD WORKSPACES"
+    REMOVE_IDS = "REMOVE {} IDS"
+    PURGE_DATABASES = "PURGE {} DATABASES"
 
     def of(self, *ids_or_counts: str | int) -> str:
         return self.value.format(*ids_or_counts)

@@ -30,9 +30,13 @@ def plan_page(
     template: str,
     done: Callable[[Plan[Any]], str],
     then: str = "",
+    details: Callable[[Plan[Any]], dict[str, Any]] = lambda plan: {},
     **context: Any,
 ) -> HttpResponse:
-    """`template` extends `trash/plan.html`. Afterwards the page at `then`, or this one, says `done`, with Undo."""
+    """`template` extends `trash/plan.html`. Afterwards the page at `then`, or this one, says `done`, with Undo.
+
+    `details` gives the template what it needs of the plan and cannot work out, such as one page of many items.
+    """
     # It can end in a session id, which may itself end in a space.
     consent = Consent(request.POST.get("confirm"), request.POST.get("fingerprint") or None)
     try:
@@ -48,5 +52,5 @@ def plan_page(
             return HttpResponseClientRedirect(then) if then else HttpResponseClientRefresh()
     own = _NOT_CARRIED | {offer.name for offer in plan.offers}
     carried = [(name, value) for name, values in form_data(request).lists() if name not in own for value in values]
-    context |= {"plan": plan, "carried": carried, "then": then}
+    context |= {"plan": plan, "carried": carried, "then": then, **details(plan)}
     return render(request, template, context, status=400 if "mistake" in context else 200)
