@@ -1,13 +1,13 @@
 """A credential that was recognised once is masked in the whole session, and in its subagents and forks.
 
-A worker masks a stretch with what is known by then. This finds the stored text that holds a value which was
-recognised later or in a relative. It masks that text, or has the log read again if other rows were made from it.
-A session keeps only values that its own log holds, so a purge takes them along.
+A worker masks a stretch with what is known by then. This finds the stored text that shows a value which was
+recognised later or in a relative, and has that log read again. A session keeps only values that its own log holds,
+so a purge takes them along. Those that it learnt from a relative are `remembered`, and so outlast the relative.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from django.db import transaction
@@ -17,16 +17,15 @@ from django.db.models.functions import Cast
 from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.models import Message, Session, TextReader
+from sessions_app.models import MaskedValue, Message, Session, TextReader
 
 from . import kin
+from .cached import apply_projections
 from .mask import check_mark, digest_of, secrets_for
-from .remasking import is_only_in_text, mask_in_place
+from .remembered import not_among, recall, remember, remembered
 from .rows import Job
 
 Values = dict[str, str]
-# Each is a write of its own to the index, so past this many, reading the log again is quicker.
-_MOST_MASKED_IN_PLACE = 500
 
 
 class _Families:
@@ -42,7 +41,13 @@ class _Families:
         self.values: dict[str, Values] = defaultdict(dict)
         for session_id, _, values in rows:
             if values:
-                self.values[self.head(session_id)] |= json.loads(values) or {}
+                self.add(session_id, json.loads(values) or {})
+
+    def add(self, session_id: str, values: Values) -> None:
+        """A value keeps the kind that it was first given."""
+        if values:
+            known = self.values[self.head(session_id)]
+            known |= {value: kind for value, kind in values.items() if value not in known}
 
     def head(self, session_id: str) -> str:
         """One id that stands for the whole family."""
@@ -53,6 +58,13 @@ class _Families:
         return session_id
 
 
+def changed_families() -> dict[str, Values]:
+    """The values that are known for each session that changed and for its kin, by id, where there are any."""
+    families = _Families(pks := kin.of_changed())
+    heads = ((name, families.head(name)) for (name,) in kin.rows_of(pks, ["session_id"])) if families.values else ()
+    return {name: families.values[head] for name, head in heads if head in families.values}
+
+
 def secrets_of(session_id: str) -> Secrets:
     """For text about a session that the mirror does not hold masked, such as a note or the raw log."""
     families = _Families(kin.of_session(session_id))
@@ -61,6 +73,7 @@ def secrets_of(session_id: str) -> Secrets:
 
 def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     families = _Families(pks := kin.of_changed())
+    _recall_lost_values(families, pks)
     digests = {head: digest_of(values) for head, values in families.values.items()}
     columns = ("id", "session_id", "title", "label", "message_count", "secrets_mark", "secrets_checked")
     due: list[tuple[int, str, int]] = []
@@ -72,35 +85,49 @@ def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     if not due:
         return
     secrets = {head: Secrets(families.values.get(head)) for _, head, _ in due}
-    if jobs := [job for pk, head, checked in due if (job := _mask_or_reread(home, pk, secrets[head], checked))]:
+    if jobs := [job for pk, head, checked in due if (job := _rereading(home, pk, secrets[head], checked))]:
         read(jobs)
+        # A title from DSH's cache has given way to the log's first words.
+        apply_projections()
     with transaction.atomic():
         for pk, head, _ in due:
             _mark(pk, secrets[head], digests.get(head))
 
 
-def _mask_or_reread(home: Home, pk: int, secrets: Secrets, checked: int) -> Job | None:
-    """Mask what the messages after position `checked` still show, or return the job that will."""
+def _recall_lost_values(families: _Families, pks: list[int]) -> None:
+    """Those that no log of the family gives away any longer, from the stored text that shows them."""
+    if not (by_session := remembered(MaskedValue.LOG)):
+        return
+    for pk, session_id in list(kin.rows_of(pks, ["id", "session_id"])):
+        if lost := not_among(by_session.get(session_id, ()), families.values.get(families.head(session_id), {})):
+            for text in _shown_texts(Session.with_trashed.get(pk=pk)):
+                families.add(session_id, recall(lost, text))
+
+
+def _shown_texts(session: Session, after: int = 0) -> Iterator[bytes]:
+    """Its names, and its messages after that position."""
+    yield prepared(f"{session.title}\n{session.label}")
+    texts = TextReader()
+    rows = Message.objects.of(session, after + 1).values_list("id", "name", Cast("detail", TextField()))
+    for key, name, detail in rows.iterator():
+        yield prepared(f"{name}\n{detail}\n") + texts.whole(key)
+
+
+def _rereading(home: Home, pk: int, secrets: Secrets, checked: int) -> Job | None:
+    """The job that will mask what the messages after position `checked` still show."""
     session = Session.with_trashed.get(pk=pk)
     shown: Values = {}
-    keys = []
-    rows = Message.objects.of(session, checked + 1).values_list("id", "name", Cast("detail", TextField()))
-    texts = TextReader()
-    for key, name, detail in rows.iterator() if secrets.values else ():
-        if found := secrets.present_in(prepared(f"{name}\n{detail}\n") + texts.whole(key)):
-            shown |= found
-            keys.append(key)
-    if not session.directory or not (due := secrets_for(shown, session.cwd)).values:
+    for text in _shown_texts(session, checked) if secrets.values else ():
+        shown |= secrets.present_in(text)
+    if not session.directory or not (shown := secrets_for(shown, session.cwd).values):
         return None
-    showing = list(Message.objects.in_bulk(keys).values()) if len(keys) <= _MOST_MASKED_IN_PLACE else []
-    if showing and session.cursor and is_only_in_text(session, showing, due):
-        mask_in_place(session, showing, shown)
-        return None
+    own = Secrets(session.secrets)
+    learnt = {value: kind for value, kind in shown.items() if not own.covers(value)}
+    remember(session.session_id, learnt, MaskedValue.LOG)
     with suppress(OSError):
         if log := current_log(session.directory):
             trashed_id = session.session_id if session.trashed else ""
-            known = (session.secrets or {}) | shown
-            return Job(pk, log, str(home.attachments), trashed_id=trashed_id, secrets=known)
+            return Job(pk, log, str(home.attachments), trashed_id=trashed_id, secrets=own.values | learnt)
     return None
 
 

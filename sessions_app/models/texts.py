@@ -66,14 +66,6 @@ def add_blocks(blocks: list[tuple[int, bytes]]) -> None:
     execute_many(_STORE, blocks)
 
 
-def rewrite_text(key: int, text: bytes) -> None:
-    first, packed = execute(_BLOCK_AT, [key]).fetchone()
-    texts = packing.unpack(packed)
-    texts[key - first] = text
-    # The new text may be longer, and no longer fit.
-    execute_many(_STORE, packing.blocks_of(texts, first))
-
-
 def drop_texts_after(key: int) -> None:
     """Those of the later messages in the same session."""
     execute("DELETE FROM sessions_app_textblock WHERE id > ? AND id <= ?", [key, key | LAST_POSITION])

@@ -94,6 +94,26 @@ class Withheld(models.Model):
         return self.session_id
 
 
+class MaskedValue(models.Model):
+    """Enough to find a credential again in a text that holds it, and not to read it. See `mirror/remembered.py`."""
+
+    LOG, AUDIT = "log", "audit"
+
+    session_id = models.TextField()
+    holder = models.TextField()  # the session's log, or its lines in the audit file
+    kind = models.TextField()
+    first_byte = models.IntegerField()
+    length = models.IntegerField()
+    digest = models.TextField()
+
+    class Meta:
+        verbose_name_plural = _("records of what is masked")
+        constraints = [models.UniqueConstraint(fields=["holder", "session_id", "digest"], name="one_row_per_value")]
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
 class Spending(models.Model):
     """The tokens that a session has used. It is kept when the session is gone, so it holds no title and no text."""
 

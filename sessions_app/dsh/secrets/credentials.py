@@ -16,6 +16,8 @@ from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values
 from sessions_app.lib.masking.rules import Finding
 from sessions_app.lib.text import is_inside_character
 
+from .documents import DocumentRewriter
+
 # DSH cuts these short, perhaps in the middle of a credential.
 _CUT_SHORT = ("title", "label")
 _PIECE_BYTES = 2**18
@@ -30,7 +32,7 @@ def credentials_in_log(path: str) -> dict[str, str]:
     return values
 
 
-class EventMask:
+class EventMask(DocumentRewriter):
     """Masks raw events as their transcript is masked. It counts what it hid, and notes the values that it `found`."""
 
     def __init__(self, secrets: Secrets) -> None:
@@ -51,7 +53,7 @@ class EventMask:
         elif data.keys().isdisjoint(_CUT_SHORT):
             return event
         try:
-            return dict(self._masked(event))
+            return dict(self.rewrite(event))
         except RecursionError:
             return {"type": event.get("type"), "seq": event.get("seq"), "omitted": "nested too deeply to mask"}
 
@@ -80,20 +82,16 @@ class EventMask:
             self.found |= values_in(text, findings)
         return bool(findings or (self.secrets.values and self.secrets.present_in(text)))
 
-    def _masked(self, value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {self._masked(name): self._masked(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self._masked(item, key) for item in value]
-        if key == "arguments" and (arguments := _arguments(value)):
-            return msgspec.json.encode(self._masked(arguments)).decode()
-        if not _may_be_secret(key, value):
-            return value
+    def text(self, text: str, key: str = "", cut_short: bool = False) -> str:
+        """Alone, as a transcript shows most text, and then behind its key."""
+        alone = self._text(text, cut_short)
+        if not judge_name(key):
+            return alone
         before, after = labelled(key, "\0").rsplit("\0", 1)
-        # Alone, as a transcript shows most text, and then behind its key, which may be what gives it away.
-        alone = self._text(str(value), cut_short=key in _CUT_SHORT)
-        text = self._text(before + alone + after).removeprefix(before).removesuffix(after) if judge_name(key) else alone
-        return value if text == str(value) else text
+        return self._text(before + alone + after).removeprefix(before).removesuffix(after)
+
+    def is_kept(self, key: str, value: str | int) -> bool:
+        return not _may_be_secret(key, value)
 
     def _text(self, text: str, cut_short: bool = False) -> str:
         masked = self.secrets.apply(prepared(text), cut_short=cut_short)

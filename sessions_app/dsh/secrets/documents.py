@@ -1,10 +1,12 @@
-"""Replace secrets in decoded JSON, such as an event or a cache record, and leave alone what DSH reads as structure.
+"""Walk through decoded JSON, such as an event or a cache record, and replace what each of its texts holds.
 
-DSH requires the copies of a text to agree, so the same text under the same key always gets the same replacement.
+Masking and redaction walk alike. A redaction leaves alone what DSH reads as structure, and since DSH requires the
+copies of a text to agree, the same text under the same key always gets the same replacement.
 """
 
 import json
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,9 +58,7 @@ def runs_in(rows: list[Any]) -> list[Run]:
     runs: list[Run] = []
     current: dict[str, Run] = {}
     for row in rows:
-        chunk = _inner(_inner(row, "data"), "chunk")
-        if not isinstance(chunk, dict):
-            continue
+        chunk = chunk_in(row)
         index = str(chunk.get("index"))
         if chunk.get("type") == "block-start":
             current.pop(index, None)
@@ -68,6 +68,11 @@ def runs_in(rows: list[Any]) -> list[Run]:
                 runs.append(current[index])
             current[index].places += places
     return runs
+
+
+def chunk_in(row: Any) -> dict[str, Any]:
+    chunk = _inner(_inner(row, "data"), "chunk")
+    return chunk if isinstance(chunk, dict) else {}
 
 
 def piece_keys(fields: dict[str, Any]) -> tuple[str, ...]:
@@ -87,61 +92,53 @@ def _places(chunk: dict[str, Any]) -> list[tuple[Any, int | str]]:
     return [(chunk, key) for key in ("text", "argumentsDelta") if isinstance(chunk.get(key), str)]
 
 
-class DocumentRedactor:
-    """Counts what it replaces. Once it has met a secret, it takes the end of a title for the start of that."""
+class DocumentRewriter(ABC):
+    """Reaches every key and text, also inside a call's arguments and across the pieces of a streamed reply."""
 
-    def __init__(self, redactor: Redactor, has_met_secret: bool = False) -> None:
-        self.redactor = redactor
-        self.count = 0
-        self._has_met_secret = has_met_secret
+    @abstractmethod
+    def text(self, text: str, key: str = "", cut_short: bool = False) -> str:
+        """What takes its place. Its key may be what gives it away, and DSH may have cut it in the middle of a value."""
 
-    def redact(self, value: Any, key: str = "", in_arguments: bool = False) -> Any:
+    def is_kept(self, key: str, value: str | int) -> bool:
+        """For a value outside a call's arguments."""
+        return False
+
+    def name(self, name: str) -> str:
+        return self.text(name)
+
+    def rewrite(self, value: Any, key: str = "", in_arguments: bool = False) -> Any:
         """Raises RecursionError."""
         if isinstance(value, dict):
-            # Pieces are judged only as a whole, in `redact_runs`.
+            # Pieces are judged only as a whole, in `rewrite_runs`.
             pieces = () if in_arguments else piece_keys(value)
             return {
-                self._key(name): item if name in pieces else self._field(key, name, item, in_arguments)
+                self.name(name): item if name in pieces else self._field(key, name, item, in_arguments)
                 for name, item in value.items()
             }
         if isinstance(value, list):
-            return [self.redact(item, key, in_arguments) for item in value]
-        if in_arguments and (isinstance(value, str) or type(value) is int):
-            text = self.text(str(value), key)
-            return value if text == str(value) else text
-        if not isinstance(value, str) or _is_structure(key, value):
+            return [self.rewrite(item, key, in_arguments) for item in value]
+        if type(value) not in (str, int) or (not in_arguments and self.is_kept(key, value)):
             return value
-        return self.text(value, key, cut_short=key in _CUT_SHORT and bool(self._has_met_secret or self.count))
+        text = self.text(str(value), key, cut_short=key in _CUT_SHORT and not in_arguments)
+        return value if text == str(value) else text
 
-    def redact_runs(self, rows: list[Any]) -> None:
+    def rewrite_runs(self, rows: list[Any]) -> None:
         """Replace what was streamed in pieces, in place."""
         for run in runs_in(rows):
-            self._run(run)
-
-    def text(self, text: str, key: str = "", cut_short: bool = False) -> str:
-        label = f'{key}: "' if self.redactor.detects and judge_name(key) else ""
-        replaced, count = self.redactor.replace(text, cut_short, label)
-        self.count += count
-        return replaced
-
-    def _key(self, name: str) -> str:
-        return name if _KEYWORD.fullmatch(name) else self.text(name)
+            whole = run.whole
+            replaced = self._arguments(whole) if run.is_arguments else self.text(whole)
+            if replaced != whole:
+                run.rewrite(replaced)
 
     def _field(self, parent: str, name: str, value: Any, in_arguments: bool) -> Any:
         if in_arguments:
-            return self.redact(value, name, in_arguments)
+            return self.rewrite(value, name, in_arguments)
         if name == "arguments":
-            return self._arguments(value) if isinstance(value, str) else self.redact(value, in_arguments=True)
+            return self._arguments(value) if isinstance(value, str) else self.rewrite(value, in_arguments=True)
         if name == "stream" and isinstance(value, list):
-            self.redact_runs(value)
+            self.rewrite_runs(value)
         # A cache record keeps each row's value under `val`.
-        return self.redact(value, parent if name == "val" else name)
-
-    def _run(self, run: Run) -> None:
-        whole = run.whole
-        replaced = self._arguments(whole) if run.is_arguments else self.text(whole)
-        if replaced != whole:
-            run.rewrite(replaced)
+        return self.rewrite(value, parent if name == "val" else name)
 
     def _arguments(self, source: str) -> str:
         """JSON inside a string. It stays JSON, and its other values stay as they are written."""
@@ -153,12 +150,33 @@ class DocumentRedactor:
 
     def _json_value(self, match: re.Match[str]) -> str:
         value, key = json.loads(match["value"]), json.loads(match["key"] or '""')
-        new_key = self._key(key)
-        new_value = self._key(value) if match["is_key"] else self.redact(value, key, in_arguments=True)
+        new_key = self.name(key)
+        new_value = self.name(value) if match["is_key"] else self.rewrite(value, key, in_arguments=True)
         if (new_key, new_value) == (key, value):
             return match[0]
         lead = f"{json.dumps(new_key)}: " if match["key"] else ""
         return lead + json.dumps(new_value, ensure_ascii=False) + (match["is_key"] or "")
+
+
+class DocumentRedactor(DocumentRewriter):
+    """Counts what it replaces. Once it has met a secret, it takes the end of a title for the start of that."""
+
+    def __init__(self, redactor: Redactor, has_met_secret: bool = False) -> None:
+        self.redactor = redactor
+        self.count = 0
+        self._has_met_secret = has_met_secret
+
+    def text(self, text: str, key: str = "", cut_short: bool = False) -> str:
+        label = f'{key}: "' if self.redactor.detects and judge_name(key) else ""
+        replaced, count = self.redactor.replace(text, cut_short and bool(self._has_met_secret or self.count), label)
+        self.count += count
+        return replaced
+
+    def is_kept(self, key: str, value: str | int) -> bool:
+        return isinstance(value, int) or _is_structure(key, value)
+
+    def name(self, name: str) -> str:
+        return name if _KEYWORD.fullmatch(name) else self.text(name)
 
 
 def _is_structure(key: str, value: str) -> bool:

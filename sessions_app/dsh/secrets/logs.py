@@ -11,10 +11,11 @@ from typing import Any
 
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import MAX_LINE_BYTES, whole_lines
+from sessions_app.dsh.log.vocabulary import ATTEMPT, REPLY, ends_request, is_chunk
 from sessions_app.dsh.log.writer import encode, intact_lines
 from sessions_app.lib.refusals import Unreadable
 
-from .documents import DocumentRedactor
+from .documents import DocumentRedactor, chunk_in
 from .redactor import Redactor
 
 
@@ -39,8 +40,8 @@ _PLACES = {
     ("tool/",): Place.RESULTS,
     ("session/title",): Place.TITLES,
 }
-_CHUNKS = (b"assistant/chunk", b"text-chunks", b"reasoning-chunks", b"tool-call-chunks")
-_REQUEST_ENDS = (b"assistant/message", b"llm/retry", b"step/end", b"turn/end")
+_REPLY = REPLY.encode()
+_SIGNED = "replayState"
 
 
 class LogRedactor:
@@ -50,6 +51,7 @@ class LogRedactor:
         self.places: Counter[Place] = Counter()
         # Whether a secret is also in the header, an id or a keyword, which must stay.
         self.is_in_structure = False
+        self.unsigned = 0  # how many replies lost their provider's signatures
         self.damage: Unreadable | None = None
         self._redactor = redactor
         self._document = DocumentRedactor(redactor)
@@ -60,13 +62,13 @@ class LogRedactor:
         held_bytes = 0
         for line in lines:
             kind = _type_of(line)
-            if not held and kind not in _CHUNKS:
+            if not held and not is_chunk(kind):
                 yield self._line(line) if self._needs_decoding(kind, line) else line
                 continue
             # Formats 0 and 1 spread a reply over many lines, with other events in between.
             held.append(line)
             held_bytes += len(line)
-            if kind in _REQUEST_ENDS or held_bytes > MAX_LINE_BYTES:
+            if ends_request(kind) or held_bytes > MAX_LINE_BYTES:
                 yield from self._request(held)
                 held, held_bytes = [], 0
         yield from self._request(held) if held else ()
@@ -78,16 +80,21 @@ class LogRedactor:
 
     def _request(self, lines: list[bytes]) -> list[bytes]:
         kinds = list(map(_type_of, lines))
-        is_repeated_whole = kinds[-1] == b"assistant/message" and not _is_broken_off(kinds[-1], lines[-1])
+        is_repeated_whole = kinds[-1] == _REPLY and not _is_broken_off(kinds[-1], lines[-1])
         if is_repeated_whole and not any(map(self._needs_decoding, kinds, lines)):
             return lines
-        chunks = {number: _decoded(line) for number, line in enumerate(lines) if kinds[number] in _CHUNKS}
-        before = self._document.count
-        self._document.redact_runs(list(chunks.values()))
+        chunks = {number: _decoded(line) for number, line in enumerate(lines) if is_chunk(kinds[number])}
+        before, unsigned = self._document.count, self.unsigned
+        self._document.rewrite_runs(list(chunks.values()))
         if count := self._document.count - before:
             self.places[Place.REPLIES] += count
             lines = [encode(chunks[number]) if chunks.get(number) else line for number, line in enumerate(lines)]
-        return list(map(self._line, lines))
+        lines = list(map(self._line, lines))
+        if self.unsigned > unsigned:
+            for number in chunks:
+                if _unsign_chunks([chunk := _decoded(lines[number])]):
+                    lines[number] = encode(chunk)
+        return lines
 
     def _line(self, line: bytes) -> bytes:
         kind, before = _type_of(line).decode(errors="replace"), self._document.count
@@ -102,8 +109,42 @@ class LogRedactor:
     def _event(self, line: bytes) -> bytes:
         with suppress(RecursionError):
             if (event := _decoded(line)) is not None:
-                return encode(self._document.redact(event))
+                redacted = self._document.rewrite(event)
+                self.unsigned += _unsign(event, redacted)
+                return encode(redacted)
         return self._document.text(line.decode(errors="replace")).encode()
+
+
+def _unsign(event: Any, redacted: Any) -> bool:
+    """A provider refuses reasoning that no longer fits its signature. Without any, DSH sends plain history."""
+    before, after = _reply_in(event), _reply_in(redacted)
+    source = after.get("source")
+    if not isinstance(source, dict) or _SIGNED not in source or _signed_parts(before) == _signed_parts(after):
+        return False
+    del source[_SIGNED]
+    # DSH checks a fork's replies against their streams.
+    _unsign_chunks(redacted["data"].get("stream"))
+    return True
+
+
+def _reply_in(event: Any) -> dict[str, Any]:
+    data = event.get("data") if isinstance(event, dict) and event.get("type") == REPLY else None
+    message = data.get("message", data) if isinstance(data, dict) else None
+    return message if isinstance(message, dict) else {}
+
+
+def _signed_parts(reply: dict[str, Any]) -> list[Any]:
+    """Some providers repeat the reasoning inside what they sign."""
+    blocks = reply["content"] if isinstance(reply.get("content"), list) else []
+    reasoning = [block for block in blocks if isinstance(block, dict) and block.get("type") == "reasoning"]
+    return [reasoning, reply.get("source")]
+
+
+def _unsign_chunks(rows: Any) -> bool:
+    signed = [chunk for chunk in map(chunk_in, rows if isinstance(rows, list) else ()) if _SIGNED in chunk]
+    for chunk in signed:
+        del chunk[_SIGNED]
+    return bool(signed)
 
 
 def search_log(path: Path, redactor: Redactor) -> LogRedactor:
@@ -120,9 +161,9 @@ def search_log(path: Path, redactor: Redactor) -> LogRedactor:
 
 def _is_broken_off(kind: bytes, line: bytes) -> bool:
     """Whether its pieces may say more than any whole text in the log does."""
-    if kind == b"assistant/message":
+    if kind == _REPLY:
         return b'"interrupted":' in line or b'"max-tokens"' in line
-    return kind == b"assistant/attempt"
+    return kind == ATTEMPT.encode()
 
 
 def _type_of(line: bytes) -> bytes:
@@ -150,7 +191,7 @@ def redacted_store(path: Path, redactor: Redactor, has_met_secret: bool = False)
         return data, 0
     document, text = DocumentRedactor(redactor, has_met_secret), data.decode(errors="replace")
     try:
-        return encode(document.redact(json.loads(text))), document.count
+        return encode(document.rewrite(json.loads(text))), document.count
     except (ValueError, RecursionError):
         return document.text(text).encode(), document.count
 

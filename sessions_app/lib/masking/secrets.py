@@ -75,6 +75,10 @@ class Secrets:
             kept = _character_edge(data, end, 1)
         return Masked(b"".join([*pieces, data[kept:]]), Counter(finding.kind for finding in findings))
 
+    def covers(self, spelling: str) -> bool:
+        """Whether it is one of the given values, however it is spelt."""
+        return spelling.encode() in self._kinds
+
     def present_in(self, data: bytes) -> dict[str, str]:
         """Those of the given values that the text holds."""
         return {data[start:end].decode(): kind for start, end, kind in self._occurrences(data)}

@@ -77,7 +77,7 @@ SHAPE_RULES: tuple[Rule, ...] = (
     pattern_rule(API_KEY, f"{WORD_START}({'|'.join(_API_KEYS)})", _is_key),
     pattern_rule(TOKEN, f"{WORD_START}({'|'.join(_TOKENS)})", _is_key),
     pattern_rule(TOKEN, _WEBHOOK, _is_key),
-    pattern_rule(API_KEY, f"{WORD_START}({_ZHIPU_OR_MAILCHIMP})", _is_key, cue=_RANDOM_RUN),
+    pattern_rule(API_KEY, f"{WORD_START}({_ZHIPU_OR_MAILCHIMP})", _is_key, cue=r"[0-9][a-f]*\.\w{8}|-us\d"),
     pattern_rule(TOKEN, f"{WORD_START}({_DISCORD})", _is_key, cue=_RANDOM_RUN),
     pattern_rule(API_KEY, _VENDORS, _is_vendors_key, cue=_RANDOM_RUN),
     pattern_rule(API_KEY, _CUT_SHORT, lambda value: bool(re.search(r"\d", value))),

@@ -75,6 +75,7 @@ _MAIL_HOST = r"@[\w-]+\.[a-z.]+"
 _SIGNING_IN = (
     r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\bssh |\bcred(?:ential)?s\b|\baccount )|登[录陆]|[账帐][号户密])"
 )
+_SLASH_AND_MIXTURE = r"/ ?`?[\w.-]*(?:[A-Z][\w.-]*[0-9]|[0-9][\w.-]*[A-Z]|\w[!@#$%^&*+=?~])"
 _USUAL_PAIR = rf"{_BEFORE_USER}(?:{_USUAL_USER}|[\w.-]+{_MAIL_HOST}){_SLASH_AND_PASSWORD}"
 _PAIRS_IN_A_SENTENCE = (
     rf"{_SIGNING_IN}{IN_LINE}*?{_BEFORE_USER}[\w.-]+{_SLASH_AND_PASSWORD}",
@@ -154,7 +155,7 @@ SYNTAX_RULES = (
     pattern_rule("url-password", _ADDRESS_CUT_SHORT, _is_no_port),
     _pair_rule(_LOGIN_PAIR, _is_unlike_words),
     _pair_rule(_USUAL_PAIR, _is_usual_users_password, cue=f"(?:{_USUAL_USER}|{_MAIL_HOST})`? ?/"),
-    *(_pair_rule(pair, _is_no_file, cue=_SIGNING_IN) for pair in _PAIRS_IN_A_SENTENCE),
+    *(_pair_rule(pair, _is_no_file, cue=_SLASH_AND_MIXTURE) for pair in _PAIRS_IN_A_SENTENCE),
     pattern_rule(PASSWORD, _NAMED_AFTERWARDS, _is_unlike_words),
     pattern_rule(PASSWORD, _EXPLAINED_AFTERWARDS, _is_unlike_words, cue=_EXPLANATION),
     pattern_rule(PASSWORD, _BRACED, _is_no_variable),

@@ -67,15 +67,6 @@ def remove_after(pk: int, position: int, indexed_from: int | None) -> None:
         execute(_DROP_VECTORS, [pk, position + 1, LAST_POSITION])
 
 
-def replace_text(session: Session, message: Message, text: bytes) -> None:
-    """Call it before the message itself is changed."""
-    if message.source is None or session.indexed_from is None or message.position <= session.indexed_from:
-        return
-    for statement, content in ((_REMOVE, message.text.encode()), (_ADD, text)):
-        _write(statement, [(index_key(message.pk, message.source), document_form(content))])
-    execute(_DROP_VECTORS, [session.pk, message.position, LAST_POSITION])
-
-
 def _surplus(pk: int, more: Coverage, less: Coverage) -> Iterator[Document]:
     """The documents that `more` covers and `less` does not."""
     if more.title and more.title != less.title:

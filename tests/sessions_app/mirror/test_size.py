@@ -48,13 +48,6 @@ def test_a_log_that_is_followed_as_it_grows_fills_its_blocks(home):
     assert TextBlock.objects.count() == 4
 
 
-def test_a_rewritten_text_that_outgrows_its_block_leaves_its_neighbours_whole(home):
-    Log("s", "/w").prompt("first").reply("second").prompt("third").reply("fourth").save(home)
-    sync()
-    rewrite_text(Message.objects.order_by("id")[1].pk, b"z" * 2 * BLOCK_BYTES)
-    assert [message.opening(6) for message in Message.objects.order_by("id")] == ["first", "zzzzzz", "third", "fourth"]
-
-
 def test_a_message_that_has_just_left_does_not_get_the_text_of_another(home):
     Log("stays", "/w").prompt("hello").reply("ok").save(home)
     sync()

@@ -1,0 +1,66 @@
+"""Values that stay masked when the log that gave them away is gone.
+
+A fork may hold a password that only its source calls one, and the audit file a path with that password in it. Nothing
+in their own text says so. The people's database therefore keeps a digest, which finds the value again in that text.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from hashlib import blake2b
+
+from sessions_app.models import MaskedValue, MirrorState, Session
+
+
+
+def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
+    """`values` holds the kind of each, and `holder` says which text shows them."""
+    rows = [
+        MaskedValue(
+            session_id=session_id,
+            holder=holder,
+            kind=kind,
+            first_byte=value.encode()[0],
+            length=len(value.encode()),
+            digest=_digest(session_id, value.encode()),
+        )
+        for value, kind in values.items()
+    ]
+    MaskedValue.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def remembered(holder: str) -> dict[str, list[MaskedValue]]:
+    """By session id. Few sessions have any."""
+    rows = defaultdict(list)
+    for row in MaskedValue.objects.filter(holder=holder).order_by("pk"):
+        rows[row.session_id].append(row)
+    return dict(rows)
+
+
+def recall(rows: Iterable[MaskedValue], text: bytes) -> dict[str, str]:
+    """The kind of each of those values that the text holds."""
+    found = {}
+    for row in rows:
+        start = -1
+        while (start := text.find(row.first_byte, start + 1)) >= 0:
+            if _digest(row.session_id, value := text[start : start + row.length]) == row.digest:
+                found[value.decode()] = row.kind
+                break
+    return found
+
+
+def not_among(rows: Iterable[MaskedValue], values: Collection[str]) -> list[MaskedValue]:
+    return [row for row in rows if not any(_digest(row.session_id, value.encode()) == row.digest for value in values)]
+
+
+def forget_values(session_ids: Collection[str]) -> None:
+    """After a purge, drop the digest of each value that no copy of these sessions holds any longer."""
+    for session_id, rows in remembered(MaskedValue.LOG).items():
+        if session_id in session_ids:
+            copies = Session.with_trashed.filter(session_id=session_id).values_list("secrets", flat=True)
+            if gone := not_among(rows, [value for values in copies for value in values or ()]):
+                MaskedValue.objects.filter(pk__in=[row.pk for row in gone]).delete()
+                MirrorState.record(scrub_due=True)
+
+
+def _digest(session_id: str, value: bytes) -> str:
+    return blake2b(b"%b\0%b" % (session_id.encode(), value), digest_size=8).hexdigest()
