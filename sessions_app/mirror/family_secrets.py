@@ -58,13 +58,6 @@ class _Families:
         return session_id
 
 
-def changed_families() -> dict[str, Values]:
-    """The values that are known for each session that changed and for its kin, by id, where there are any."""
-    families = _Families(pks := kin.of_changed())
-    heads = ((name, families.head(name)) for (name,) in kin.rows_of(pks, ["session_id"])) if families.values else ()
-    return {name: families.values[head] for name, head in heads if head in families.values}
-
-
 def secrets_of(session_id: str) -> Secrets:
     """For text about a session that the mirror does not hold masked, such as a note or the raw log."""
     families = _Families(kin.of_session(session_id))

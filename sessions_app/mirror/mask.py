@@ -1,5 +1,6 @@
 """Mask one session's rows with all that is known of it. Runs in worker processes, so it imports no Django."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,52 +8,126 @@ from typing import Any
 
 import msgspec
 
-from sessions_app.dsh.fold.harvest import Summary, TranscriptEntry
+from sessions_app.dsh.fold.fields import arguments_of, result_of, text_argument
+from sessions_app.dsh.fold.harvest import Kind, Summary, TranscriptEntry
 from sessions_app.dsh.fold.reader import Stretch
+from sessions_app.dsh.fold.tools import QUESTION
+from sessions_app.dsh.secrets.documents import KnownValueMask
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
+from sessions_app.lib.masking.answers import LONGEST_ANSWER, kind_asked_for, values_in_answer
+from sessions_app.lib.masking.rules import PASSWORD
 
+Kinds = Mapping[str, str]
+_SAID = (Kind.REPLY, Kind.PROMPT)
+_ASKING_TOOLS = frozenset({QUESTION, "terminal_open", "terminal_send", "terminal_read"})
+_PERSON, _TERMINAL = "\0person", "\0terminal"
+_TERMINAL_ASKS = re.compile(r"(?i)(?:pass(?:word|phrase)|密码|口令)[^\n]*(?::|：)\s*(?:\n\[[^\n]*\s*)*\Z".encode())
+_LAST_LINES = 400
 _OPENING_LENGTH = 80
 _NUL_MARK = "\ufffd".encode()
+
+
+class Questions:
+    """Follows what a reply, a question or a terminal asks for, since that alone may make the answer a credential."""
+
+    def __init__(self, asked: Kinds) -> None:
+        self._asked = dict(asked)  # by the question's id, or else by who is to answer
+        self._last_reply = b""
+
+    def open(self) -> dict[str, str]:
+        # Few replies are followed by a short prompt, so one is only read when that matters.
+        if self._last_reply:
+            self._asked[_PERSON], self._last_reply = kind_asked_for(self._last_reply), b""
+        return {key: kind for key, kind in self._asked.items() if kind}
+
+    def follow(self, entry: TranscriptEntry, text: bytes) -> Kinds:
+        """The values that this message gives in answer."""
+        if entry.kind == Kind.REPLY:
+            self._last_reply = text
+        elif entry.kind == Kind.PROMPT:
+            found = self._answered(_PERSON, text.decode()) if len(text) <= LONGEST_ANSWER else {}
+            self._asked[_PERSON], self._last_reply = "", b""
+            return found
+        elif entry.name == QUESTION:
+            return self._follow_question(entry, text.decode())
+        elif entry.kind == Kind.TOOL_CALL:
+            return self._answered(_TERMINAL, text_argument(arguments_of(text.decode(), entry.detail), "text"))
+        else:
+            self._asked[_TERMINAL] = PASSWORD if _TERMINAL_ASKS.search(text[-_LAST_LINES:]) else ""
+        return {}
+
+    def _follow_question(self, entry: TranscriptEntry, text: str) -> Kinds:
+        found: dict[str, str] = {}
+        if entry.kind == Kind.TOOL_CALL:
+            questions = arguments_of(text, entry.detail).get("questions")
+            for question in questions if isinstance(questions, list) else ():
+                if isinstance(question, dict):
+                    words = f"{text_argument(question, 'header')} {text_argument(question, 'question')}?"
+                    self._asked[text_argument(question, "id")] = kind_asked_for(prepared(words))
+        else:
+            for key, answer in (result_of(text, entry.detail).answers or {}).items():
+                found |= self._answered(key, answer.custom)
+        return found
+
+    def _answered(self, key: str, answer: str) -> Kinds:
+        kind = self.open().get(key)
+        self._asked.pop(key, None)
+        return values_in_answer(answer, kind) if kind and len(answer) <= LONGEST_ANSWER else {}
 
 
 class StretchMask:
     """Looks at every text of a stretch before it masks any, so that a later one can give away an earlier one."""
 
-    def __init__(self, stretch: Stretch, known: Mapping[str, str], counted: Mapping[str, int]) -> None:
+    def __init__(self, stretch: Stretch, known: Kinds, counted: Mapping[str, int], asked: Kinds) -> None:
         self._stretch, summary = stretch, stretch.summary
         self._texts = list(map(_take_text, stretch.harvest.entries))
         self._findings = [find(text) for text in self._texts]
-        values = dict(known)
-        for text, findings in zip(self._texts, self._findings, strict=True):
-            if findings:
-                values |= values_in(text, findings)
-        for title in map(prepared, (summary.title, summary.label)):
-            values |= values_in(title, find(title))
-        self.secrets = secrets_for(values, (summary.header and summary.header.cwd) or "")
         # How many were masked, by kind. Provisional messages come again in the next read, so they are counted apart.
         self.settled = Counter(counted)
         self._provisional: Counter[str] = Counter()
+        self.asked = dict(asked)
+        values = dict(known)
+        for found in self._values_in_messages():
+            # A value keeps its first kind, which stored messages already show.
+            values |= {value: kind for value, kind in found.items() if value not in values}
+        for title in map(prepared, (summary.title, summary.label)):
+            values = values_in(title, find(title)) | values
+        self.secrets = secrets_for(values, (summary.header and summary.header.cwd) or "")
+
+    def _values_in_messages(self) -> Iterator[Kinds]:
+        harvest, questions = self._stretch.harvest, Questions(self.asked)
+        last_settled = self._stretch.cursor.summary.position
+        for entry, text, findings in zip(harvest.entries, self._texts, self._findings, strict=True):
+            if findings:
+                yield values_in(text, findings)
+            if entry.kind in _SAID or entry.name in _ASKING_TOOLS:
+                yield questions.follow(entry, text)
+            if entry.position == last_settled:
+                self.asked = questions.open()
+            if entry.position in harvest.edit_contexts:
+                context = prepared(harvest.edit_contexts.pop(entry.position))
+                if in_context := find(context):
+                    # Both sides of a hunk have the same context, which counts once.
+                    kinds = {context[start:end]: kind for start, end, kind in in_context}
+                    self._count(entry, Counter(kinds.values()))
+                    yield values_in(context, in_context)
+
+    def _count(self, entry: TranscriptEntry, kinds: Counter[str]) -> None:
+        is_settled = entry.position <= self._stretch.cursor.summary.position
+        (self.settled if is_settled else self._provisional).update(kinds)
 
     def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, bytes]]:
         """Each entry, with its text as it is shown, and as it was written if that differs."""
         for entry, text, findings in zip(self._stretch.harvest.entries, self._texts, self._findings, strict=True):
             if masked := self.secrets.apply(text, findings):
-                is_settled = entry.position <= self._stretch.cursor.summary.position
-                (self.settled if is_settled else self._provisional).update(masked.kinds)
+                self._count(entry, masked.kinds)
                 yield entry, masked.data, text
             else:
                 yield entry, text, b""
 
     def fact(self, value: Any) -> Any:
-        """A name, a path or a message's detail. What gives a value away is in the text, so only known ones count."""
-        if not self.secrets.values:
-            return value
-        if isinstance(value, dict):
-            return {key: self.fact(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.fact(item) for item in value]
-        masked = self.secrets.apply(prepared(value), []) if isinstance(value, str) else None
-        return masked.text if masked else value
+        """A name, a path or a message's detail."""
+        return KnownValueMask(self.secrets).rewrite(value) if self.secrets.values else value
 
     def session_columns(self) -> dict[str, Any]:
         summary, values = self._stretch.summary, self.secrets.values

@@ -11,7 +11,6 @@ from hashlib import blake2b
 from sessions_app.models import MaskedValue, MirrorState, Session
 
 
-
 def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
     """`values` holds the kind of each, and `holder` says which text shows them."""
     rows = [

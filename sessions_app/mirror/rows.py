@@ -34,6 +34,7 @@ class Progress(msgspec.Struct):
     cursor: Cursor
     credentials: dict[str, int] = {}  # without those in provisional messages
     secrets: dict[str, str] = {}
+    asked: dict[str, str] = {}  # the credentials that were asked for and not yet given
 
 
 @dataclass
@@ -94,7 +95,7 @@ def read_jobs(jobs: list[Job]) -> tuple[list[Batch], list[Job]]:
         if size > 2 * STRETCH_BYTES or not stretch.is_last:
             break
     # The mask's tables are large. Taken in one go, all the texts find them in the processor's cache.
-    masks = [StretchMask(stretch, earlier.secrets, earlier.credentials) for _, stretch, earlier in reads]
+    masks = [StretchMask(stretch, earlier.secrets, earlier.credentials, earlier.asked) for _, stretch, earlier in reads]
     batches = [_batch(job, stretch, mask) for (job, stretch, _), mask in zip(reads, masks, strict=True)]
     unfinished = [replace(each.job, progress=each.session["cursor"]) for each in batches if not each.finished]
     return batches, [*unfinished, *jobs[len(batches) :]]
@@ -150,7 +151,8 @@ def _batch(job: Job, stretch: Stretch, mask: StretchMask) -> Batch:
         (job.pk, *mask.fact(use), harvest.calls[use], harvest.failures[use]) for use in harvest.calls + harvest.failures
     ]
     batch.session = _session_columns(job, stretch) | mask.session_columns()
-    batch.session["cursor"] = msgspec.msgpack.encode(Progress(stretch.cursor, dict(mask.settled), mask.secrets.values))
+    progress = Progress(stretch.cursor, dict(mask.settled), mask.secrets.values, mask.asked)
+    batch.session["cursor"] = msgspec.msgpack.encode(progress)
     return batch
 
 

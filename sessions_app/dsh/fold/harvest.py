@@ -195,6 +195,8 @@ class Harvest:
     """What one stretch of a log adds to the session."""
 
     entries: list[TranscriptEntry] = field(default_factory=list)
+    # The lines around each edit, by its result's position. No transcript shows them, but a diff does.
+    edit_contexts: dict[int, str] = field(default_factory=dict)
     touches: dict[tuple[str, str], Touch] = field(default_factory=dict)  # by path and role
     requests: list[Request] = field(default_factory=list)
     calls: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # by kind, name and detail

@@ -85,13 +85,16 @@ def file_result(tool: str, result: ToolResult, text: str) -> ResultParts | None:
     if not (wrapper := _RESULT_WRAPPER.match(text)):
         return None
     # An edit's hunks would only repeat its arguments.
-    diffs = result.meta.diffs if tool == "write" and isinstance(result.meta, ResultMeta) else None
-    hunks = tuple(
-        HunkText(text_argument(hunk, "oldText"), text_argument(hunk, "newText"))
-        for hunk in (diffs if isinstance(diffs, list) else ())
-        if isinstance(hunk, dict)
-    )
+    hunks = hunks_in(result) if tool == "write" else ()
     return ResultParts(text[wrapper.end() :].removesuffix("\n</content>"), wrapper[1], hunks)
+
+
+def hunks_in(result: ToolResult) -> tuple[HunkText, ...]:
+    diffs = result.meta.diffs if isinstance(result.meta, ResultMeta) else None
+    if not isinstance(diffs, list):
+        return ()
+    hunks = (hunk for hunk in diffs if isinstance(hunk, dict))
+    return tuple(HunkText(text_argument(hunk, "oldText"), text_argument(hunk, "newText")) for hunk in hunks)
 
 
 def shell_failure(output: str) -> str:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
-import msgspec
-
 from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, labelled
 from sessions_app.dsh.fold.reader import raw_events
 from sessions_app.dsh.log.events import parse_arguments

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from sessions_app.lib.masking import judge_name
+from sessions_app.lib.masking import Secrets, judge_name, prepared
 
 from .redactor import Redactor
 
@@ -75,12 +75,6 @@ def chunk_in(row: Any) -> dict[str, Any]:
     return chunk if isinstance(chunk, dict) else {}
 
 
-def piece_keys(fields: dict[str, Any]) -> tuple[str, ...]:
-    """Where an object keeps pieces, if it is a chunk or a row of them."""
-    is_chunk = "index" in fields and ("dt" in fields or str(fields.get("type")).endswith("-delta"))
-    return ("text", "texts", *_ARGUMENT_KEYS) if is_chunk else ()
-
-
 def _inner(row: Any, key: str) -> Any:
     return row.get(key, row) if isinstance(row, dict) else row
 
@@ -106,16 +100,19 @@ class DocumentRewriter(ABC):
     def name(self, name: str) -> str:
         return self.text(name)
 
+    def pieces_in(self, fields: dict[str, Any]) -> tuple[str, ...]:
+        """The keys of an object that `rewrite_runs` has seen to."""
+        return ()
+
     def rewrite(self, value: Any, key: str = "", in_arguments: bool = False) -> Any:
         """Raises RecursionError."""
         if isinstance(value, dict):
-            # Pieces are judged only as a whole, in `rewrite_runs`.
-            pieces = () if in_arguments else piece_keys(value)
+            pieces = () if in_arguments else self.pieces_in(value)
             return {
                 self.name(name): item if name in pieces else self._field(key, name, item, in_arguments)
                 for name, item in value.items()
             }
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [self.rewrite(item, key, in_arguments) for item in value]
         if type(value) not in (str, int) or (not in_arguments and self.is_kept(key, value)):
             return value
@@ -158,6 +155,23 @@ class DocumentRewriter(ABC):
         return lead + json.dumps(new_value, ensure_ascii=False) + (match["is_key"] or "")
 
 
+class KnownValueMask(DocumentRewriter):
+    """For facts, such as names and paths. What gives a value away is elsewhere, so only known ones count."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+
+    def text(self, text: str, key: str = "", cut_short: bool = False) -> str:
+        masked = self._secrets.apply(prepared(text), [])
+        return masked.text if masked else text
+
+    def is_kept(self, key: str, value: str | int) -> bool:
+        return isinstance(value, int)
+
+    def name(self, name: str) -> str:
+        return name
+
+
 class DocumentRedactor(DocumentRewriter):
     """Counts what it replaces. Once it has met a secret, it takes the end of a title for the start of that."""
 
@@ -177,6 +191,10 @@ class DocumentRedactor(DocumentRewriter):
 
     def name(self, name: str) -> str:
         return name if _KEYWORD.fullmatch(name) else self.text(name)
+
+    def pieces_in(self, fields: dict[str, Any]) -> tuple[str, ...]:
+        is_chunk = "index" in fields and ("dt" in fields or str(fields.get("type")).endswith("-delta"))
+        return ("text", "texts", *_ARGUMENT_KEYS) if is_chunk else ()
 
 
 def _is_structure(key: str, value: str) -> bool:

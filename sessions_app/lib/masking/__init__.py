@@ -5,22 +5,11 @@ and its value, which `named` weighs together. `Secrets` masks these, and with th
 every value that was recognised elsewhere in the same session.
 """
 
-from .answers import LONGEST_ANSWER, kind_asked_for, values_in_answer
 from .names import judge_name
 from .scan import find
 from .secrets import Secrets, prepared, values_in
 
-__all__ = [
-    "LONGEST_ANSWER",
-    "Secrets",
-    "find",
-    "judge_name",
-    "kind_asked_for",
-    "mask",
-    "prepared",
-    "values_in",
-    "values_in_answer",
-]
+__all__ = ["Secrets", "find", "judge_name", "mask", "prepared", "values_in"]
 
 
 def mask(text: str) -> str:

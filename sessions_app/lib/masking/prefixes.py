@@ -22,8 +22,8 @@ CUE = "|".join(
         rf"(?:KEY|TOKEN|(?i:api[ _-]?key|(?:access|auth|bot)[ _-]?token))(?: ?=|[^\n()]*:){_LINE_END}",
         rf"(?i:token|[_-]key):{_LINE_END}",
         rf"""(?i:name|key)"?: *["']?[\w.-]*(?:{KEY_HINT})[\w-]*["']?,?{_LINE_END}""",
-        # What is a setting only when it has a line to itself, and the lines of `.pgpass` and `.netrc`.
-        rf"{_PASSWORD}\w*[ \t]+[!-~]+\r?(?:\n|\z)|:5432:|machine \S+\r?\n",
+        # What is a setting only when it has a line to itself, and `.netrc`.
+        rf"{_PASSWORD}\w*[ \t]+[!-~]+\r?(?:\n|\z)|machine \S+\r?\n",
     )
 )
 _KNOWN = re.compile(

@@ -46,7 +46,7 @@ _STATEMENTS = (
     # .netrc, on one line or on several
     rf"\b(?:machine +\S+|default)\s+login +\S+\s+password +{_ARGUMENT}",
     # .pgpass
-    r"(?m)(?:^|[ \t\"'])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)",
+    r"(?m)(?:^|[ \t\"':])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)",
     rf"(?:(?i:auth) ?= ?\(|(?:BasicAuth|DigestAuth|Credentials?|\.login|WiFi\.begin|\.basic|[aA]uthentication)\()"
     rf"""(?:"[^"\n]*"|'[^'\n]*'|\w+), *{QUOTED}""",
     rf"""getConnection\((?:"[^"\n]*"|\w+), *(?:"[^"\n]*"|\w+), *{QUOTED}""",
@@ -75,7 +75,7 @@ _MAIL_HOST = r"@[\w-]+\.[a-z.]+"
 _SIGNING_IN = (
     r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\bssh |\bcred(?:ential)?s\b|\baccount )|登[录陆]|[账帐][号户密])"
 )
-_SLASH_AND_MIXTURE = r"/ ?`?[\w.-]*(?:[A-Z][\w.-]*[0-9]|[0-9][\w.-]*[A-Z]|\w[!@#$%^&*+=?~])"
+_SLASH_AND_MIXTURE = r"/ ?`?[\w.()-]*(?:[A-Z][\w.()-]*[0-9]|[0-9][\w.()-]*[A-Z]|\w[!@#$%^&*+=?~])"
 _USUAL_PAIR = rf"{_BEFORE_USER}(?:{_USUAL_USER}|[\w.-]+{_MAIL_HOST}){_SLASH_AND_PASSWORD}"
 _PAIRS_IN_A_SENTENCE = (
     rf"{_SIGNING_IN}{IN_LINE}*?{_BEFORE_USER}[\w.-]+{_SLASH_AND_PASSWORD}",
@@ -90,7 +90,7 @@ _EXPLANATION = (
     r" is (?:the|my|your|our|its) (?:\w+ )?(?:password|passphrase|(?i:api) key)(?:[.,!\n]|$| for | to | on )"
     rf"|(?:是(?:我|你|新|旧|初始|临时|登录|数据库|服务器|管理员)*的?|这个)(?:{CJK_NAME})(?:[，。！,\n]|$|试|登录)"
 )
-_EXPLAINED_AFTERWARDS = rf"""([!#-&(-_a-~]{{6,}})[`"'”」]? ?就?(?:{_EXPLANATION})"""
+_EXPLAINED_AFTERWARDS = rf"""([!#-&(-*.-_a-~][!#-&(-_a-~]{{5,}})[`"'”」]? ?就?(?:{_EXPLANATION})"""
 _SCHEME = r"(?i:bearer|basic|token|apikey|api-key|bot|digest|negotiate)"
 _AUTHORIZATION = rf"""(?i:authorization)\\?["'\]]* ?[:=,]>? *\\?["'`]?{_SCHEME} +([\w.~+/=:|-]{{8,}})"""
 _COOKIES = r"""(?:(?i:cookies?)\\?["']? ?[:=：] ?|--cookie | -b )\\?["']?[\w.-]+=[^\n\x1e]*"""

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import LAST_POSITION, index_key, message_key, session_of
-from sessions_app.models import Message, Session, TextReader
+from sessions_app.models import TextReader
 from sessions_app.sql import execute, execute_many
 
 from . import parts

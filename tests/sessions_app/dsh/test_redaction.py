@@ -152,3 +152,17 @@ def test_memory_does_not_follow_the_log(tmp_path, kind):
     tracemalloc.stop()
     assert redactor.places.total() == 400
     assert peak < source.stat().st_size / 5
+
+
+@pytest.mark.parametrize("is_format_0", [False, True])
+@pytest.mark.parametrize(("thought", "is_signed"), [(f"They gave me {KEY}.", False), ("Let me see.", True)])
+def test_reasoning_that_changes_loses_its_signature_in_every_copy(thought, is_signed, is_format_0):
+    state = {"blocks": [{"type": "reasoning", "thinkingSignature": "c2lnbmVk"}, {"type": "text"}]}
+    content = [{"type": "reasoning", "text": thought}, {"type": "text", "text": KEY}]
+    rows = [chunk(type="reasoning-delta", index=0, text=thought), chunk(type="finish", replayState=state)]
+    data = {"message": {"content": content, "source": {"kind": "model", "replayState": state}}}
+    stream = {} if is_format_0 else {"stream": [row["data"] for row in rows]}
+    reply = {"type": "assistant/message", "seq": 2, "data": data | stream}
+    text = json.dumps(redacted([*rows, reply] if is_format_0 else [reply], KEY))
+    assert KEY not in text
+    assert text.count("replayState") == (2 if is_signed else 0)

@@ -9,8 +9,9 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold import reader as logs
 from sessions_app.dsh.secrets.credentials import credentials_in_log
-from sessions_app.mirror import family_secrets as spreading
-from sessions_app.models import Message, Session
+from sessions_app.mirror.index import parts
+from sessions_app.models import MaskedValue, Message, Session
+from sessions_app.sql import execute
 from tests.support.clients import logged_in
 from tests.support.mirror import append, found_in, snapshot, sync
 
@@ -41,6 +42,12 @@ def assert_hidden(api, session_id):
     seen = all_that_a_viewer_sees(api, session_id)
     assert "kiwi" in seen and VALUE[:7].lower() not in seen.lower()
     assert found_in(api, VALUE) == found_in(api, VALUE[:9]) == []
+
+
+def is_in_index(word):
+    """Deleting a word only adds a mark that names it again. It is gone once its part has been merged."""
+    blocks = execute(parts.union("SELECT block FROM {index}_data"))
+    return any(word.lower()[2:].encode() in block for (block,) in blocks)
 
 
 def mention(log):
@@ -76,21 +83,16 @@ def test_a_value_that_a_later_turn_gives_away_is_masked_in_what_was_stored(home,
     assert snapshot() == grown
 
 
-def test_a_value_that_was_only_in_tool_output_is_masked_without_reading_the_log_again(home, api, monkeypatch):
+def test_a_value_that_is_found_late_leaves_the_index_for_good(home, api):
     log = Log("s", "/w").prompt("kiwi").shell("cat notes", f"kiwi {VALUE} and {VALUE}", thought=VALUE).reply("ok")
     path = log.save(home)
     sync()
-    with monkeypatch.context() as patch:
-        patch.setattr(spreading, "Job", None)
-        append(log.prompt(TELLING).reply("ok"), path)
-        sync()
-    assert_hidden(api, "s")
-    assert VALUE in Message.objects.get(kind="tool-result").unmasked
-    append(log.prompt(f"again {VALUE}").reply("ok"), path)
+    assert is_in_index(VALUE)
+    append(log.prompt(TELLING).reply("ok"), path)
     sync()
-    grown = snapshot()
-    sync(full=True)
-    assert snapshot() == grown
+    assert_hidden(api, "s")
+    assert not is_in_index(VALUE)
+    assert VALUE in Message.objects.get(kind="tool-result").unmasked
 
 
 def test_a_value_that_a_later_stretch_gives_away_is_masked(home, api, monkeypatch):
@@ -141,6 +143,102 @@ def test_a_relative_keeps_no_value_that_its_own_log_lacks(home):
     path.unlink()
     sync()
     assert list(Session.objects.values_list("session_id", "secrets", "secrets_mark")) == [("fork", None, "")]
+
+
+def purge(api, session_id):
+    api.post("/sessions/delete", sessionId=session_id, confirm=f"DELETE SESSION {session_id}")
+    purge_the_trash(api)
+
+
+def purge_the_trash(api):
+    ids = [entry["id"] for entry in api.get("/trash")["entries"]]
+    api.post("/trash/permanently-delete-batch", ids=ids, confirm=f"PURGE {len(ids)} ITEMS")
+
+
+def fork_that_needs_its_source(home):
+    source = mention(Log("source", "/w"))
+    source.fork("fork").prompt("more").reply("ok").save(home)
+    source.prompt(TELLING).reply("ok").save(home)
+    sync()
+
+
+def test_a_forks_mask_outlasts_its_source_and_a_rebuild(home, api):
+    fork_that_needs_its_source(home)
+    purge(api, "source")
+    sync()
+    assert_hidden(api, "fork")
+    grown = snapshot()
+    sync(full=True)
+    assert_hidden(api, "fork")
+    assert snapshot() == grown
+    assert VALUE[1:5] not in str(list(MaskedValue.objects.values()))
+
+
+@pytest.mark.parametrize("is_redacted", [False, True])
+def test_what_is_remembered_of_a_value_goes_with_its_last_copy(home, api, is_redacted):
+    fork_that_needs_its_source(home)
+    purge(api, "source")
+    if is_redacted:
+        api.post("/sessions/redact", detected=True, confirm="REDACT 1 SESSIONS")
+    else:
+        api.post("/sessions/delete", sessionId="fork", confirm="DELETE SESSION fork")
+    sync(full=True)
+    assert MaskedValue.objects.exists()
+    purge_the_trash(api)
+    assert not MaskedValue.objects.exists()
+
+
+def test_a_value_keeps_its_first_kind_however_the_log_was_read(home):
+    path = (log := Log("s", "/w").prompt(TELLING).reply(VALUE)).save(home)
+    sync()
+    append(log.prompt(f"BOT_TOKEN={VALUE}").reply(VALUE), path)
+    sync()
+    grown = snapshot()
+    sync(full=True)
+    assert snapshot() == grown
+
+
+def test_a_value_in_the_lines_around_an_edit_is_detected_and_masked_in_other_diffs(home, project, api):
+    log = Log("s", project).put(".env", f"PORT=1\nDB_PASSWORD={VALUE}\n").put("run", f"PORT=1\nconnect {VALUE}\n")
+    log.prompt("kiwi").edit(".env", "PORT=1", "PORT=2").edit("run", "PORT=1", "PORT=2").reply("ok").save(home)
+    sync()
+    assert Session.objects.get().credentials == {"password": 1}
+    assert VALUE not in str(api.as_role("viewer").get("/session/changes", sessionId="s"))
+    assert api.post("/sessions/redact", detected=True)["count"] == 1
+
+
+def ask(log, question, answer):
+    questions = [{"id": "q1", "question": question}, {"id": "q2", "question": "Which database?"}]
+    answers = [{"id": "q1", "selected": [], "custom": answer}, {"id": "q2", "selected": [], "custom": "kiwi2024"}]
+    return log.call("ask_user_question", {"questions": questions}, json.dumps({"answers": answers}))
+
+
+@pytest.mark.parametrize(
+    "answered",
+    [
+        lambda log: ask(log, "What is the password for the staging server?", VALUE),
+        lambda log: ask(log, "请提供数据库的密码", f"用{VALUE}吧"),
+        lambda log: log.reply("I need the API key for the staging server. Could you paste it?").prompt(VALUE),
+        lambda log: log.reply("What is its password?").prompt(f"sure, it's {VALUE}, and be careful with it"),
+        lambda log: log.call("terminal_send", {"text": "sudo ls"}, "[sudo] password for ada: ").call(
+            "terminal_send", {"text": VALUE}, "ok"
+        ),
+    ],
+)
+def test_a_credential_that_is_given_in_answer_is_masked(home, api, answered):
+    answered(Log("s", "/w").prompt("kiwi")).reply(f"I used {VALUE} on kiwi2024.").save(home)
+    sync()
+    assert_hidden(api, "s")
+    assert Session.objects.get().secrets.keys() == {VALUE}
+
+
+@pytest.mark.parametrize(("answer", "values"), [(VALUE, [VALUE]), ("skip", []), ("never mind, run python3 now", [])])
+def test_a_question_is_remembered_until_the_next_prompt(home, answer, values):
+    path = (log := Log("s", "/w").prompt("deploy").reply("Which password shall I use?")).save(home)
+    sync()
+    append(log.prompt(answer).reply("ok").prompt("Release2024").reply("ok"), path)
+    sync()
+    assert list(Session.objects.get().secrets or {}) == values
 
 
 def test_masked_json_hides_ordinary_words_where_markdown_does(home, api):

@@ -7,7 +7,6 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.fold.handlers import recorder
 from sessions_app.lib.packing import BLOCK_BYTES
 from sessions_app.models import Message, Session, TextBlock
-from sessions_app.models.texts import rewrite_text
 from sessions_app.sql import execute
 from tests.support.mirror import append, sync
 from tests.support.stores import files_holding

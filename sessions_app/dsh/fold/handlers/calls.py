@@ -52,7 +52,9 @@ def _finish(log: Recorder, call: PendingCall | None, result: events.ToolResult) 
     failed = result.is_error or "exit" in detail
     is_users_words = "answers" in detail or ("review" in detail and tools.plan_feedback(text))
     source = Source.USER if is_users_words else Source.ERROR if failed else Source.TOOL
-    log.add(Kind.TOOL_RESULT, source, shown, name, failed, detail)
+    position = log.add(Kind.TOOL_RESULT, source, shown, name, failed, detail)
+    if not (name == "write" and "parts" in detail) and (hunks := tools.hunks_in(result)):
+        log.harvest.edit_contexts[position] = fields.pack_result(fields.ResultParts("", hunks=hunks))
     if call and failed:
         log.harvest.failures.update(_uses(call))
     elif call and name in tools.FILE_TOOLS:

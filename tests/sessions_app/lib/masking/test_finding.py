@@ -18,6 +18,8 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
         ("密钥是{}请保存", f"sk-{HEX}"),
         ("line\\n{}", f"sk-proj-Ab_{HEX}"),
         ("git clone https://{}@example.com/x", f"ghp_{HEX}abcd"),
+        ("Parse it with {} please", "llx-Tq7mB2xK9vLp4RzW8nYc3HdF6gJs1AeU"),
+        ("试试{}。", f"acme_live_{HEX}"),
         ("id {}.", "AKIA" + "Q3ZK7WN2XH5RBT4M"),
         ("cookie {}", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ.c2lnbmF0dXJl"),
         ("curl -H 'Authorization: Bearer {}'", "abcdefghijkl"),
@@ -118,9 +120,46 @@ def test_an_everyday_spelling_is_masked_and_its_surroundings_stay(spelling):
             assert re.sub(r"\[masked [a-z-]+\]", slot, masked) == spelling + ending
 
 
-@pytest.mark.parametrize("text", examples("ordinary.txt"))
-def test_an_everyday_line_is_left_alone(text):
-    assert mask(text) == text
+PREFIXES = [
+    "{n}: ",
+    "{n:6}\t",
+    "Line {n}: ",
+    "deploy/app.yaml{mark}{n}{mark}",
+    "Makefile{mark}",
+    "+",
+    "-",
+    "> ",
+    "# ",
+    "{n}: +",
+    "web-1  | ",
+    "2027-01-04T10:00:{n:02}.123Z ",
+    "Jan 04 10:00:{n:02} host app[412]: ",
+    "[pod/web-7d9/app] ",
+    "a1b2c3d{n:x} (Ada Lovelace 2027-01-04 10:00:00 +0000 {n:2}) ",
+]
+
+
+def with_prefix(prefix, text):
+    lines = enumerate(text.split("\n"), 9)
+    return "\n".join(prefix.format(n=n, mark=":" if n == 9 else "-") + line for n, line in lines)
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+def test_a_prefix_on_every_line_hides_no_credential(prefix):
+    value = "Zq8w07Lm4Tx7Rb2Kd9Vn5Hs3"
+    texts = [with_prefix(prefix, re.sub("@[RPW]", value, f"{each}\nnext line")) for each in examples("spellings.txt")]
+    assert [text for text in texts if value[:8] in mask(text) or value[-8:] in mask(text)] == []
+
+
+def test_both_sides_of_a_changed_value_are_masked_in_a_diff():
+    diff = " - name: DB_PASSWORD\n-  value: {0}\n+  value: {1}\n - name: PORT\n"
+    assert mask(diff.format("Hunter2old", "Hunter2new")) == diff.format(*["[masked password]"] * 2)
+
+
+@pytest.mark.parametrize("prefix", ["", *PREFIXES])
+def test_an_everyday_line_is_left_alone(prefix):
+    texts = [with_prefix(prefix, text) for text in examples("ordinary.txt")]
+    assert [text for text in texts if mask(text) != text] == []
 
 
 def test_the_model_labelled_set_is_masked_as_labelled():

@@ -25,6 +25,11 @@ def test_a_value_is_known_in_a_url_and_in_json():
     )
 
 
+@pytest.mark.parametrize("spelling", ["a(b)!%40c%2F9*~", "a(b)!@c/9*~", "a%28b%29%21%40c%2F9*%7E", "a(b)!%40c%2f9*~"])
+def test_a_value_is_known_as_javascript_and_dotnet_put_it_in_a_url(spelling):
+    assert Secrets({"a(b)!@c/9*~": "password"}).mask(f"?x={spelling}") == "?x=[masked password]"
+
+
 def test_a_number_is_not_masked_inside_a_longer_one():
     assert Secrets({"48151623": "password"}).mask("1748151623000") == "1748151623000"
 
