@@ -46,7 +46,7 @@ _STATEMENTS = (
     # .netrc, on one line or on several
     rf"\b(?:machine +\S+|default)\s+login +\S+\s+password +{_ARGUMENT}",
     # .pgpass
-    r"(?m)(?:^|[ \t\"':])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)",
+    r"(?m)(?:^|[ \t\"':+])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)",
     rf"(?:(?i:auth) ?= ?\(|(?:BasicAuth|DigestAuth|Credentials?|\.login|WiFi\.begin|\.basic|[aA]uthentication)\()"
     rf"""(?:"[^"\n]*"|'[^'\n]*'|\w+), *{QUOTED}""",
     rf"""getConnection\((?:"[^"\n]*"|\w+), *(?:"[^"\n]*"|\w+), *{QUOTED}""",

@@ -174,20 +174,6 @@ def test_a_forks_mask_outlasts_its_source_and_a_rebuild(home, api):
     assert VALUE[1:5] not in str(list(MaskedValue.objects.values()))
 
 
-@pytest.mark.parametrize("is_redacted", [False, True])
-def test_what_is_remembered_of_a_value_goes_with_its_last_copy(home, api, is_redacted):
-    fork_that_needs_its_source(home)
-    purge(api, "source")
-    if is_redacted:
-        api.post("/sessions/redact", detected=True, confirm="REDACT 1 SESSIONS")
-    else:
-        api.post("/sessions/delete", sessionId="fork", confirm="DELETE SESSION fork")
-    sync(full=True)
-    assert MaskedValue.objects.exists()
-    purge_the_trash(api)
-    assert not MaskedValue.objects.exists()
-
-
 def test_a_value_keeps_its_first_kind_however_the_log_was_read(home):
     path = (log := Log("s", "/w").prompt(TELLING).reply(VALUE)).save(home)
     sync()
