@@ -1,6 +1,10 @@
 """A model of a few kilobytes in the real format, and a hub on loopback that serves it."""
 
 import json
+import re
+import select
+import socket
+import socketserver
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -66,10 +70,11 @@ def write_model(folder, seed=1):
 
 class _Hub(SimpleHTTPRequestHandler):
     def translate_path(self, path):
-        return super().translate_path(path.replace("/resolve/main/", "/"))
+        return super().translate_path(re.sub(r"/resolve/\w+/", "/", path))
 
     def end_headers(self):
-        self.send_header("ETag", f'"{crc32(self.path.encode())}"')
+        etag = self.server.etags.get(self.path.rpartition("/")[2], crc32(self.path.encode()))
+        self.send_header("ETag", f'"{etag}"')
         self.send_header("X-Repo-Commit", "0" * 40)
         super().end_headers()
 
@@ -82,9 +87,32 @@ class _Hub(SimpleHTTPRequestHandler):
 
 @contextmanager
 def hub(folder):
-    """Serves `folder/owner/name` as the model `owner/name`. It has a `url`, and keeps its `requests`."""
+    """Serves `folder/owner/name` as the model `owner/name`. It has a `url`, `etags` by file, and its `requests`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Hub, directory=folder)) as server:
-        server.url, server.requests = f"http://127.0.0.1:{server.server_port}", []
+        server.url, server.requests, server.etags = f"http://127.0.0.1:{server.server_port}", [], {}
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class _Socks5(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.recv(256)
+        self.request.sendall(b"\5\0")
+        self.request.recv(256)
+        self.server.connections += 1
+        with socket.create_connection(self.server.destination) as onward:
+            self.request.sendall(b"\5\0\0\1" + bytes(6))
+            ends = {self.request: onward, onward: self.request}
+            while data := (source := select.select(list(ends), [], [])[0][0]).recv(65536):
+                ends[source].sendall(data)
+
+
+@contextmanager
+def socks_proxy(destination):
+    """It leads to that address whatever it is asked for, and counts its `connections`."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Socks5) as server:
+        server.destination, server.connections, server.daemon_threads = destination, 0, True
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,12 +19,19 @@ from .shelf import CARD_FILE, TOKENIZER_FILE, Card
 ARCHITECTURE_FILE = "config.json"
 POOLING_FILE = "1_Pooling/config.json"
 WEIGHTS_FILE = "model.safetensors"
-# The large one is last, so that a model that will not do is refused before it is fetched.
-SOURCE_FILES = (ARCHITECTURE_FILE, POOLING_FILE, TOKENIZER_FILE, WEIGHTS_FILE)
+_MODULES_FILE = "modules.json"
+_INPUT_FILE = "sentence_bert_config.json"
+_PROMPTS_FILE = "config_sentence_transformers.json"
+OPTIONAL_FILES = (_MODULES_FILE, _INPUT_FILE, _PROMPTS_FILE)
+SETTINGS_FILES = (ARCHITECTURE_FILE, POOLING_FILE, *OPTIONAL_FILES)
+LARGE_FILES = (TOKENIZER_FILE, WEIGHTS_FILE)
 
 # The default model was trained on no more, and time grows with the length.
 _MOST_TOKENS = 128
 _ROWS_AT_ONCE = 8192
+# Each gives a vector the direction of the mean, and only the direction is kept.
+_MEANS = frozenset({"mean", "mean_tokens", "mean_sqrt_len_tokens"})
+_FIRST_TOKEN = frozenset({"cls", "cls_token"})
 Settings = TypeVar("Settings")
 
 
@@ -37,10 +44,31 @@ class _Architecture(msgspec.Struct):
     max_position_embeddings: int
     vocab_size: int
     layer_norm_eps: float = 1e-12
+    position_embedding_type: Literal["absolute"] = "absolute"
 
 
-class _Pooling(msgspec.Struct):
-    pooling_mode_cls_token: bool = False
+class _Module(msgspec.Struct):
+    type: str
+    path: str = ""
+
+
+class _Input(msgspec.Struct):
+    max_seq_length: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    do_lower_case: bool = False
+
+
+class _Prompts(msgspec.Struct):
+    prompts: dict[str, str | None] = {}
+    default_prompt_name: str | None = None
+
+
+class Recipe(NamedTuple):
+    """How a model's own files say that a text becomes a vector."""
+
+    architecture: _Architecture
+    most_tokens: int
+    lowers_case: bool
+    pools_first_token: bool
 
 
 def unusable(name: str, cause: object) -> Unsupported:
@@ -48,16 +76,56 @@ def unusable(name: str, cause: object) -> Unsupported:
         "%(name)s cannot be used: %(cause)s. It must be a BERT model for sentence-transformers, with these files: "
         "%(files)s."
     )
-    return Unsupported(message, name=name, cause=cause, files=", ".join(SOURCE_FILES))
+    return Unsupported(
+        message, name=name, cause=cause, files=", ".join([ARCHITECTURE_FILE, POOLING_FILE, *LARGE_FILES])
+    )
 
 
-def check_architecture(name: str, source: Path) -> None:
-    _read(name, source / ARCHITECTURE_FILE, _Architecture)
+def read_recipe(name: str, source: Path) -> Recipe:
+    """A model that asks for a step which the encoder lacks is refused: its vectors would be wrong without a sign."""
+    architecture = _read(name, source / ARCHITECTURE_FILE, _Architecture)
+    _check_modules(name, _read(name, source / _MODULES_FILE, list[_Module], if_absent=[]))
+    prompts = _read(name, source / _PROMPTS_FILE, _Prompts, if_absent=_Prompts())
+    if prompts.prompts.get(prompts.default_prompt_name or ""):
+        raise Unsupported(gettext_noop("%(name)s cannot be used: it needs a prefix before each text."), name=name)
+    text = _read(name, source / _INPUT_FILE, _Input, if_absent=_Input())
+    most_tokens = min(_MOST_TOKENS, architecture.max_position_embeddings, text.max_seq_length or _MOST_TOKENS)
+    return Recipe(architecture, most_tokens, text.do_lower_case, _pools_first_token(name, source))
+
+
+def _check_modules(name: str, modules: list[_Module]) -> None:
+    known = {"Transformer": "", "Pooling": str(Path(POOLING_FILE).parent)}
+    for module in modules:
+        kind = module.type.rpartition(".")[2]
+        if kind != "Normalize" and known.get(kind) != module.path:
+            message = gettext_noop("%(name)s cannot be used: dshadmin cannot run its step %(step)s.")
+            raise Unsupported(message, name=name, step=module.path or kind)
+
+
+def _pools_first_token(name: str, source: Path) -> bool:
+    """Recent files name the mode, or several to be joined. Older ones have a flag for each."""
+    settings = _read(name, source / POOLING_FILE, dict[str, Any])
+    if named := settings.get("pooling_mode"):
+        modes = [str(mode).lower() for mode in (named if isinstance(named, list) else [named])]
+    else:
+        modes = [key.removeprefix("pooling_mode_") for key, on in settings.items() if "pooling_mode_" in key and on]
+        modes = modes or (["mean"] if "pooling_mode_mean_tokens" not in settings else ["none"])
+    if len(modes) > 1 or modes[0] not in _MEANS | _FIRST_TOKEN:
+        message = gettext_noop(
+            "%(name)s cannot be used: its pooling is %(modes)s, and only mean and cls are supported."
+        )
+        raise Unsupported(message, name=name, modes=" + ".join(modes))
+    return modes[0] in _FIRST_TOKEN
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def convert(name: str, source: Path, target: Path) -> None:
-    architecture = _read(name, source / ARCHITECTURE_FILE, _Architecture)
-    pooling = _read(name, source / POOLING_FILE, _Pooling)
+    recipe = read_recipe(name, source)
+    architecture = recipe.architecture
     try:
         Tokenizer.from_file(str(source / TOKENIZER_FILE))
     except Exception as error:  # it raises nothing narrower
@@ -72,14 +140,16 @@ def convert(name: str, source: Path, target: Path) -> None:
     target.mkdir(parents=True)
     spec.save(str(target))
     shutil.copyfile(source / TOKENIZER_FILE, target / TOKENIZER_FILE)
-    with (target / "model.bin").open("rb") as weights:
-        stamp = hashlib.file_digest(weights, "sha256").hexdigest()[:16]
-    most_tokens = min(_MOST_TOKENS, architecture.max_position_embeddings)
-    card = Card(name, stamp, architecture.hidden_size, most_tokens, pooling.pooling_mode_cls_token)
+    # The same weights give other vectors with another tokenizer or other settings.
+    makings = [sha256_of(target / "model.bin"), sha256_of(target / TOKENIZER_FILE), recipe]
+    stamp = hashlib.sha256(msgspec.json.encode(makings)).hexdigest()[:16]
+    card = Card(name, stamp, architecture.hidden_size, recipe.most_tokens, recipe.pools_first_token, recipe.lowers_case)
     (target / CARD_FILE).write_bytes(msgspec.json.encode(card))
 
 
-def _read(name: str, path: Path, shape: type[Settings]) -> Settings:
+def _read(name: str, path: Path, shape: type[Settings], if_absent: Settings | None = None) -> Settings:
+    if if_absent is not None and not path.exists():
+        return if_absent
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
     except (OSError, ValueError) as error:

@@ -34,7 +34,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A row of length 1 for each text."""
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        tokens = [self._tokenizer.encode(text.lower() if self.card.lowers_case else text).ids for text in texts]
         by_length = sorted(range(len(tokens)), key=lambda index: -len(tokens[index]))
         batches = [by_length[start : start + _BATCH] for start in range(0, len(tokens), _BATCH)]
         vectors = np.empty((len(texts), self.card.dimensions), np.float32)

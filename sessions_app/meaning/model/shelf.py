@@ -27,6 +27,7 @@ class Card(msgspec.Struct, frozen=True):
     dimensions: int
     most_tokens: int
     pools_first_token: bool
+    lowers_case: bool = False
 
 
 @dataclass(frozen=True)
