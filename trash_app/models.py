@@ -45,7 +45,16 @@ _VERSION_LABELS = {
     "session-repaired": _("As it was before the repair"),
     "sessions-moved": _("As it was before it moved to another folder"),
     "workspaces-rebuilt": _("As it was before it was rebuilt"),
+    "backup-imported": _("As it was before a backup brought it up to date"),
     "trash-restore": _("As it was before another version was swapped back"),
+}
+# Where the audit list's words would mislead above a group of entries.
+_CAUSE_LABELS = {
+    "session-tree-trash": _("Moved to the trash"),
+    "files-trash-or-hide": _("Moved to the trash"),
+    "leftovers-trashed": _("Cleaned up leftovers"),
+    "sessions-moved": _("Moved to another folder"),
+    "trash-restore": _("Swapped an earlier version back"),
 }
 KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
 
@@ -68,6 +77,8 @@ class TrashEntry(models.Model):
     members = models.JSONField()  # the ids in a session tree
     pieces = models.JSONField()  # the fields of each `Piece`
     action = models.TextField()  # of the audit line that put it here
+    line_number = models.IntegerField()
+    batch = models.TextField(db_index=True)  # shared by all that one action put here
     size = models.BigIntegerField()
     file_count = models.IntegerField()
     tree = models.JSONField()  # [original path, size] of the first files
@@ -82,6 +93,16 @@ class TrashEntry(models.Model):
     @property
     def kind_label(self) -> str:
         return str(KIND_LABELS[self.kind])
+
+    @property
+    def was_trashed_by_hand(self) -> bool:
+        """Rather than set aside by another action."""
+        return self.action in ("session-tree-trash", "files-trash-or-hide")
+
+    @property
+    def action_label(self) -> str:
+        """What put it here."""
+        return str((ACTION_LABELS | _CAUSE_LABELS).get(self.action, self.action))
 
     @property
     def version_label(self) -> str:

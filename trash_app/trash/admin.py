@@ -7,6 +7,7 @@ from django.db.models import Count, F, Max, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
 from django.http import HttpRequest
 
+from sessions_app.catalog.lookup import find_sessions
 from sessions_app.interface.admin import ListAdmin
 from sessions_app.models import Session
 from trash_app.models import ACTION_LABELS, KIND_LABELS, AuditRow, TrashEntry, TrashState
@@ -43,26 +44,28 @@ class TrashAdmin(ListAdmin):
             rows = with_obstacles(settings.DSH_HOME, changes.result_list)
             context |= {"page": changes.page, "sorts": changes.sort_links, "rows": rows, "shown": len(rows)}
         else:
-            context |= self._tree(request)
+            context |= self._by_action(request)
         return response
 
-    def _tree(self, request: HttpRequest) -> dict[str, Any]:
-        """One page of sessions, each with the first of its entries that match."""
+    def _by_action(self, request: HttpRequest) -> dict[str, Any]:
+        """One page of actions, each with the first of its entries that match."""
         matching = self.get_queryset(request)
-        totals = matching.values("session_id").annotate(count=Count("pk"), bytes=Sum("size"), latest=Max("trashed_at"))
-        page = Paginator(totals.order_by("-latest", "session_id"), _GROUPS_PER_PAGE).get_page(request.GET.get("p"))
-        groups: dict[str, dict[str, Any]] = {group["session_id"]: {**group, "rows": []} for group in page}
-        order = ["-kind", "-trashed_at", "source"]
-        rank = Window(RowNumber(), partition_by=F("session_id"), order_by=order)
-        shown = matching.filter(session_id__in=groups).annotate(rank=rank).filter(rank__lte=_ROWS_PER_GROUP)
+        totals = matching.values("batch").annotate(
+            count=Count("pk"), bytes=Sum("size"), sessions=Count("session_id", distinct=True), line=Max("line_number")
+        )
+        page = Paginator(totals.order_by("-line"), _GROUPS_PER_PAGE).get_page(request.GET.get("p"))
+        groups: dict[str, dict[str, Any]] = {group["batch"]: {**group, "rows": []} for group in page}
+        order = ["line_number", "-kind", "source"]
+        rank = Window(RowNumber(), partition_by=F("batch"), order_by=order)
+        shown = matching.filter(batch__in=groups).annotate(rank=rank).filter(rank__lte=_ROWS_PER_GROUP)
         rows = with_obstacles(settings.DSH_HOME, shown.order_by(*order))
+        living = find_sessions({entry.session_id for entry, _ in rows})
         for entry, obstacle in rows:
-            group = groups[entry.session_id]
+            group = groups[entry.batch]
             group["rows"].append((entry, obstacle))
             group.setdefault("first", entry)
+            group["session"] = living.get(entry.session_id)
             group["omitted"] = group["count"] - len(group["rows"])
-        for session in Session.objects.filter(session_id__in=groups):
-            groups[session.session_id]["session"] = session
         return {"page": page, "groups": list(groups.values()), "shown": len(rows)}
 
 

@@ -44,12 +44,12 @@ def _words(query: str) -> list[str]:
 
 
 def entries_matching(chosen: Mapping[str, Any]) -> QuerySet[TrashEntry]:
-    """By `q`, `kind` and `session`, newest first."""
+    """By `q`, `kind`, `session` and `batch`, newest first."""
     entries = TrashEntry.objects.order_by("-trashed_at", "-kind", "source")
     for word in _words(chosen.get("q", "")):
         named = Q(session_title__icontains=word) | Q(session_id__icontains=word) | Q(pk=word)
         entries = entries.filter(named | Q(source__icontains=word) | Q(workspace__icontains=word))
-    for name, column in (("kind", "kind"), ("session", "session_id")):
+    for name, column in (("kind", "kind"), ("session", "session_id"), ("batch", "batch")):
         if chosen.get(name):
             entries = entries.filter(**{column: chosen[name]})
     return entries

@@ -132,7 +132,16 @@ def _children(folder: str) -> list[os.DirEntry[str]]:
 def _entry_changes(home: Home, entries: list[DiskEntry], full: bool) -> tuple[list[str], list[TrashEntry]]:
     """The ids of rows that no longer hold, and the rows to add. Only those are measured."""
     described = _describe_sessions(entries)
-    compared = ("pieces", "trashed_at", "actor", "session_id", "session_title", "workspace", "recorded_workspace")
+    compared: tuple[str, ...] = (
+        "pieces",
+        "trashed_at",
+        "actor",
+        "session_id",
+        "session_title",
+        "workspace",
+        "recorded_workspace",
+    )
+    compared += ("line_number", "batch")
     known = {row[0]: row[1:] for row in TrashEntry.objects.values_list("pk", *compared)}
     rows = []
     for entry in entries:
@@ -145,6 +154,8 @@ def _entry_changes(home: Home, entries: list[DiskEntry], full: bool) -> tuple[li
             title or mask(storable(entry.title)),
             workspace,
             storable(entry.workspace),
+            entry.line_number,
+            storable(entry.batch),
         )
         if not full and known.get(entry.id) == columns:
             del known[entry.id]

@@ -28,7 +28,7 @@ _CACHED_ID = re.compile(r"[A-Za-z0-9_-]+")
 _RECORD_VERSIONS = {3: 7, 4: 7}
 
 
-class _Ends(NamedTuple):
+class LogEnds(NamedTuple):
     header: events.Header
     inherited_events: int
     next_seq: int
@@ -47,23 +47,29 @@ def fit_title(title: str) -> str:
 
 def write_title(home: Home, directory: Path, title: str) -> None:
     with hold_writer_locks([directory]):
-        try:
-            log = current_log(str(directory))
-            if log is None:
-                raise cannot_read(directory, "no log")
-            with open(log.path, "rb") as file:
-                ends = _read_ends(file, log)
-        except OSError as error:
-            raise cannot_read(directory, error.strerror) from error
-        data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
-        event = {"type": "session/title", "seq": ends.next_seq, "time": time.time_ns() // 10**6, "data": data}
-        append_line(Path(log.path), encode(event))
+        ends = append_title(directory, title)
         # The log has the title now. Without the cache, DSH shows it once the session is opened.
         with suppress(Refusal):
-            _cache_title(home, ends, title)
+            cache_title(home, ends, title)
 
 
-def _read_ends(file: BinaryIO, log: LogFile) -> _Ends:
+def append_title(directory: Path, title: str) -> LogEnds:
+    """To a draft, or under the writer lock. Returns the log's ends as they were before."""
+    try:
+        log = current_log(str(directory))
+        if log is None:
+            raise cannot_read(directory, "no log")
+        with open(log.path, "rb") as file:
+            ends = _read_ends(file, log)
+    except OSError as error:
+        raise cannot_read(directory, error.strerror) from error
+    data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
+    event = {"type": "session/title", "seq": ends.next_seq, "time": time.time_ns() // 10**6, "data": data}
+    append_line(Path(log.path), encode(event))
+    return ends
+
+
+def _read_ends(file: BinaryIO, log: LogFile) -> LogEnds:
     """Refuses a log that has no clean end: an event after a torn write would turn it into lasting damage."""
     header, inherited, last = None, 0, b""
     try:
@@ -78,7 +84,7 @@ def _read_ends(file: BinaryIO, log: LogFile) -> _Ends:
                     inherited = mark["seq"] if mark["data"].get("inherited") else inherited
         if header is None or not (log.compressed or _ends_with_newline(file)):
             raise _damaged(log)
-        return _Ends(header, inherited, _seq_after(events.parse(last)))
+        return LogEnds(header, inherited, _seq_after(events.parse(last)))
     except (ValueError, KeyError, TypeError, AttributeError, msgspec.ValidationError):
         raise _damaged(log) from None
 
@@ -116,7 +122,7 @@ def _damaged(log: LogFile) -> Unreadable:
     )
 
 
-def _cache_title(home: Home, ends: _Ends, title: str) -> None:
+def cache_title(home: Home, ends: LogEnds, title: str) -> None:
     """DSH's list takes titles from its cache alone. Each row there has its own `seq`, so the others stay valid."""
     header, row = ends.header, {"ver": 1, "seq": ends.next_seq, "val": title}
     own_file = home.projection_file(header.id)
@@ -136,7 +142,7 @@ def _cache_title(home: Home, ends: _Ends, title: str) -> None:
             replace_file(path, json.dumps(document).encode())
 
 
-def _identity(ends: _Ends) -> dict[str, object]:
+def _identity(ends: LogEnds) -> dict[str, object]:
     header = ends.header
     identity = {"formatVersion": header.version, "createdAt": header.created_at, "isSeeded": header.is_seeded}
     return identity | {"inheritedEventCount": ends.inherited_events} | ({"cwd": header.cwd} if header.cwd else {})

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+from copy import deepcopy
 
 import pytest
 
 from sessions_app.catalog.copies import copies_of
 from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.frames import whole_lines
 from tests.support.leftovers import put_older, put_record
 from tests.support.mirror import sync
 from tests.support.registry import save_registry
@@ -90,3 +92,31 @@ def test_every_copy_of_a_session_is_listed_with_its_place(family, home, api, tmp
         ("swept-log", True, True),
     ]
     assert all(os.path.exists(copy.path) for copy in copies)
+
+
+def duplicate_finding(api):
+    return next(finding for finding in api.get("/doctor")["findings"] if finding["kind"] == "unsafe-layout")
+
+
+def test_following_the_doctor_keeps_the_duplicate_with_the_newer_turns(folders, family, home, api, pages):
+    original, copy = folders
+    newer = b"".join(family.prompt("And the quaggas?").reply("Seven.").frames)
+    (copy / "session.v4.jsonl.zstd").write_bytes(newer)
+    sync()
+    [action] = duplicate_finding(api)["actions"]
+    assert action["label"] == "Review and trash the other copy"
+    assert "Seven." not in pages.get(action["url"]).text
+    api.post("/sessions/delete", sessionId=str(original), confirm=f"DELETE SESSION {original}")
+    assert duplicate_finding(api)["actions"][0]["label"] == "Put it right…"
+    api.post("/sessions/repair", sessionIds=["root"], confirm="REPAIR 1 SESSIONS")
+    assert list(whole_lines(str(original / "session.v4.jsonl.zstd"))) == [line.strip() for line in family.lines]
+    assert api.get("/session", sessionId="root")["session"]["childSessionCount"] == 2
+
+
+def test_the_doctor_offers_neither_of_two_that_have_diverged_for_the_trash(folders, family, api):
+    for folder in folders:
+        (folder / "session.v4.jsonl.zstd").write_bytes(b"".join(deepcopy(family).prompt(str(folder)).reply("").frames))
+    sync()
+    finding = duplicate_finding(api)
+    assert "diverged. Messages only in this copy: 1;" in finding["message"]
+    assert [action["label"] for action in finding["actions"]] == ["Read this copy", "Read the other copy"]

@@ -71,6 +71,7 @@ class DiskEntry:
     action: str = ""  # of its audit line
     # Lines are only appended, so this tells the later of two even within a millisecond, or if the clock was set back.
     line_number: int = 0
+    batch: str = ""  # shared by all that one action put here
 
     @property
     def is_replaced(self) -> bool:
@@ -165,7 +166,11 @@ def find_entries(home: Home, audit: Audit) -> Contents:
     present = set(map(id, owners.values()))
     found = {}
     for entry in candidates:
+        gone = {piece.session_id for piece in entry.pieces if piece.part == Part.LOG and id(piece) not in present}
         entry.pieces = [piece for piece in entry.pieces if id(piece) in present]
+        # A member may have been restored with another version of its parent.
+        for session_id in gone - {piece.session_id for piece in entry.pieces}:
+            del entry.placements[session_id]
         if entry.pieces:
             entry.id = ids[entry.destination]
             entry.kind = entry.kind or kind_of(entry.destination)
@@ -211,7 +216,10 @@ def _entries_of(line: AuditLine) -> Iterator[DiskEntry]:
 
     def entry(kind: str, content: list[Piece]) -> DiskEntry:
         recorded = (line.at, line.actor, fields.cwd or "")
-        return DiskEntry("", kind, fields.session_id, content, *recorded, action=line.action, line_number=line.number)
+        # The journal gives each line of an operation its token and a number. The plugin's lines have neither.
+        batch = str(line.fields.get("operation", "")).partition("-")[0] or f"line{line.number}"
+        about_line: dict[str, Any] = {"action": line.action, "line_number": line.number, "batch": batch}
+        return DiskEntry("", kind, fields.session_id, content, *recorded, **about_line)
 
     if tree := pieces(Part.LOG, fields.sessions) + pieces(Part.RECORD, fields.projections):
         session = entry("session", sorted(tree, key=lambda piece: piece.session_id != fields.session_id))

@@ -5,7 +5,9 @@ Callers hold `exclusive(home)`.
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,15 +41,22 @@ _ACTION = "trash-restore"
 
 
 def restore(
-    bounds: Bounds, actor: str, entries: Sequence[DiskEntry], workspace_of: Callable[[DiskEntry], str]
+    bounds: Bounds,
+    actor: str,
+    entries: Sequence[DiskEntry],
+    workspace_of: Callable[[DiskEntry], str],
+    trash: Iterable[DiskEntry] = (),
 ) -> MoveResult:
-    """Put each entry back whole, or leave it whole. Of two from one path, the newer is restored."""
-    result = MoveResult()
+    """Put each entry back whole, or leave it whole. Of two from one path, the newer is restored.
+
+    `trash` is where to look for the rest of a tree; see `with_rest_of_tree`.
+    """
+    result, holders = MoveResult(), trees_by_member(trash)
     waiting = sorted(entries, key=_turn)
     while waiting:
-        ready, waiting = _independent(waiting)
         # The disk has changed since the last round, so what Bounds remembers of it is void.
         current, units, rewrites = dataclasses.replace(bounds), [], []
+        ready, waiting = _independent(waiting, partial(with_rest_of_tree, current, holders))
         for entry in ready:
             try:
                 if entry.is_replaced:
@@ -66,12 +75,42 @@ def restore(
     return result
 
 
+def trees_by_member(entries: Iterable[DiskEntry]) -> dict[str, list[DiskEntry]]:
+    """The trashed trees that hold each session's folder, newest first."""
+    holders = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: -entry.line_number):
+        for piece in entry.pieces:
+            if piece.part == Part.LOG and not entry.is_replaced:
+                holders[piece.session_id].append(entry)
+    return holders
+
+
+def with_rest_of_tree(bounds: Bounds, holders: Mapping[str, list[DiskEntry]], entry: DiskEntry) -> DiskEntry:
+    """The entry, and those members of its tree that were trashed with another version of one of its sessions.
+
+    Once this version is back, that other entry cannot be restored, and they would be stranded in it.
+    """
+    logged = [piece.session_id for piece in entry.pieces if piece.part == Part.LOG]
+    pieces, placements = list(entry.pieces), dict(entry.placements)
+    for other in {other.id: other for name in logged for other in holders.get(name, [])}.values():
+        taken = {piece.session_id for piece in pieces}
+        for piece in other.pieces:
+            name = piece.session_id
+            is_missing = name not in taken and path_key(escape(name)) not in bounds.session_directories
+            if is_missing and os.path.lexists(piece.destination):
+                pieces.append(piece)
+                placements[name] = other.placements.get(name)
+    return dataclasses.replace(entry, pieces=pieces, placements=placements)
+
+
 def _turn(entry: DiskEntry) -> tuple[int, int]:
     """Sessions come back newest first, which unwinds what was done to them. A folder comes before what was in it."""
     return 0 if entry.kind == "session" else len(entry.source), -entry.line_number
 
 
-def _independent(entries: list[DiskEntry]) -> tuple[list[DiskEntry], list[DiskEntry]]:
+def _independent(
+    entries: list[DiskEntry], complete: Callable[[DiskEntry], DiskEntry]
+) -> tuple[list[DiskEntry], list[DiskEntry]]:
     """Split off those that can be judged only once an earlier one is back, such as a file in a trashed folder."""
     ready: list[DiskEntry] = []
     later: list[DiskEntry] = []
@@ -79,9 +118,13 @@ def _independent(entries: list[DiskEntry]) -> tuple[list[DiskEntry], list[DiskEn
     sessions: set[str] = set()
     for entry in entries:
         nested = not places.isdisjoint(lineage(entry.source))
-        (later if nested or not sessions.isdisjoint(entry.placements) else ready).append(entry)
+        whole = complete(entry)
+        if nested or not sessions.isdisjoint(whole.placements):
+            later.append(entry)
+        else:
+            ready.append(whole)
         places.add(path_key(entry.source))
-        sessions |= entry.placements.keys()
+        sessions |= whole.placements.keys()
     return ready, later
 
 
