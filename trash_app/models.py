@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
+from sessions_app.lib.figures import when
 from sessions_app.lib.refusals import Refusal
 
 ACTION_LABELS = {
@@ -108,6 +109,14 @@ class TrashEntry(models.Model):
     def version_label(self) -> str:
         """Which version an entry that was replaced holds."""
         return str((ACTION_LABELS | _VERSION_LABELS).get(self.action, self.action))
+
+    @property
+    def description(self) -> str:
+        """What tells it from others of its name, in a plan."""
+        parts = [self.version_label if self.is_replaced else self.kind_label]
+        if count := self.subagent_count:
+            parts.append(ngettext("with %(n)s subagent", "with %(n)s subagents", count) % {"n": count})
+        return " · ".join([*parts, when(self.trashed_at) if self.kind == "session" else self.source])
 
     @property
     def destinations(self) -> list[str]:

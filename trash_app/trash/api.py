@@ -5,18 +5,20 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query
-from pydantic import Field, StrictBool
+from pydantic import ConfigDict, Field, StrictBool
 from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter, Fields, Offset, SessionRef
 from trash_app.models import TrashState
 
-from . import actions, payloads, purges, put
+from . import lookup, payloads, put
 from .lookup import audit_matching, entries_matching
 from .mirror import refresh_trash
 from .plans.plan import PREVIEW
-from .plans.routes import Confirmed
+from .plans.routes import Confirmable, Confirmed
+from .purges import empty_trash, purge_entries
+from .restores import restore_entries
 
 router = ContractRouter(tags=["Trash"])
 
@@ -43,28 +45,45 @@ class EntryRef(Fields):
     id: str
 
 
-class OneEntry(EntryRef):
-    confirm: str = Field("", description="`RESTORE <id>` or `PURGE <id>`")
+class RestoreOptions(Confirmed):
+    include_files: StrictBool = Field(False, description="Also restore the session's files that are in the trash")
 
 
-class ManyEntries(Fields):
+class RestoreOne(RestoreOptions):
+    id: str
+
+
+class RestoreMany(RestoreOptions):
     ids: list[str]
-    confirm: str = Field("", description="`RESTORE <count> ITEMS` or `PURGE <count> ITEMS`")
 
 
-class WithAttachments(Fields):
+class PurgeOptions(Fields):
     include_attachments: StrictBool = Field(False, description="Also erase attachments that nothing else names")
+    include_copies: StrictBool = Field(False, description="Also erase its earlier versions and older logs in the trash")
+
+    @property
+    def options(self) -> dict[str, bool]:
+        return self.model_dump(include=set(PurgeOptions.model_fields))
 
 
-class PurgeOne(OneEntry, WithAttachments):
-    pass
+class PurgeOne(Confirmed, PurgeOptions):
+    id: str
 
 
-class PurgeMany(ManyEntries, WithAttachments):
-    pass
+class PurgeMany(Confirmed, PurgeOptions):
+    ids: list[str]
 
 
-class EntryRefs(Fields):
+class EmptyAll(Confirmable, PurgeOptions):
+    # A misspelt age that was ignored would erase everything.
+    model_config = ConfigDict(extra="forbid")
+
+
+class EmptyOld(EmptyAll):
+    older_than: str = Field(examples=["30d"])
+
+
+class PurgePreview(PurgeOptions):
     ids: list[str]
 
 
@@ -188,48 +207,61 @@ def list_audit(request: HttpRequest, query: Query[AuditQuery]) -> AuditList:
 
 
 @router.post("/trash/restore", response=payloads.Restored)
-def restore_entry(request: HttpRequest, body: OneEntry) -> payloads.Restored:
-    """Put an entry back at its original path. Never overwrites: what replaced it goes to the trash in turn."""
-    return payloads.restored(
-        [body.id], actions.restore_entry(actor_of(request), settings.DSH_HOME, body.id, body.confirm)
-    )
+def restore_entry(request: HttpRequest, body: RestoreOne) -> payloads.Restored:
+    """Put an entry back: `RESTORE <id>`. Never overwrites: what replaced it goes to the trash in turn."""
+    actor, home = actor_of(request), settings.DSH_HOME
+    plan = restore_entries(actor, home, [body.id], body.consent, body.include_files, as_single=True)
+    if plan.result and (refusal := plan.items[0].refusal):
+        raise refusal
+    return payloads.restored([body.id], plan)
 
 
 @router.post("/trash/restore-batch", response=payloads.Restored)
-def restore_entries(request: HttpRequest, body: ManyEntries) -> payloads.Restored:
-    """Restore several entries, with a result for each. A delete's `entryIds` undo it."""
-    return payloads.restored(
-        body.ids, actions.restore_entries(actor_of(request), settings.DSH_HOME, body.ids, body.confirm)
-    )
+def restore_batch(request: HttpRequest, body: RestoreMany) -> payloads.Restored:
+    """Restore several entries, with a result for each: `RESTORE <count> ITEMS`. A delete's `entryIds` undo it."""
+    plan = restore_entries(actor_of(request), settings.DSH_HOME, body.ids, body.consent, body.include_files)
+    return payloads.restored(body.ids, plan)
 
 
-@router.post("/trash/preview-purge", response=payloads.PurgePreview)
-def preview_purge(request: HttpRequest, body: EntryRefs) -> payloads.PurgePreview:
-    """What erasing these entries would free, refuse and leave unreferenced. It changes nothing."""
-    return payloads.purge_preview(purges.preview_purge(actor_of(request), settings.DSH_HOME, body.ids))
+@router.post("/trash/preview-purge", response=payloads.Purged)
+def preview_purge(request: HttpRequest, body: PurgePreview) -> payloads.Purged:
+    """What erasing these entries would free, refuse and leave behind. It changes nothing."""
+    return payloads.purged(purge_entries(actor_of(request), settings.DSH_HOME, body.ids, PREVIEW, **body.options))
 
 
 @router.post("/trash/permanently-delete", response=payloads.Purged)
 def purge_entry(request: HttpRequest, body: PurgeOne) -> payloads.Purged:
-    """Erase an entry for good."""
-    result = purges.purge_entry(actor_of(request), settings.DSH_HOME, body.id, body.confirm, body.include_attachments)
-    return payloads.purged(result)
+    """Erase an entry for good: `PURGE <id>`. `copies` says where else its conversation is."""
+    actor, home = actor_of(request), settings.DSH_HOME
+    return payloads.purged(purge_entries(actor, home, [body.id], body.consent, as_single=True, **body.options))
 
 
 @router.post("/trash/permanently-delete-batch", response=payloads.Purged)
-def purge_entries(request: HttpRequest, body: PurgeMany) -> payloads.Purged:
-    """Erase up to 200 entries for good, all or none."""
+def purge_batch(request: HttpRequest, body: PurgeMany) -> payloads.Purged:
+    """Erase up to 200 entries for good, all or none: `PURGE <count> ITEMS`."""
+    return payloads.purged(purge_entries(actor_of(request), settings.DSH_HOME, body.ids, body.consent, **body.options))
+
+
+@router.post("/trash/empty", response=payloads.Emptied)
+def empty_whole_trash(request: HttpRequest, body: EmptyAll) -> payloads.Emptied:
+    """Erase for good all that is in the trash, however many entries that is."""
+    return payloads.emptied(empty_trash(actor_of(request), settings.DSH_HOME, None, body.consent, **body.options))
+
+
+@router.post("/cleanup/empty-trash", response=payloads.Emptied)
+def empty_old_trash(request: HttpRequest, body: EmptyOld) -> payloads.Emptied:
+    """Erase for good what has been in the trash for longer than `olderThan`."""
     actor, home = actor_of(request), settings.DSH_HOME
-    return payloads.purged(purges.purge_entries(actor, home, body.ids, body.confirm, body.include_attachments))
+    return payloads.emptied(empty_trash(actor, home, body.older_than, body.consent, **body.options))
 
 
 @router.post("/trash/reveal", response=TrashRevealed)
 def reveal_trash(request: HttpRequest) -> TrashRevealed:
     """Open the trash folder in the file manager."""
-    return {"revealed": actions.reveal_trash(actor_of(request), settings.DSH_HOME)}
+    return {"revealed": lookup.reveal_trash(actor_of(request), settings.DSH_HOME)}
 
 
 @router.post("/trash/reveal-entry", response=TrashRevealed)
 def reveal_entry(request: HttpRequest, body: EntryRef) -> TrashRevealed:
     """Show an entry in the file manager."""
-    return {"revealed": actions.reveal_trash(actor_of(request), settings.DSH_HOME, body.id)}
+    return {"revealed": lookup.reveal_trash(actor_of(request), settings.DSH_HOME, body.id)}

@@ -22,8 +22,8 @@ SWEPT_RECORD = Place("swept-record", gettext_noop("A cache record that was clean
 
 
 @store
-def _in_the_trash(home: Home, session_ids: Collection[str]) -> Iterator[Copy]:
-    for entry in TrashEntry.objects.only("pieces").order_by("-trashed_at", "pk"):
+def copies_in_trash(home: Home, session_ids: Collection[str]) -> Iterator[Copy]:
+    for entry in TrashEntry.objects.only("pieces").order_by("-line_number", "pk") if session_ids else ():
         for part, session_id, source, destination, *_ in entry.pieces:
             name = base_name(source)
             if part in (Part.LOG, Part.RECORD):

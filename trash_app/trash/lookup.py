@@ -8,17 +8,22 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 
+from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.dates import Period
+from sessions_app.catalog.lookup import any_of
+from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_absolute
+from sessions_app.files.reveal import reveal
 from sessions_app.lib.refusals import NotFound, Refusal, gettext_noop
 from sessions_app.lib.text import storable
 from trash_app.models import AuditRow, TrashEntry
 
 from .changing import Change
-from .disk.entries import DiskEntry, Part, Piece, entry_id
+from .disk.entries import DiskEntry, Part, Piece, entry_id, find_entries
 from .disk.guards import Bounds
-from .disk.restoration import way_back
+from .disk.restoration import obstacle
+from .plans.plan import Item, Line
 
 _MOST_WORDS = 20
 _LONGEST_WORD = 1000
@@ -66,21 +71,47 @@ def audit_matching(chosen: Mapping[str, Any]) -> QuerySet[AuditRow]:
     return rows.filter(Period.parse(chosen.get("after"), chosen.get("before")).holds("at"))
 
 
+def as_on_disk(row: TrashEntry) -> DiskEntry:
+    """To plan from. What is moved is looked up in the audit file again."""
+    pieces = [Piece(Part(part), *rest) for part, *rest in row.pieces]
+    entry = DiskEntry(row.id, row.kind, row.session_id, pieces, row.trashed_at, row.actor, row.recorded_workspace)
+    entry.placements, entry.line_number = dict.fromkeys(row.members), row.line_number
+    return entry
+
+
 def with_obstacles(home: Home, rows: Iterable[TrashEntry]) -> list[tuple[TrashEntry, str]]:
     """Each entry with the reason that it cannot be restored now, if there is one."""
     bounds = Bounds(home, settings.DATA_DIR)
+    found = [(row, obstacle(bounds, as_on_disk(row), row.workspace)) for row in rows]
+    return [(row, storable(refusal.sentence(gettext)) if refusal else "") for row, refusal in found]
 
-    def obstacle(row: TrashEntry) -> str:
-        pieces = [Piece(Part(part), *rest) for part, *rest in row.pieces]
-        entry = DiskEntry(row.id, row.kind, row.session_id, pieces, row.trashed_at, row.actor, row.recorded_workspace)
-        try:
-            for piece in pieces:
-                way_back(bounds, entry, piece, row.workspace)
-        except Refusal as refusal:
-            return storable(refusal.sentence(gettext))
-        return ""
 
-    return [(row, obstacle(row)) for row in rows]
+def entry_item(row: TrashEntry) -> Item[TrashEntry | None]:
+    return Item(row.pk, row, str(row), size=row.size, changes=[row.description], state=row.destinations, is_due=True)
+
+
+def entry_line(row: TrashEntry) -> Line:
+    return Line(str(row), row.description, row.size, row.pk)
+
+
+def entry_items(change: Change, entry_ids: Sequence[str]) -> list[Item[TrashEntry | None]]:
+    """One for each entry that is named. An unknown id ends a preview, and is otherwise a refused item."""
+    require_some(len(entry_ids))
+    wanted = {as_entry_id(given): given for given in entry_ids}
+    rows = {row.pk: row for row in TrashEntry.objects.filter(pk__in=any_of(wanted)).defer("tree")}
+    # On a full disk the mirror cannot follow the trash, and that is when a purge is needed most.
+    unmirrored = find_entries(change.home, read_audit(change.home)).entries if len(rows) < len(wanted) else {}
+    items = []
+    for key, given in wanted.items():
+        if key in rows:
+            items.append(entry_item(rows[key]))
+        elif entry := unmirrored.get(key):
+            items.append(Item(key, None, storable(entry.source), state=entry.destinations, is_due=True))
+        elif change.dry_run:
+            raise no_such_entry(given)
+        else:
+            items.append(Item(key, None, refusal=no_such_entry(given)))
+    return items
 
 
 def require_some(count: int) -> None:
@@ -88,8 +119,20 @@ def require_some(count: int) -> None:
         raise Refusal(gettext_noop("Select at least one entry."))
 
 
-def entries_named(change: Change, entry_ids: Sequence[str]) -> tuple[list[DiskEntry], dict[str, Refusal]]:
-    present = change.entries_on_disk()
+def entries_named(
+    present: Mapping[str, DiskEntry], entry_ids: Sequence[str]
+) -> tuple[list[DiskEntry], dict[str, Refusal]]:
     wanted = {as_entry_id(given): given for given in entry_ids}
     unknown: dict[str, Refusal] = {key: no_such_entry(given) for key, given in wanted.items() if key not in present}
     return [present[key] for key in wanted if key in present], unknown
+
+
+def reveal_trash(actor: Actor, home: Home, entry_id: str | None = None) -> str:
+    """Open the file manager at an entry, or inside the trash folder. Returns the path."""
+    require(actor, Role.ADMIN)
+    if entry_id is None:
+        reveal(actor, str(home.audit_file if home.audit_file.exists() else home.trash))
+        return str(home.trash)
+    destination = find_entry(entry_id).destination
+    reveal(actor, destination)
+    return destination

@@ -1,7 +1,7 @@
 """The JSON that the API and the command share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
@@ -16,8 +16,8 @@ from trash_app.models import AuditRow, TrashEntry
 from .disk.result import MoveResult
 from .lookup import as_entry_id, with_obstacles
 from .plans.plan import Plan
-from .plans.replies import Aftermath, PlanReply, aftermath, plan_reply
-from .purge_plans import PurgePlan
+from .plans.replies import PlanReply, plan_reply
+from .purges import Purge
 from .trees import FilePlan, SessionPlan
 
 
@@ -119,15 +119,18 @@ class EntryResult(Answer):
     id: str
 
 
-class Restored(Aftermath):
+class Restored(PlanReply):
     restored: list[str]
     results: list[EntryResult]
-    entryIds: list[str]
+    trashedFiles: list[str]
 
 
-class Purged(Aftermath):
-    purged: list[str]
-    purgedAttachments: list[str]
+class CopyPayload(TypedDict):
+    sessionId: str
+    place: str
+    path: str
+    entryId: str | None
+    erased: bool
 
 
 class AttachmentPayload(TypedDict):
@@ -136,11 +139,29 @@ class AttachmentPayload(TypedDict):
     size: int
 
 
-class PurgePreview(TypedDict):
+class Purged(PlanReply):
+    purged: list[str]
+    purgedAttachments: list[str]
     bytes: int
     refused: dict[str, str]
+    copies: list[CopyPayload]
     keptForks: list[str]
     attachments: list[AttachmentPayload]
+
+
+class EmptiedEntry(TypedDict):
+    id: str
+    sessionId: str
+    title: str
+    size: int
+    trashedAt: str
+    status: Literal["planned", "done", "skipped"]
+    reason: str | None
+    code: str | None
+
+
+class Emptied(Purged):
+    entries: list[EmptiedEntry]
 
 
 def entry_payloads(home: Home, entries: Iterable[TrashEntry]) -> list[EntryPayload]:
@@ -259,25 +280,54 @@ def files_trashed(plan: Plan[FilePlan]) -> FilesTrashed:
     return {**plan_reply(plan), "moved": moved, "hiddenEntries": hidden}
 
 
-def restored(entry_ids: Iterable[str], result: MoveResult) -> Restored:
+def restored(entry_ids: Iterable[str], plan: Plan[Any]) -> Restored:
+    moves = plan.result.moved.values() if plan.result else ()
+    refusals = {item.key: item.refusal for item in plan.items}
+    declined = [offer for offer in plan.offers if offer.name == "include_files" and not offer.is_taken]
     return {
-        "restored": [
-            move.target for moves in result.moved.values() for move in reversed(moves) if not move.target_is_ours
-        ],
-        "entryIds": result.entry_ids,
-        "results": [{"id": given, **_answer(result.refused.get(as_entry_id(given)))} for given in entry_ids],
-        **aftermath(result),
+        **plan_reply(plan),
+        "restored": [move.target for unit in moves for move in reversed(unit) if not move.target_is_ours],
+        "results": [{"id": given, **_answer(refusals.get(as_entry_id(given)))} for given in entry_ids],
+        "trashedFiles": [line.key for offer in declined for line in offer.lines or ()],
     }
 
 
-def purged(result: MoveResult) -> Purged:
-    return {"purged": list(result.moved), "purgedAttachments": result.erased_attachments, **aftermath(result)}
-
-
-def purge_preview(plan: PurgePlan) -> PurgePreview:
+def purged(plan: Purge) -> Purged:
+    result = plan.result or MoveResult()
     return {
-        "bytes": plan.size,
-        "refused": {entry_id: refusal.sentence(gettext) for entry_id, refusal in plan.needed.items()},
+        **plan_reply(plan),
+        "purged": list(result.moved),
+        "purgedAttachments": result.erased_attachments,
+        "bytes": sum(item.size for item in plan.items if not item.refusal),
+        "refused": {item.key: item.reason for item in plan.refused},
+        "copies": [
+            {
+                "sessionId": copy.session_id,
+                "place": copy.place.code,
+                "path": copy.path,
+                "entryId": copy.entry_id or None,
+                "erased": copy.entry_id in result.moved,
+            }
+            for copy in plan.copies
+        ],
         "keptForks": [fork.session_id for fork in plan.forks],
         "attachments": [{"name": each.name, "paths": each.paths, "size": each.size} for each in plan.attachments],
     }
+
+
+def emptied(plan: Purge) -> Emptied:
+    entries: list[EmptiedEntry] = [
+        {
+            "id": item.key,
+            "sessionId": item.subject.session_id,
+            "title": item.title,
+            "size": item.size,
+            "trashedAt": iso(item.subject.trashed_at),
+            "status": "skipped" if item.refusal else "done" if item.is_done else "planned",
+            "reason": item.reason or None,
+            "code": item.refusal.code if item.refusal else None,
+        }
+        for item in plan.items
+        if item.subject
+    ]
+    return {**purged(plan), "entries": entries}

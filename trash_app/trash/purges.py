@@ -1,73 +1,178 @@
-"""The actions that erase entries of the trash for good."""
+"""Erase entries of the trash for good: those that are named, those of some age, or all."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from sessions_app.access import Actor, Role, require, require_confirmation
-from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.home.attachments import stored_digest
+from django.utils import timezone
+from django.utils.translation import gettext, gettext_noop, ngettext
+
+from sessions_app.access import Actor, Role
+from sessions_app.catalog.copies import DUPLICATE, FOLDER, HAND_COPY, OLDER_LOG, RECORD, Copy, copies_of
+from sessions_app.catalog.lookup import any_of, find_sessions
 from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
-from sessions_app.lib.refusals import TooLarge, gettext_noop
+from sessions_app.lib.refusals import TooLarge
 from sessions_app.models import Session
+from trash_app.models import TrashEntry
 
 from .attachments import Attachment, attachments_named_by, still_needed, unreferenced
 from .changing import Change, changing
+from .copies import TRASHED, forks_keeping_text
 from .discarding import Discard, discard
 from .disk.entries import DiskEntry
 from .disk.removal import purge
 from .disk.result import MoveResult
-from .lookup import entries_named, find_entry, require_some
-from .purge_plans import PurgePlan, plan_purge
+from .lookup import entries_named, entry_item, entry_items, entry_line
+from .plans.plan import Consent, Line, Offer, Plan
 
 MOST_PURGED = 200
+# A session with a copy in one of these is still wanted, and so are its earlier versions.
+_LIVING = (FOLDER, DUPLICATE, TRASHED)
+# A cache record goes with its session, and the others lie in a folder that is named.
+_UNNAMED = (RECORD, OLDER_LOG, HAND_COPY)
 
 
-def preview_purge(actor: Actor, home: Home, entry_ids: Sequence[str]) -> PurgePlan:
-    require(actor, Role.ADMIN)
-    _require_one_batch(len(entry_ids))
-    return plan_purge(home, [find_entry(entry_id) for entry_id in entry_ids])
-
-
-def purge_entry(actor: Actor, home: Home, entry_id: str, confirm: str, include_attachments: bool = False) -> MoveResult:
-    return _purge(actor, home, [entry_id], confirm, include_attachments, as_single=True)
+@dataclass
+class Purge(Plan[TrashEntry | None]):
+    copies: list[Copy] = field(default_factory=list)  # of the same conversations, outside the chosen entries
+    forks: list[Session] = field(default_factory=list)  # they keep some of the text
+    attachments: list[Attachment] = field(default_factory=list)  # in the home, and named by nothing afterwards
 
 
 def purge_entries(
-    actor: Actor, home: Home, entry_ids: Sequence[str], confirm: str, include_attachments: bool = False
-) -> MoveResult:
+    actor: Actor,
+    home: Home,
+    entry_ids: Sequence[str],
+    consent: Consent,
+    include_attachments: bool = False,
+    include_copies: bool = False,
+    as_single: bool = False,
+) -> Purge:
     """Erase all of them or none."""
-    return _purge(actor, home, entry_ids, confirm, include_attachments, as_single=False)
+    with changing(actor, Role.ADMIN, home, consent, needs_logs=False) as change:
+        if len(entry_ids) > MOST_PURGED:
+            message = gettext_noop("At most %(most)s entries can be deleted at a time, and this is %(count)s.")
+            raise TooLarge(message, most=MOST_PURGED, count=len(entry_ids))
+        items = entry_items(change, entry_ids)
+        verb, named = (Confirm.PURGE_ENTRY, entry_ids[0]) if as_single else (Confirm.PURGE_ENTRIES, len(entry_ids))
+        plan = Purge(verb, items, named=named, is_final=True)
+        _spare_needed(home, plan)
+        if plan.refused:
+            for item in plan.going:
+                item.is_due = False
+        else:
+            _look_around(change, plan, include_attachments, include_copies)
+        if change.approves(plan, sorted(item.key for item in items)):
+            entries, unknown = entries_named(change.entries_on_disk(), entry_ids)
+            MoveResult(refused=unknown or still_needed(home, entries)).or_raise()
+            _finish(change, plan, _erase(change, entries, as_single))
+    if plan.result and plan.refused:
+        raise next(item.refusal for item in plan.refused if item.refusal)
+    return plan
 
 
-def _purge(
-    actor: Actor, home: Home, entry_ids: Sequence[str], confirm: str, include_attachments: bool, as_single: bool
-) -> MoveResult:
-    with changing(actor, Role.ADMIN, home, needs_logs=False) as change:
-        _require_one_batch(len(entry_ids))
-        expected = Confirm.PURGE_ENTRY.of(entry_ids[0]) if as_single else Confirm.PURGE_ENTRIES.of(len(entry_ids))
-        require_confirmation(confirm, expected)
-        entries, unknown = entries_named(change, entry_ids)
-        MoveResult(refused=unknown or still_needed(home, entries)).or_raise()
-        named = attachments_named_by(home, entries) if include_attachments else []
-        result = _erase(change, entries, as_single)
-        _erase_unreferenced(change, named, result)
-    return result.or_raise()
+def empty_trash(
+    actor: Actor,
+    home: Home,
+    older_than: str | None,
+    consent: Consent,
+    include_attachments: bool = False,
+    include_copies: bool = False,
+) -> Purge:
+    """Erase what has been in the trash for longer than `older_than`, or with None all of it."""
+    with changing(actor, Role.ADMIN if consent.is_given else Role.VIEWER, home, consent, needs_logs=False) as change:
+        rows, age = TrashEntry.objects.defer("tree").order_by("trashed_at", "pk"), None
+        if older_than is not None:
+            rows = rows.filter(trashed_at__lt=timezone.now() - (age := parse_age(older_than)))
+        plan = Purge(Confirm.PURGE_ENTRIES, list(map(entry_item, rows)), is_by_rule=True, is_final=True)
+        _spare_needed(home, plan)
+        plan.confirm = Confirm.PURGE_ENTRIES.of(plan.count)
+        _look_around(change, plan, include_attachments, include_copies)
+        if younger := TrashEntry.objects.count() - len(plan.items):
+            sentence = ngettext("%(n)s newer item in the trash.", "%(n)s newer items in the trash.", younger)
+            plan.stays.append(Line("", sentence % {"n": younger}))
+        if change.approves(plan, ("empty", age)):
+            _finish(change, plan, purge_planned(change, [item.key for item in plan.going]))
+        return plan
 
 
-def _require_one_batch(count: int) -> None:
-    require_some(count)
-    if count > MOST_PURGED:
-        message = gettext_noop("At most %(most)s entries can be deleted at a time, and this is %(count)s.")
-        raise TooLarge(message, most=MOST_PURGED, count=count)
+def _rows(plan: Purge) -> list[TrashEntry]:
+    return [item.subject for item in plan.going if item.subject]
 
 
-def purge_planned(change: Change, entry_ids: Sequence[str], include_attachments: bool = False) -> MoveResult:
+def _spare_needed(home: Home, plan: Purge) -> None:
+    needed = still_needed(home, _rows(plan))
+    for item in plan.going:
+        item.refusal = needed.get(item.key)
+
+
+def _look_around(change: Change, plan: Purge, include_attachments: bool, include_copies: bool) -> None:
+    """Find where else the conversations are, and offer what can go with them."""
+    home, rows = change.home, _rows(plan)
+    chosen = {row.pk for row in rows}
+    found = copies_of(home, {member for row in rows for member in row.members})
+    others = [copy for copy in found if copy.entry_id not in chosen and copy.place not in _UNNAMED]
+    plan.copies = list({(copy.entry_id or copy.path, copy.session_id): copy for copy in reversed(others)}.values())[
+        ::-1
+    ]
+    holders = list(TrashEntry.objects.filter(pk__in=any_of(copy.entry_id for copy in others)).defer("tree"))
+    spare = _spare_holders(home, holders, others, chosen)
+    label = gettext("Also erase the earlier versions and older logs that hold the same conversation")
+    plan.offers.append(Offer("include_copies", label, list(map(entry_line, spare)), include_copies, shapes_plan=True))
+    rows += spare if include_copies else []
+
+    # This may read every log, so a script that has confirmed and does not want them is spared it.
+    if change.dry_run or include_attachments or plan.is_by_rule:
+        plan.attachments = unreferenced(home, attachments_named_by(home, rows), rows)
+    lines = [Line(each.name, size=each.size, key=each.paths[0]) for each in plan.attachments]
+    label = ngettext(
+        "Also erase %(counter)s attachment that nothing else names",
+        "Also erase %(counter)s attachments that nothing else names",
+        len(lines),
+    )
+    plan.offers.append(Offer("include_attachments", label % {"counter": len(lines)}, lines, include_attachments))
+
+    outside = [copy for copy in others if not copy.entry_id]
+    titles = find_sessions(copy.session_id for copy in outside)
+    plan.stays += [Line(str(titles.get(c.session_id, c.session_id)), c.place.label, key=c.path) for c in outside]
+    plan.stays += [entry_line(row) for row in holders if row not in spare]
+    plan.forks = forks_keeping_text(rows)
+    reason = gettext(
+        "This fork keeps a copy of the conversation up to where it branched off. To erase the text, delete it too."
+    )
+    plan.stays += [Line(str(fork), reason, key=fork.session_id) for fork in plan.forks]
+
+
+def _spare_holders(home: Home, holders: list[TrashEntry], copies: list[Copy], chosen: set[str]) -> list[TrashEntry]:
+    """Those that hold nothing of a session which outlives the purge. An earlier version may hold a whole tree."""
+    held = {row.pk: set(row.members) for row in holders}
+    for copy in (copy for copy in copies if copy.entry_id in held):
+        held[copy.entry_id].add(copy.session_id)
+    everywhere = copies_of(home, set().union(*held.values()))
+    living = {copy.session_id for copy in everywhere if copy.place in _LIVING and copy.entry_id not in chosen}
+    return [row for row in holders if living.isdisjoint(held[row.pk])]
+
+
+def _finish(change: Change, plan: Purge, result: MoveResult) -> None:
+    """What was on offer goes only once the entries have."""
+    plan.settle(result)
+    taken = {offer.name: offer.lines or () for offer in plan.taken}
+    if "include_copies" in taken and not result.refused:
+        erased = purge_planned(change, [line.key for line in taken["include_copies"]])
+        result.moved |= erased.moved
+        result.refused |= erased.refused
+        result.add(erased)
+    if "include_attachments" in taken:
+        _erase_unreferenced(change, plan.attachments, result)
+
+
+def purge_planned(change: Change, entry_ids: Sequence[str]) -> MoveResult:
     """Any number of entries, in batches that each go or stay whole."""
     home = change.home
-    entries, unknown = entries_named(change, entry_ids)
-    named = attachments_named_by(home, entries) if include_attachments else []
+    entries, unknown = entries_named(change.entries_on_disk(), entry_ids)
     result = _erase(change, [entry for entry in entries if not stored_digest(entry.source)])
     # Attachments come last: a session that could not be erased may still need one.
     if attachments := [entry for entry in entries if stored_digest(entry.source)]:
@@ -77,7 +182,6 @@ def purge_planned(change: Change, entry_ids: Sequence[str], include_attachments:
         result.refused |= erased.refused | needed
         result.add(erased)
     result.refused |= unknown
-    _erase_unreferenced(change, named, result)
     return result
 
 

@@ -2,11 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
+from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.interface.tables import Column, table
 from sessions_app.lib.figures import size, when
 from trash_app.models import TrashEntry
+
+
+def add_purge_options(parser: CommandParser, scope: str) -> None:
+    text = f"{scope}: also erase the attachments that nothing else names"
+    parser.add_argument("--include-attachments", action="store_true", help=text)
+    text = f"{scope}: also erase the earlier versions and older logs of the same sessions"
+    parser.add_argument("--include-copies", action="store_true", help=text)
 
 
 def entry_table(entries: Iterable[TrashEntry]) -> Iterator[str]:

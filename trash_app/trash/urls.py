@@ -10,6 +10,7 @@ urlpatterns = [
     path("trash/restore/", entries.restore, name="trash-restore"),
     path("trash/restore/many/", entries.restore_many, name="trash-restore-many"),
     path("trash/purge/", entries.purge, name="trash-purge"),
+    path("trash/empty/", entries.empty, name="emptying"),
     path("trash/reveal/", entries.reveal, name="trash-reveal"),
     path("trash/read/<str:entry_id>/", entries.read, name="trash-read"),
 ]

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 import pytest
+from trash_app.trash.actions import restore_entries
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.bridge.state import DshState
@@ -21,7 +22,6 @@ from tests.support.samples import digests
 from trash_app.cleanup import leftovers
 from trash_app.cleanup import sweep as actions
 from trash_app.models import TrashEntry
-from trash_app.trash.actions import restore_entries
 from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries
 from trash_app.trash.put import trash_sessions

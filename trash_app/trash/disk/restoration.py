@@ -49,14 +49,14 @@ def restore(
 ) -> MoveResult:
     """Put each entry back whole, or leave it whole. Of two from one path, the newer is restored.
 
-    `trash` is where to look for the rest of a tree; see `with_rest_of_tree`.
+    `trash` is where to look for the rest of a tree; see `_with_rest_of_tree`.
     """
-    result, holders = MoveResult(), trees_by_member(trash)
+    result, holders = MoveResult(), _trees_by_member(trash)
     waiting = sorted(entries, key=_turn)
     while waiting:
         # The disk has changed since the last round, so what Bounds remembers of it is void.
         current, units, rewrites = dataclasses.replace(bounds), [], []
-        ready, waiting = _independent(waiting, partial(with_rest_of_tree, current, holders))
+        ready, waiting = _independent(waiting, partial(_with_rest_of_tree, current, holders))
         for entry in ready:
             try:
                 if entry.is_replaced:
@@ -75,7 +75,21 @@ def restore(
     return result
 
 
-def trees_by_member(entries: Iterable[DiskEntry]) -> dict[str, list[DiskEntry]]:
+def foremost(bounds: Bounds, entries: Sequence[DiskEntry], trash: Iterable[DiskEntry]) -> list[DiskEntry]:
+    """Those that `restore` tries first, each with the rest of its tree. The others can be judged only afterwards."""
+    return _independent(sorted(entries, key=_turn), partial(_with_rest_of_tree, bounds, _trees_by_member(trash)))[0]
+
+
+def obstacle(bounds: Bounds, entry: DiskEntry, known_workspace: str) -> Refusal | None:
+    try:
+        for piece in entry.pieces:
+            way_back(bounds, entry, piece, known_workspace)
+    except Refusal as refusal:
+        return refusal
+    return None
+
+
+def _trees_by_member(entries: Iterable[DiskEntry]) -> dict[str, list[DiskEntry]]:
     """The trashed trees that hold each session's folder, newest first."""
     holders = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: -entry.line_number):
@@ -85,7 +99,7 @@ def trees_by_member(entries: Iterable[DiskEntry]) -> dict[str, list[DiskEntry]]:
     return holders
 
 
-def with_rest_of_tree(bounds: Bounds, holders: Mapping[str, list[DiskEntry]], entry: DiskEntry) -> DiskEntry:
+def _with_rest_of_tree(bounds: Bounds, holders: Mapping[str, list[DiskEntry]], entry: DiskEntry) -> DiskEntry:
     """The entry, and those members of its tree that were trashed with another version of one of its sessions.
 
     Once this version is back, that other entry cannot be restored, and they would be stranded in it.

@@ -1,101 +1,117 @@
 """Restore, purge, read and reveal what is in the trash."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.translation import gettext, gettext_noop, ngettext
-from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django.utils.translation import gettext_noop, ngettext
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import any_of, session_at
-from sessions_app.lib.confirmations import Confirm
-from sessions_app.lib.refusals import ConfirmMismatch, NotFound
+from sessions_app.access import actor_of
+from sessions_app.catalog.lookup import session_at
+from sessions_app.lib.forms import InputForm, Texts
+from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash import actions, purges
-from trash_app.trash.forms import EntriesForm
-from trash_app.trash.lookup import entries_matching, find_entry
-from trash_app.trash.notices import announce
+from trash_app.trash.lookup import entries_matching, find_entry, reveal_trash
+from trash_app.trash.plans.pages import form_data, plan_page
+from trash_app.trash.plans.plan import YES, Consent, Plan
+from trash_app.trash.purges import empty_trash, purge_entries
+from trash_app.trash.restores import restore_entries
 
 
-def _chosen_ids(request: HttpRequest) -> list[str]:
-    """What a button names in its address comes before what is ticked in the form around it."""
-    named, ticked = EntriesForm(request.GET).checked(), EntriesForm(request.POST).checked()
-    if named["entry"]:
-        return list(named["entry"])
-    if named["session"]:
-        return _ids_matching(request.GET)
-    if named["holding"]:
-        directory = session_at(named["holding"]).directory
+class EntriesForm(InputForm):
+    """Rows by id, one action's group, the entry that holds a trashed session, or all that a filter matches."""
+
+    entry = Texts()
+    batch = forms.CharField()
+    holding = forms.CharField(strip=False)
+    matching = forms.CharField()
+    age = forms.CharField()
+    include_files = forms.BooleanField()
+    swap_back = forms.BooleanField()
+    include_attachments = forms.BooleanField()
+    include_copies = forms.BooleanField()
+
+
+def _chosen_ids(data: QueryDict) -> list[str]:
+    form = EntriesForm(data).checked()
+    if form["holding"]:
+        directory = session_at(form["holding"]).directory
         trees = TrashEntry.objects.filter(kind="session").only("pieces")
         return [entry.pk for entry in trees if directory in entry.destinations]
     # An empty filter matches everything.
-    if "matching" in request.POST:
-        return _ids_matching(QueryDict(ticked["matching"]))
-    return list(dict.fromkeys(ticked["entry"]))
+    if "matching" in data or form["batch"]:
+        query = data if form["batch"] else QueryDict(form["matching"])
+        return list(entries_matching(query).values_list("pk", flat=True))
+    return list(dict.fromkeys(form["entry"]))
 
 
-def _ids_matching(query: QueryDict) -> list[str]:
-    return list(entries_matching(query).values_list("pk", flat=True))
+def _is_first_look(request: HttpRequest) -> bool:
+    return request.POST.keys().isdisjoint({"fingerprint", "confirm"})
 
 
 @require_POST
 def restore(request: HttpRequest) -> HttpResponse:
-    return _restore(request, _chosen_ids(request))
+    return _restore(request, is_selection=False)
 
 
 @require_POST
 def restore_many(request: HttpRequest) -> HttpResponse:
     """An earlier version among them would undo a repair or bring back a secret, so that is asked first."""
-    require(actor_of(request), Role.OPERATOR)
-    ids = _chosen_ids(request)
-    entries = TrashEntry.objects.filter(pk__in=any_of(ids)).defer("tree").order_by("-trashed_at")
-    if earlier := [entry for entry in entries if entry.is_replaced]:
-        others = [entry for entry in entries if not entry.is_replaced]
-        return render(request, "trash/swap_back.html", {"earlier": earlier, "others": others})
-    return _restore(request, ids)
+    return _restore(request, is_selection=True)
 
 
-def _restore(request: HttpRequest, ids: list[str]) -> HttpResponse:
-    # A restore overwrites nothing, so the click is its confirmation.
-    result = actions.restore_entries(actor_of(request), settings.DSH_HOME, ids, Confirm.RESTORE_ENTRIES.of(len(ids)))
-    if count := len(result.moved):
-        announce(request, result, ngettext("Restored %(n)s item.", "Restored %(n)s items.", count) % {"n": count})
-    if not result.refused:
-        return HttpResponseClientRefresh()
-    names = TrashEntry.objects.in_bulk(result.refused)
-    failures = [(names.get(key, ""), refusal.sentence(gettext)) for key, refusal in result.refused.items()]
-    return render(request, "trash/failures.html", {"failures": failures, "done": count})
+def _restore(request: HttpRequest, is_selection: bool) -> HttpResponse:
+    form, ids = EntriesForm(data := form_data(request)).checked(), _chosen_ids(data)
+    options = {"include_files": form["include_files"], "swap_back": form["swap_back"] if is_selection else None}
+    verb = partial(restore_entries, actor_of(request), settings.DSH_HOME, ids, **options)
+
+    def act(consent: Consent) -> Plan[Any]:
+        # A restore overwrites nothing, so the click is its confirmation unless there is something to ask.
+        plan = verb(consent)
+        has_versions = is_selection and any(item.subject and item.subject.is_replaced for item in plan.going)
+        has_question = has_versions or any(offer.lines for offer in plan.offers)
+        return verb(YES) if _is_first_look(request) and plan.going and not has_question else plan
+
+    return plan_page(request, act, "trash/restore.html", _restored)
+
+
+def _restored(plan: Plan[Any]) -> str:
+    count = len(plan.result.moved) if plan.result else 0
+    return ngettext("Restored %(n)s item.", "Restored %(n)s items.", count) % {"n": count}
 
 
 @require_POST
 def purge(request: HttpRequest) -> HttpResponse:
-    actor, ids, form = actor_of(request), _chosen_ids(request), EntriesForm(request.POST).checked()
-    typed = form["confirm"] if "confirm" in request.POST else None
-    leave = form["leave"] or "holding" in request.GET
-    if typed is not None:
-        try:
-            result = purges.purge_entries(actor, settings.DSH_HOME, ids, typed.strip(), form["include_attachments"])
-        except ConfirmMismatch:
-            pass
-        else:
-            count = len(result.moved)
-            sentence = ngettext("Deleted %(n)s item permanently.", "Deleted %(n)s items permanently.", count)
-            announce(request, result, sentence % {"n": count})
-            trash_url = reverse("admin:trash_app_trashentry_changelist")
-            return HttpResponseClientRedirect(trash_url) if leave else HttpResponseClientRefresh()
-    plan = purges.preview_purge(actor, settings.DSH_HOME, ids)
-    context = {
-        "plan": plan,
-        "entries": plan.entries,
-        "include_attachments": form["include_attachments"],
-        "confirm": Confirm.PURGE_ENTRIES.of(len(plan.entries)),
-        "typed": typed,
-        "leave": leave,
-    }
-    return render(request, "trash/purge.html", context)
+    ids = _chosen_ids(data := form_data(request))
+    # The session's own page is about to go.
+    then = reverse("admin:trash_app_trashentry_changelist") if "holding" in data else ""
+    return _purge_page(request, partial(purge_entries, actor_of(request), settings.DSH_HOME, ids), then)
+
+
+@require_http_methods(["GET", "POST"])
+def empty(request: HttpRequest) -> HttpResponse:
+    # The whole trash only if no age was sent: an empty one is a mistake.
+    age = EntriesForm(data).checked()["age"] if "age" in (data := form_data(request)) else None
+    return _purge_page(request, partial(empty_trash, actor_of(request), settings.DSH_HOME, age), age=age)
+
+
+def _purge_page(request: HttpRequest, verb: Callable[..., Plan[Any]], then: str = "", **context: Any) -> HttpResponse:
+    form = EntriesForm(form_data(request)).checked()
+    include_copies = form["include_copies"] or _is_first_look(request)
+    act = partial(verb, include_attachments=form["include_attachments"], include_copies=include_copies)
+    return plan_page(request, act, "trash/purge.html", _purged, then, **context)
+
+
+def _purged(plan: Plan[Any]) -> str:
+    count = len(plan.result.moved) if plan.result else 0
+    return ngettext("Deleted %(n)s item permanently.", "Deleted %(n)s items permanently.", count) % {"n": count}
 
 
 @require_GET
@@ -109,5 +125,5 @@ def read(request: HttpRequest, entry_id: str) -> HttpResponse:
 @require_POST
 def reveal(request: HttpRequest) -> HttpResponse:
     entry_ids = EntriesForm(request.GET).checked()["entry"]
-    actions.reveal_trash(actor_of(request), settings.DSH_HOME, entry_ids[0] if entry_ids else None)
+    reveal_trash(actor_of(request), settings.DSH_HOME, entry_ids[0] if entry_ids else None)
     return HttpResponse(status=204)
