@@ -240,7 +240,7 @@ def page_requests(world):
         post("session-reveal").asking(path=world.created),
         post("trash-reveal").asking(entry=entry),
         change("trash-purge", entry=entry, confirm="PURGE 1 ITEMS"),
-        change("emptying-run", confirm="PURGE 1 ITEMS").after(get("emptying")),
+        change("emptying", confirm="PURGE 1 ITEMS").after(get("emptying")),
         change("import-backup", file=world.backup.read_bytes(), confirm="IMPORT 1 SESSIONS"),
         post("delete-old-databases"),
         change("index", **one).at(action="exclude"),

@@ -3,19 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require_confirmation
 from sessions_app.dsh.home.layout import Home
-from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
-from trash_app.models import TrashEntry
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.purge_plans import PurgePlan, plan_purge
-from trash_app.trash.purges import purge_planned
 from trash_app.trash.put import trash_planned
 from trash_app.trash.trees import SessionPlan, plan_sessions
 
@@ -110,58 +105,3 @@ def _reason_to_spare(candidate: Candidate, plan: SessionPlan | None) -> Refusal 
     if candidate.session.shares_id or (plan and plan.covered_by):
         return NotDeletable(gettext_noop("Another session has the same id. The doctor shows where."))
     return plan.refusal if plan else None
-
-
-@dataclass
-class Emptying:
-    plan: PurgePlan
-    result: MoveResult | None = None  # None for a dry run
-
-    @property
-    def refused(self) -> dict[str, Refusal]:
-        """What was planned and failed, by entry id."""
-        return self.result.refused if self.result else {}
-
-    @property
-    def entries(self) -> list[TrashEntry]:
-        return self.plan.erasable
-
-    @property
-    def going(self) -> list[TrashEntry]:
-        return [entry for entry in self.entries if entry.pk not in self.refused]
-
-    @property
-    def size(self) -> int:
-        return sum(entry.size for entry in self.going)
-
-    @property
-    def confirmation(self) -> str:
-        return Confirm.PURGE_ENTRIES.of(len(self.entries))
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint_of(entry.pk for entry in self.entries)
-
-
-def empty_trash(
-    actor: Actor,
-    home: Home,
-    older_than: str | None,
-    confirm: str | None = None,
-    fingerprint: str | None = None,
-    include_attachments: bool = False,
-) -> Emptying:
-    """Erase what has been in the trash for longer than `older_than`, or with None all of it."""
-    role = Role.VIEWER if confirm is None else Role.ADMIN
-    with changing(actor, role, home, dry_run=confirm is None, needs_logs=False) as change:
-        entries = TrashEntry.objects.order_by("trashed_at", "pk")
-        if older_than is not None:
-            entries = entries.filter(trashed_at__lt=timezone.now() - parse_age(older_than))
-        emptying = Emptying(plan_purge(home, entries))
-        if confirm is None:
-            return emptying
-        require_unchanged(fingerprint, emptying.fingerprint)
-        require_confirmation(confirm, emptying.confirmation)
-        entry_ids = [entry.pk for entry in emptying.entries]
-        emptying.result = purge_planned(change, entry_ids, include_attachments) if entry_ids else MoveResult()
-    return emptying

@@ -5,10 +5,9 @@ from pydantic import ConfigDict, Field
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.interface.api import ContractRouter, Fields
-from trash_app.trash.api import WithAttachments
 
-from .actions import clean_up, empty_trash
-from .payloads import CleanupReply, EmptyingReply, LeftoversReply, cleanup_reply, emptying_reply, leftovers_reply
+from .actions import clean_up
+from .payloads import CleanupReply, LeftoversReply, cleanup_reply, leftovers_reply
 from .rules import Rules
 from .sweep import sweep_leftovers
 
@@ -46,23 +45,3 @@ def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupRepl
 def clean_up_leftovers(request: HttpRequest, body: Previewed) -> LeftoversReply:
     """Move older log generations, attachments that nothing names, orphaned cache records and caches to the trash."""
     return leftovers_reply(sweep_leftovers(actor_of(request), settings.DSH_HOME, body.confirm, body.fingerprint))
-
-
-class WholeTrashRequest(Previewed, WithAttachments):
-    pass
-
-
-class EmptyingRequest(WholeTrashRequest):
-    older_than: str = Field(examples=["30d"])
-
-
-@router.post("/cleanup/empty-trash", response=EmptyingReply)
-def empty_old_trash(request: HttpRequest, body: EmptyingRequest) -> EmptyingReply:
-    """Erase for good what has been in the trash for longer than `olderThan`."""
-    return emptying_reply(empty_trash(actor_of(request), settings.DSH_HOME, **body.model_dump()))
-
-
-@router.post("/trash/empty", response=EmptyingReply)
-def empty_whole_trash(request: HttpRequest, body: WholeTrashRequest) -> EmptyingReply:
-    """Erase for good all that is in the trash, however many entries that is."""
-    return emptying_reply(empty_trash(actor_of(request), settings.DSH_HOME, None, **body.model_dump()))

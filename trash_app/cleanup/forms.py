@@ -33,17 +33,5 @@ class TicksForm(InputForm):
         return sorted({*sent["keep"], *sent["shown"]} - set(sent["ticked"]))
 
 
-class AgeForm(InputForm):
-    age = forms.CharField()
-
-    def older_than(self) -> str | None:
-        """None, for the whole trash, only if no age was sent: an empty one is a mistake."""
-        return self.checked()["age"] if "age" in self.data else None
-
-
 class PreviewedForm(ConfirmedForm):
     fingerprint = forms.CharField()
-
-
-class EmptyingForm(PreviewedForm):
-    include_attachments = forms.BooleanField()

@@ -8,10 +8,9 @@ from typing_extensions import TypedDict
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
 from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.payloads import AttachmentPayload, purge_preview
 from trash_app.trash.plans.replies import Aftermath, aftermath
 
-from .actions import Cleanup, Emptying
+from .actions import Cleanup
 from .sweep import Sweep
 
 
@@ -30,11 +29,6 @@ class SessionRow(Row):
     childSessionCount: int
 
 
-class EntryRow(Row):
-    id: str
-    trashedAt: str
-
-
 class Summary(TypedDict):
     dryRun: bool
     confirm: str
@@ -48,13 +42,6 @@ class CleanupReply(Summary, Aftermath):
     entryIds: list[str]
 
 
-class EmptyingReply(Summary):
-    entries: list[EntryRow]
-    keptForks: list[str]
-    attachments: list[AttachmentPayload]
-    purgedAttachments: list[str]
-
-
 def row_of(session_id: str, title: str, size: int, refusal: Refusal | None, dry_run: bool) -> Row:
     return {
         "sessionId": session_id,
@@ -66,7 +53,7 @@ def row_of(session_id: str, title: str, size: int, refusal: Refusal | None, dry_
     }
 
 
-def summary_of(step: Cleanup | Emptying | Sweep, dry_run: bool) -> Summary:
+def summary_of(step: Cleanup | Sweep, dry_run: bool) -> Summary:
     return Summary(
         dryRun=dry_run, confirm=step.confirmation, fingerprint=step.fingerprint, count=len(step.going), bytes=step.size
     )
@@ -89,25 +76,6 @@ def cleanup_reply(cleanup: Cleanup) -> CleanupReply:
         "sessions": rows,
         "entryIds": result.entry_ids if result else [],
         **aftermath(result or MoveResult()),
-    }
-
-
-def emptying_reply(emptying: Emptying) -> EmptyingReply:
-    dry_run, refused = emptying.result is None, emptying.plan.needed | emptying.refused
-    preview = purge_preview(emptying.plan)
-    return {
-        **summary_of(emptying, dry_run),
-        "entries": [
-            {
-                **row_of(entry.session_id, str(entry), entry.size, refused.get(entry.pk), dry_run),
-                "id": entry.pk,
-                "trashedAt": iso(entry.trashed_at),
-            }
-            for entry in emptying.plan.entries
-        ],
-        "keptForks": preview["keptForks"],
-        "attachments": preview["attachments"],
-        "purgedAttachments": emptying.result.erased_attachments if emptying.result else [],
     }
 
 

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.workspaces import folder_choices
@@ -19,10 +19,10 @@ from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash.notices import announce, announce_with_undo
+from trash_app.trash.notices import announce_with_undo
 
-from .actions import Choice, clean_up, empty_trash
-from .forms import AgeForm, EmptyingForm, PreviewedForm, RulesForm, TicksForm
+from .actions import Choice, clean_up
+from .forms import PreviewedForm, RulesForm, TicksForm
 from .leftovers import LeftoverKind
 from .rules import all_candidates, matching
 from .sweep import Sweep, sweep_leftovers
@@ -101,24 +101,6 @@ def run(request: HttpRequest) -> HttpResponse:
         )
     request.session[_SKIPPED_KEY] = {choice.candidate.session.pk: _reason(choice) for choice in cleanup.skipped}
     return HttpResponseClientRedirect(reverse("cleanup"))
-
-
-@require_GET
-def preview_emptying(request: HttpRequest) -> HttpResponse:
-    emptying = empty_trash(actor_of(request), settings.DSH_HOME, AgeForm(request.GET).older_than())
-    return render(request, "cleanup/emptying_dialog.html", {"emptying": emptying})
-
-
-@require_POST
-def run_emptying(request: HttpRequest) -> HttpResponse:
-    previewed = EmptyingForm(request.POST).checked()
-    emptying = empty_trash(actor_of(request), settings.DSH_HOME, AgeForm(request.GET).older_than(), **previewed)
-    if emptying.result and emptying.going:
-        figures = {"count": len(emptying.going), "size": size(emptying.size)}
-        announce(request, emptying.result, gettext("Entries deleted permanently: %(count)s (%(size)s).") % figures)
-    for sentence in {refusal.sentence(gettext) for refusal in emptying.refused.values()}:
-        messages.error(request, sentence)
-    return HttpResponseClientRefresh()
 
 
 @require_GET

@@ -11,6 +11,7 @@ from django.utils.translation import gettext, gettext_noop, ngettext
 from sessions_app.access import Actor, Role
 from sessions_app.catalog.copies import DUPLICATE, FOLDER, HAND_COPY, OLDER_LOG, RECORD, Copy, copies_of
 from sessions_app.catalog.lookup import any_of, find_sessions
+from sessions_app.dsh.home.attachments import stored_digest
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
@@ -115,9 +116,7 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     chosen = {row.pk for row in rows}
     found = copies_of(home, {member for row in rows for member in row.members})
     others = [copy for copy in found if copy.entry_id not in chosen and copy.place not in _UNNAMED]
-    plan.copies = list({(copy.entry_id or copy.path, copy.session_id): copy for copy in reversed(others)}.values())[
-        ::-1
-    ]
+    plan.copies = others
     holders = list(TrashEntry.objects.filter(pk__in=any_of(copy.entry_id for copy in others)).defer("tree"))
     spare = _spare_holders(home, holders, others, chosen)
     label = gettext("Also erase the earlier versions and older logs that hold the same conversation")

@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 
 import pytest
-from trash_app.trash.actions import restore_entries
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.bridge.state import DshState
@@ -25,6 +24,7 @@ from trash_app.models import TrashEntry
 from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries
 from trash_app.trash.put import trash_sessions
+from trash_app.trash.restores import restore_entries
 
 pytestmark = pytest.mark.usefixtures("stopped_dsh")
 
@@ -180,7 +180,7 @@ def test_an_attachment_in_the_trash_is_checked_again_before_a_purge(home, projec
     else:
         current.write_bytes(current.read_bytes()[:-9])
     assert list(api.post("/trash/preview-purge", ids=[entry])["refused"]) == [entry]
-    assert "cannot be erased" in pages.post(f"/admin/trash/purge/?entry={entry}").text
+    assert 'name="confirm"' not in pages.post(f"/admin/trash/purge/?entry={entry}").text
     assert api.refused("POST", "/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}")
     assert api.post("/trash/empty", confirm="PURGE 1 ITEMS")["count"] == 1
     api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
@@ -215,7 +215,7 @@ def test_the_purge_command_offers_attachments(home, project, api, run):
     image, block = store_image(home)
     Log("a", project).prompt("see", block).save(home)
     entry = trash(api, "a")
-    assert f"Nothing else names the attachment {image}" in run("trash", "purge", entry).stderr
+    assert f"Stays\t{image}" in run("trash", "purge", entry).stdout
     run("trash", "purge", entry, "--include-attachments", "--confirm", f"PURGE {entry}")
     assert not image.exists()
 
@@ -240,7 +240,7 @@ def test_a_fault_at_any_step_of_a_sweep_loses_nothing(home, admin, current, faul
         trial.run(lambda: actions.sweep_leftovers(admin, home, "DELETE 2 LEFTOVERS").result)
         sync()
         if ids := list(TrashEntry.objects.values_list("pk", flat=True)):
-            restore_entries(admin, home, ids, f"RESTORE {len(ids)} ITEMS").or_raise()
+            restore_entries(admin, home, ids, YES).result.or_raise()
         assert files_of_dsh(home) == before, trial.steps
 
 
@@ -251,11 +251,11 @@ def test_a_kill_at_any_step_of_a_purge_leaves_no_log_without_its_image(home, pro
         Log("a", project).prompt("see", block).save(home)
         trash_sessions(admin, home, ["a"], YES)
         entry = TrashEntry.objects.get().pk
-        trial.run(lambda: purge_entries(admin, home, [entry], "PURGE 1 ITEMS", include_attachments=True))  # noqa: B023
+        trial.run(lambda: purge_entries(admin, home, [entry], YES, include_attachments=True))  # noqa: B023
         sync()
         assert image.exists() or not TrashEntry.objects.filter(kind="session").exists(), trial.steps
         if ids := list(TrashEntry.objects.values_list("pk", flat=True)):
-            purge_entries(admin, home, ids, f"PURGE {len(ids)} ITEMS")
+            purge_entries(admin, home, ids, YES)
     assert not image.exists()
 
 

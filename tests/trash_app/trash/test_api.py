@@ -15,7 +15,7 @@ from tests.support.needs import need_links
 from tests.support.registry import save_registry
 from tests.support.samples import SAMPLE_NAMES, digests
 from trash_app.models import AuditRow, TrashEntry, TrashState
-from trash_app.trash import actions
+from trash_app.trash import lookup
 from trash_app.trash.disk.layout import destination_for
 
 
@@ -316,7 +316,7 @@ def test_a_session_that_the_plugin_trashed_and_archived_comes_back_unarchived(ap
 
 def test_reveal_opens_only_the_trash_and_its_entries(api, family, home, monkeypatch):
     opened = []
-    monkeypatch.setattr(actions, "reveal", lambda actor, path: opened.append(path))
+    monkeypatch.setattr(lookup, "reveal", lambda actor, path: opened.append(path))
     reply = trash(api, "fork")
     api.post("/trash/reveal")
     api.post("/trash/reveal-entry", id=reply["entryIds"][0])

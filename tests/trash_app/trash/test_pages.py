@@ -38,13 +38,15 @@ def test_a_trashed_transcript_is_readable_after_a_rebuild_and_restores_from_its_
     page = pages.get(reverse("trash-read", args=[entry]), follow=True)
     assert "Twelve zebracorns" in page.text
     assert "Helper" in page.text
-    pages.post(f"{reverse('trash-restore')}?holding={page.context['session'].url_key}")
+    address = f"{reverse('trash-restore')}?holding={page.context['session'].url_key}"
+    assert "Also restore 2 files" in pages.post(address).text
+    pages.post(address, {"confirm": "RESTORE 1 ITEMS"})
     assert (Session.objects.count(), set(TrashEntry.objects.values_list("kind", flat=True))) == (4, {"file"})
 
 
 def test_restore_all_takes_only_what_the_filter_shows(pages, family, admin):
     trash(admin, "root", "fork")
-    pages.post(f"{reverse('trash-restore-many')}?session=root&kind=file")
+    pages.post(f"{reverse('trash-restore-many')}?batch={TrashEntry.objects.first().batch}&kind=file")
     assert sorted(TrashEntry.objects.values_list("name", flat=True)) == ["fork", "root"]
 
 

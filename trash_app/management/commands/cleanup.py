@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -17,6 +18,9 @@ from trash_app.cleanup.sweep import sweep_leftovers
 from trash_app.cleanup.terminal import CleanupCommand
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.notices import remarks
+from trash_app.trash.payloads import emptied
+from trash_app.trash.purges import empty_trash
+from trash_app.trash.terminal import add_purge_options
 
 
 class Command(CleanupCommand):
@@ -36,10 +40,8 @@ class Command(CleanupCommand):
         parser.add_argument("--keep", metavar="ID", action="append", default=[], help="leave this one; can be repeated")
         parser.add_argument("--leftovers", action="store_true", help="instead, trash files that no session needs")
         parser.add_argument("--empty-trash", metavar="AGE", help="instead, erase what has been in the trash this long")
-        self.add_attachments_option(parser, "with --empty-trash")
-        parser.add_argument("--confirm", metavar="TEXT", help="the string that the plan prints")
-        parser.add_argument("--fingerprint", help="from a --json plan; refuses if its list has changed")
-        parser.add_argument("--json", action="store_true", help="print the API's reply")
+        add_purge_options(parser, "with --empty-trash")
+        super().add_arguments(parser)
 
     def handle(self, confirm: str | None, fingerprint: str | None, json: bool, **options: Any) -> None:
         rules, age = Rules(**{field.name: options[field.name] for field in fields(Rules)}), options["empty_trash"]
@@ -49,7 +51,9 @@ class Command(CleanupCommand):
             raise Refusal(gettext_noop("Leftovers are a separate step. Give --leftovers alone."))
         first_sync_in_terminal()
         if age is not None:
-            self.empty(age, confirm, fingerprint, json, options["include_attachments"])
+            extras = {name: options[name] for name in ("include_attachments", "include_copies")}
+            empty = partial(empty_trash, local_actor(), settings.DSH_HOME, age, **extras)
+            self.run_verb(empty, options | {"confirm": confirm, "fingerprint": fingerprint, "json": json}, emptied)
             return
         if options["leftovers"]:
             sweep = sweep_leftovers(local_actor(), settings.DSH_HOME, confirm, fingerprint)
