@@ -1,6 +1,5 @@
 import base64
 from collections.abc import Iterator
-from html import escape
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
@@ -10,11 +9,11 @@ from sessions_app.lib.text import printable_bytes
 from sessions_app.models import Session
 from sessions_app.transcript.images import attached_image
 from sessions_app.transcript.items import Item
+from sessions_app.transcript.pages import every_item
 from sessions_app.transcript.rendering import Setting, document_html, runs_html
 from sessions_app.transcript.runs import runs_of
 
 from .facts import facts, title_of
-from .long_texts import transcript
 
 _STYLESHEETS = ("dshadmin/theme.css", "transcript/transcript.css")
 # Stands for the messages, which are written a portion at a time.
@@ -27,7 +26,7 @@ def write(session: Session, raw: bool) -> Iterator[bytes]:
     heading = {"title": title_of(session, raw), "facts": facts(session, raw), "styles": mark_safe(styles)}
     opening, closing = document_html(**heading, messages=mark_safe(_MESSAGES)).lstrip().split(_MESSAGES)
     yield printable_bytes(opening)
-    yield from transcript(session, raw, _html, lambda item: map(escape, item.pieces()))
+    yield from (printable_bytes(_html(items)) for items in every_item(session, raw))
     yield closing.encode()
 
 

@@ -9,9 +9,11 @@ from typing import Any
 import msgspec
 from django.utils.translation import gettext_noop
 
+from sessions_app.dsh.fold.reader import decoded_events
 from sessions_app.dsh.log.events import parse
 from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import Branch, branches
+from sessions_app.dsh.log.streams import without_streaming
 from sessions_app.dsh.secrets.credentials import EventMask
 from sessions_app.lib.refusals import Unreadable, cannot_read
 from sessions_app.lib.text import escape_controls, has_controls, in_pieces, json_text
@@ -19,7 +21,6 @@ from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.mirror.mask import secrets_for
 from sessions_app.models import Session
 
-from .masked_events import masked_events
 from .spool import spooled, write_within_limit
 
 _BATCH_BYTES = 2**16
@@ -49,7 +50,7 @@ def write(session: Session, raw: bool) -> Iterator[bytes]:
 def _masked(session: Session, known: dict[str, str]) -> Iterator[bytes]:
     """The log holds more than the mirror, and may have grown. If it gives away another value, it is masked afresh."""
     mask = EventMask(secrets_for(known, session.cwd))
-    with spooled(partial(write_within_limit, _fields(session, partial(masked_events, mask=mask)))) as draft:
+    with spooled(partial(write_within_limit, _fields(session, partial(_masked_events, mask=mask)))) as draft:
         if mask.found.keys() <= known.keys():
             yield from iter(partial(draft.read, 4 * _BATCH_BYTES), b"")
             yield b',"maskedCredentials":%d}\n' % mask.kinds.total()
@@ -95,6 +96,10 @@ def _read_type(line: bytes) -> _Typed | None:
 def _raw_events(lines: Iterable[bytes]) -> Iterator[Pieces]:
     for line in map(bytes.strip, filter(_read_type, lines)):
         yield map(str.encode, in_pieces(line)) if len(line) > _BATCH_BYTES else [line]
+
+
+def _masked_events(lines: Iterable[bytes], mask: EventMask) -> Iterator[Pieces]:
+    return ([msgspec.json.encode(mask(event))] for event in without_streaming(decoded_events(lines)))
 
 
 def _array(events: Iterable[Pieces]) -> Iterator[bytes]:

@@ -12,9 +12,9 @@ from sessions_app.models import Session
 from sessions_app.transcript.cards import Card, Plan, Todos
 from sessions_app.transcript.items import Item, with_withdrawal
 from sessions_app.transcript.markup import is_too_intricate
+from sessions_app.transcript.pages import every_item
 
 from .facts import facts, title_of
-from .long_texts import STAND_IN, transcript
 
 _PERMISSIVE = MarkdownIt("commonmark")
 _ACTIVE = {"html_block", "html_inline", "image"}
@@ -25,11 +25,9 @@ _NOT_IN_A_PLAIN_LINE = re.compile(r"[\\`*_\[<&~$|]|[^\S ]|  ")
 def write(session: Session, raw: bool) -> Iterator[bytes]:
     yield printable_bytes("".join(f"{block}\n\n" for block in _heading(session, raw)))
     labels = _Labels()
-
-    def show(items: list[Item]) -> str:
-        return "".join([f"{block}\n\n" for item in items for block in with_withdrawal(item, _blocks(item, labels))])
-
-    yield from transcript(session, raw, show, _long_block)
+    for items in every_item(session, raw):
+        blocks = [block for item in items for block in with_withdrawal(item, _blocks(item, labels))]
+        yield printable_bytes("".join(f"{block}\n\n" for block in blocks))
 
 
 class _Labels:
@@ -52,22 +50,9 @@ def _inline(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
-def _fence_for(text: bytes) -> str:
-    return "`" * max((len(run[0]) + 1 for run in re.finditer(b"````*", text)), default=3)
-
-
 def _fenced(text: str, language: str = "") -> str:
-    if text == STAND_IN:
-        return text  # `_long_block` brings its own fence
-    fence = _fence_for(text.encode()) if "`" in text else "```"
+    fence = "`" * max((len(run[0]) + 1 for run in re.finditer("````*", text)), default=3)
     return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
-
-
-def _long_block(item: Item) -> Iterator[str]:
-    fence = _fence_for(item.long_text)
-    yield f"{fence}\n"
-    yield from item.pieces()
-    yield fence if item.long_text.endswith(b"\n") else f"\n{fence}"
 
 
 def _prose(text: str) -> str:

@@ -11,8 +11,7 @@ from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, ResultParts, arguments
 from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.dsh.fold.tools import SHELLS, call_headline
 from sessions_app.dsh.home.layout import escape
-from sessions_app.dsh.log.long_texts import LONG_BYTES
-from sessions_app.lib.text import in_pieces, json_text
+from sessions_app.lib.text import json_text
 from sessions_app.models import Session
 
 from .cards import CARD_TOOLS, Card, Outcome, card_of
@@ -51,7 +50,8 @@ _CAVEATS = {
 }
 _TOOL_KINDS = frozenset({Kind.TOOL_CALL, Kind.TOOL_RESULT})
 _HEADLINE_LENGTH = 160
-# Of a text that is longer than LONG_BYTES, only this much is decoded, which is more than a page shows.
+# A longer message is not formatted or compared, and a page decodes only its start, which is more than it shows.
+LONG_BYTES = 2 * 2**20
 _START_BYTES = 2**16
 
 
@@ -63,9 +63,7 @@ def readable(text: str) -> str:
 class Item:
     limit: int | None = None  # how many characters of each part to show
     result: "Item | None" = None
-    # An export sets these: its images as data addresses, and what to show in place of a long text.
-    embedded: tuple[tuple[str, str], ...] = ()
-    stand_in = ""
+    embedded: tuple[tuple[str, str], ...] = ()  # in an export, its images as data addresses
 
     def __init__(self, session: Session, message: Entry, data: bytes, uncut: bool = False) -> None:
         self.session, self.message = session, message
@@ -73,16 +71,15 @@ class Item:
         self.inherited = self.position <= session.inherited_count
         self.is_tool = self.kind in _TOOL_KINDS
         self.is_long = len(data) > LONG_BYTES and not uncut
-        self.text = data[:_START_BYTES].decode(errors="ignore") if self.is_long else data.decode()
-        self.long_text = data if self.is_long else b""
+        self._data = data
+
+    @cached_property
+    def text(self) -> str:
+        return self._data.decode(errors="ignore")
 
     def cut(self, limit: int) -> None:
         """A page may hold many long messages, and needs only the start of each."""
-        self.limit, self.long_text = limit, b""
-
-    def pieces(self) -> Iterator[str]:
-        """The whole of a long message, as plain text."""
-        return map(readable, in_pieces(self.long_text))
+        self.limit, self._data = limit, self._data[:_START_BYTES] if self.is_long else self._data
 
     @property
     def has_long_part(self) -> bool:
@@ -118,12 +115,12 @@ class Item:
 
     @property
     def shown(self) -> str:
-        return self.stand_in or self.text[: self.limit]
+        return self.text[: self.limit]
 
     @property
     def is_markdown(self) -> bool:
         """As in DSH, only what a model wrote for people is."""
-        return self.kind in (Kind.REPLY, Kind.COMPACTION) and not self.stand_in
+        return self.kind in (Kind.REPLY, Kind.COMPACTION) and not (self.is_long and self.limit is None)
 
     @property
     def html(self) -> SafeString:
@@ -180,7 +177,7 @@ class Item:
 
     @property
     def output(self) -> str:
-        return self.stand_in or self.parts.body[: self.limit]
+        return self.parts.body[: self.limit]
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -210,8 +207,6 @@ class Item:
     @property
     def arguments(self) -> list[tuple[str, str]]:
         """The fields that the diff does not show, each with its label."""
-        if self.stand_in and self.kind == Kind.TOOL_CALL:
-            return [("", self.stand_in)]
         labels = {"command": "$"} if self.message.name in SHELLS else {}
         return [(labels.get(name, name), value[: self.limit]) for name, value in self._other_arguments.items()]
 

@@ -9,11 +9,10 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.fold.harvest import Kind
-from sessions_app.dsh.log.long_texts import LONG_BYTES
 from sessions_app.lib.refusals import NotFound, Unreadable
 from sessions_app.models import Message, Session
 
-from .items import Item, pair
+from .items import LONG_BYTES, Item, pair
 from .runs import Run, runs_of
 from .stored import entries
 

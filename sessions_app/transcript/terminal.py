@@ -27,35 +27,23 @@ def conversation(session: Session, in_full: bool) -> Iterator[str]:
 def _lines(item: Item, in_full: bool) -> Iterator[str]:
     if item.speaker:
         yield "\n── " + " · ".join([item.speaker, when(item.message.time), *item.caveats])
-        yield from _text(item)
+        yield _indented(readable(item.text))
     elif item.card:
         yield from _card_lines(item.card)
     elif item.is_tool:
         has_failed = item.outcome and item.outcome.message.failed
         yield _step(item.message.name, item.headline, f"({gettext('Failed')})" if has_failed else "")
         if in_full:
-            yield from _source(item)
+            yield _indented(item.source)
     elif item.kind in (Kind.REASONING, Kind.CONTEXT):
         if in_full:
             yield _step(gettext("Reasoning") if item.kind == Kind.REASONING else gettext("Injected context"))
-            yield from _text(item)
+            yield _indented(readable(item.text))
     else:
         labels: dict[str, str] = {Kind.UPLOAD: gettext("Attachments"), Kind.SUBAGENT: gettext("Subagent")}
         yield _step(labels.get(item.kind) or item.notice, item.detail.get("child") or item.detail.get("tool", ""))
         if item.text:
-            yield from _source(item)
-
-
-def _text(item: Item) -> Iterator[str]:
-    return map(_indented, item.pieces() if item.long_text else [readable(item.text)])
-
-
-def _source(item: Item) -> Iterator[str]:
-    if not item.has_long_part:
-        yield _indented(item.source)
-        return
-    for part in filter(None, (item, item.result)):
-        yield from _text(part)
+            yield _indented(item.source)
 
 
 def _card_lines(card: Card) -> Iterator[str]:

@@ -4,7 +4,7 @@ import copy
 import os
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -258,7 +258,11 @@ def _header_problems(log: LogFile, summary: Summary) -> list[Problem]:
 
 def raw_events(path: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
     """Every readable line of a log, header included, with its decoded object. Raises OSError."""
-    for line in whole_lines(path):
+    return decoded_events(whole_lines(path))
+
+
+def decoded_events(lines: Iterable[bytes]) -> Iterator[tuple[bytes, dict[str, Any]]]:
+    for line in lines:
         try:
             event = events.parse(line)
         except ValueError:

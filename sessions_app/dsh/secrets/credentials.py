@@ -1,24 +1,20 @@
 """The credentials in a log's raw events, including those parts that no transcript shows."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
 from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, labelled
 from sessions_app.dsh.fold.reader import raw_events
 from sessions_app.dsh.log.events import parse_arguments
-from sessions_app.dsh.log.long_texts import LongText
 from sessions_app.dsh.log.streams import Event, without_streaming
 from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values_in
-from sessions_app.lib.masking.rules import Finding
-from sessions_app.lib.text import is_inside_character
 
 from .documents import DocumentRewriter
 
 # DSH cuts these short, perhaps in the middle of a credential.
 _CUT_SHORT = ("title", "label")
-_PIECE_BYTES = 2**18
 
 
 def credentials_in_log(path: str) -> dict[str, str]:
@@ -38,14 +34,11 @@ class EventMask(DocumentRewriter):
         self.kinds: Counter[str] = Counter()
         self.found: dict[str, str] = {}
 
-    def __call__(self, event: Event, long_texts: Sequence[LongText] = ()) -> Event:
-        """For an event from `without_streaming`. The texts that were set aside from it are left to `pieces_of`."""
+    def __call__(self, event: Event) -> Event:
+        """For an event from `without_streaming`."""
         data = event["data"] if isinstance(event.get("data"), dict) else {}
         own_text = _as_text(event)
-        holds_secrets = self._holds_secrets(own_text, find(own_text))
-        for text in long_texts:
-            holds_secrets |= self._holds_secrets(text.prepared, text.findings)
-        if holds_secrets:
+        if self._holds_secrets(own_text):
             # `meta` repeats the text, a file line by line, where a value has lost its context.
             data.pop("meta", None)
         elif data.keys().isdisjoint(_CUT_SHORT):
@@ -55,28 +48,8 @@ class EventMask(DocumentRewriter):
         except RecursionError:
             return {"type": event.get("type"), "seq": event.get("seq"), "omitted": "nested too deeply to mask"}
 
-    def pieces_of(self, text: LongText) -> Iterator[str]:
-        """Credentials are looked for in the whole text, and it is cut only between them."""
-        data, start = text.prepared, 0
-        findings = deque(text.findings)
-        known = [value.encode() for value in self.secrets.present_in(data)] if self.secrets.values else []
-        if not (findings or known):
-            yield from text.pieces()
-            return
-        while start < len(data):
-            end, inside = _cut_after(data, start + _PIECE_BYTES, known), []
-            while findings and findings[0].start < end:
-                finding = findings.popleft()
-                inside.append(finding._replace(start=finding.start - start, end=finding.end - start))
-                if finding.end > end:
-                    end = _cut_after(data, finding.end, known)
-            masked = self.secrets.apply(data[start:end], inside)
-            self.kinds.update(masked.kinds if masked else ())
-            yield masked.text if masked else data[start:end].decode()
-            start = end
-
-    def _holds_secrets(self, text: bytes, findings: list[Finding]) -> bool:
-        if findings:
+    def _holds_secrets(self, text: bytes) -> bool:
+        if findings := find(text):
             self.found |= values_in(text, findings)
         return bool(findings or (self.secrets.values and self.secrets.present_in(text)))
 
@@ -97,17 +70,6 @@ class EventMask(DocumentRewriter):
             return text
         self.kinds += masked.kinds
         return masked.text
-
-
-def _cut_after(data: bytes, position: int, values: list[bytes]) -> int:
-    """The first place from `position` on that is inside neither a character nor one of the values."""
-
-    def is_inside(value: bytes) -> bool:
-        return value in data[max(0, position - len(value) + 1) : position + len(value) - 1]
-
-    while position < len(data) and (is_inside_character(data, position) or any(map(is_inside, values))):
-        position += 1
-    return position
 
 
 def _arguments(value: Any) -> dict[str, Any]:
