@@ -65,7 +65,7 @@ def strings_in(value):
 def through_a_session(case):
     """All that a reader is shown of it: unmasked, and masked."""
     with TemporaryDirectory() as folder:
-        path = log_of(case).save(Home(Path(folder)))
+        path = log_of(case).save(Home.at(Path(folder)))
         [batch], _ = read_jobs([Job(1, current_log(str(path.parent)), folder)])
         secrets = Secrets(json.loads(batch.session["secrets"] or "{}"))
         events, exported = (list(without_streaming(raw_events(str(path)))) for _ in range(2))

@@ -4,7 +4,7 @@ import re
 
 from .names import CJK_NAME, Name, judge_name, kind_named_by
 from .rules import PASSWORD, compiled, decoded
-from .values import Look, could_be_ordinary, is_code, is_password_like, is_random, judge_value
+from .values import Look, could_be_ordinary, is_code, is_password_like, is_random, is_sentence, judge_value
 
 _LAST_BYTES = 1200
 # A longer text is about something else.
@@ -17,6 +17,7 @@ _REQUEST = (
     r"[?？]|(?i:\b(?:please|provide|enter|type|paste|send|share|give|tell|need|supply|let me know|reply with)\b)"
     r"|请|告诉|提供|输入|发给|给我|发我|需要|多少|什么|[:：] *$"
 )
+_PASSPHRASE = "passphrase"  # a password that may be several words
 _WORD = re.compile(r"[!#-&(-_a-~]+")
 _FILLER = re.compile(r"(?i)(?:it|s|its|is|that|sure|ok|okay|yes|use|try|here|you|go|the|one|please|thanks|now)\W*|\W+")
 
@@ -26,12 +27,18 @@ def kind_asked_for(question: bytes) -> str:
     ending = question[-_LAST_BYTES:]
     if not (names := compiled(_NAME).findall(ending)) or not compiled(_REQUEST).search(ending):
         return ""
+    if b"phrase" in names[-1].lower():
+        return _PASSPHRASE
     kinds = [PASSWORD if judge_name(name) is Name.SECRET else kind_named_by(name) for name in map(decoded, names)]
     return PASSWORD if PASSWORD in kinds else kinds[-1]
 
 
 def values_in_answer(answer: str, kind: str) -> dict[str, str]:
     """An answer of one word is taken at its word. Among other words, a value must stand out."""
+    if kind == _PASSPHRASE:
+        kind, answer = PASSWORD, answer.strip()
+        if re.fullmatch(r"[a-z]+(?: [a-z]+){2,}", answer) and not is_sentence(answer):
+            return {answer: kind}
     words = [word.rstrip(".,;:") for word in _WORD.findall(answer) if not _FILLER.fullmatch(word)]
     is_alone = len(words) == 1 and (answer.isascii() or len(answer) < len(words[0]) + 8)
     return {word: kind for word in words if not could_be_ordinary(word) and _fits(word, kind, is_alone)}

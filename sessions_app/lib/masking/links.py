@@ -107,7 +107,8 @@ def _tabled(site: Site) -> Context | None:
 
 
 def _enclosed(site: Site) -> Context | None:
-    return Context.LITERAL if site.after.lstrip().startswith(("</", "]]>")) else None
+    is_closed = site.after.lstrip().startswith(("</", "]]>"))
+    return Context.LITERAL if is_closed and not re.match(r"<\w+[ >]", site.value) else None
 
 
 def _passed(site: Site) -> Context | None:
@@ -142,6 +143,13 @@ def _below(site: Site) -> Context | None:
     return Context.NEARBY if site.ends_statement and not is_next_setting else None
 
 
+def _continued(site: Site) -> Context | None:
+    """The line ends in a way that says its value is still to come."""
+    if site.quote:
+        return Context.LITERAL if site.link.strip() != "\\" or site.is_setting else Context.NEARBY
+    return Context.STATED if site.ends_statement or site.name.startswith("-") else None
+
+
 def _further_below(site: Site) -> Context | None:
     return _below(site) if _later(site) is not None else None
 
@@ -159,7 +167,7 @@ def _later(site: Site) -> Context | None:
 LINKS = (
     Link(r" *\{\s*(?:\w+ *= *\w+\s+)*default *= *", _stated),
     Link(r""" +(?i:value|content|default)=|,?\r?\n?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
-    Link(r"""(?: [\w:]+="[^"\n<]*")*>(?:\s*<!\[CDATA\[|\s*<(?:value|string)>)?""", _enclosed),
+    Link(r"""(?: [\w:]+="[^"\n<]*")*>\s*(?:<!\[CDATA\[|<(?:value|string)>)?""", _enclosed),
     Link(r"</\w+>\s*<(?:string|value|td|dd)>", _enclosed),
     Link(rf"{_TYPE}?[ \t]*(?:=>|===?|(?:[:?]|\|\||\?\?)?=|＝|<-)[ \t]*|:-", _assigned),
     Link(r"[ \t]*(?:[:：→—]|->| - |<<<)(?:\*\*|__)?[ \t]*", _paired),
@@ -171,6 +179,9 @@ LINKS = (
     Link(rf"(?:(?: (?:for|of|on|to|in)(?: [^\s:]+){{1,4}}?)? {_VERB}|'?s):? | (?:for|of)(?: [^\s:]+){{1,4}}: ", _said),
     Link(rf" ?(?:{_HAN}{{0,5}}(?:是|为|為|成|填|は)了?[:：]?|(?:如下|就用|用)[:：]) ?", _said),
     Link(r" ?[,(] ?| *(?:\|\||\?\?|\?:|or) *", _passed),
+    Link(r"(?: *(?:=>|[=:] *(?:\\|\"\"\"|'''))| \\) *\r?\n\s*", _continued),
+    # An address inside another one
+    Link(r"%3[dD]|%22%3A%22", lambda site: Context.STATED),
     Link(r"[ \t]+", _directed, is_faint=True),
     Link(rf"(?:{_HAN}*[:：是](?:\*\*)?| is:?|: *[|>]-?|{_TYPE}? *= *[(\\]?) *\r?\n\s*(?:```\w*\s+)?", _below),
     Link(rf"(?:{_SOME_WORDS}(?::| is)|[，,][一-鿿，]+[:：]) *\r?\n\s*(?:```\w*\s+)?", _further_below, is_faint=True),

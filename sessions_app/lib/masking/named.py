@@ -112,6 +112,8 @@ def _secret_after(before: str, name: str, text: str, name_end: int) -> tuple[int
         if lead := pattern.match(text, link_start):
             start, quote = lead.end(), lead[2] or ""
             value = _quoted(text, start, quote) if quote else _phrase(name, text, start) or _bare(text, start, before)
+            if lead[1].startswith("%"):
+                value = re.split("%2[26]", value)[0]
             end = start + len(value)
             context = link.context(Site(before, name, text[name_end:link_start], lead[1], quote, value, text[end:]))
             if context is not None and is_secret(name, context, value):

@@ -12,18 +12,20 @@ from .rules import compiled
 
 _PASSWORD = r"(?i:pass(?:w[do]|phrase)|pwd|secret|masterauth|[e_]pass\b)"
 _LINE_END = r"\**[ \t]*\r?\n"
-_LEFT_OPEN = r"""(?:["'`*]*(?:：| ?= ?[(\\]|: [\w.]+ = ?[(\\]| is:?|: [|>]-?)|["'] ?:|" \{|(?:</\w+)?>)"""
+_OPERATOR = r"""：| ?=>| ?= ?(?:[(\\]|"{3}|'{3})| \\|: [\w.]+ = ?[(\\]| is:?|: [|>]-?"""
+_LEFT_OPEN = rf"""(?:["'`*]*(?:{_OPERATOR})|["'] ?:|" \{{|(?:</\w+)?>)"""
+_SURE_KEY = r"(?:KEY|TOKEN|(?i:api[ _-]?key|(?:api|access|auth|bot)[ _-]?token))"
 # Names of keys are all over code, so more is asked of their lines than of a password's.
 CUE = "|".join(
     (
-        rf"{_PASSWORD}(?:[^\n]*(?:[:：=(>{{|\\-]| is)|[\w-]*[\"']?,?){_LINE_END}",
+        rf"{_PASSWORD}(?:[^\n]*(?:[:：=(>{{|\\'\"-]| is)|[\w-]*[\"']?,?){_LINE_END}",
         rf"(?:{CJK_NAME})(?:[^\n]*[:：是为])?{_LINE_END}",
         rf"(?:{KEY_HINT})[\w-]*{_LEFT_OPEN}{_LINE_END}",
-        rf"(?:KEY|TOKEN|(?i:api[ _-]?key|(?:access|auth|bot)[ _-]?token))(?: ?=|[^\n()]*:){_LINE_END}",
+        rf"{_SURE_KEY}(?: ?=|[^\n()]*(?: \([^\n]*\))?:){_LINE_END}",
         rf"(?i:token|[_-]key):{_LINE_END}",
         rf"""(?i:name|key)"?: *["']?[\w.-]*(?:{KEY_HINT})[\w-]*["']?,?{_LINE_END}""",
         # What is a setting only when it has a line to itself, and `.netrc`.
-        rf"{_PASSWORD}\w*[ \t]+[!-~]+\r?(?:\n|\z)|machine \S+\r?\n",
+        rf"{_PASSWORD}\w*[ \t]+[!-~]+\r?(?:\n|\z)|(?:machine \S+|(?i:identified by))\r?\n",
     )
 )
 _KNOWN = re.compile(

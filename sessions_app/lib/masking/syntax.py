@@ -42,6 +42,7 @@ _COMMANDS = (
 )
 _STATEMENTS = (
     rf"(?i:identified +(?:with +\w+ +)?by|password +for +\S+ *=) +{QUOTED}",
+    r"(?:\bPASSWORD|(?i:with (?:login )?password|identified by))[ \t]*\r?\n\s*'([^'\n\x1e]+)'",
     r"IDENTIFIED BY +([^\s\"';\x1e]+)",
     # .netrc, on one line or on several
     rf"\b(?:machine +\S+|default)\s+login +\S+\s+password +{_ARGUMENT}",

@@ -139,7 +139,8 @@ _PLACE = _any_of(
 )
 _TECHNICAL = _any_of(
     r"(?:u?int|float|bytes|char|varchar2?|string)\d{1,3}(?:array)?$|(?:n?var)?char2?\(",  # a type
-    r"(?:base|utf-?|sha-?|md|aes-?|rsa-?|[hre]s|ed|x|argon|pbkdf|oauth|v)\d{1,5}(?:id|[-_][a-z][\w-]*)?$",  # a method
+    r"(?:base|utf-?|sha-?|md|aes-?|rsa-?|[hre]s|ed|x|argon|pbkdf|oauth|v)\d{1,5}"  # a method
+    r"(?:id|url)?(?:[-_][a-z][\w-]*)?$",
     r"scram-sha|\w+_(?:native|sha2)_password$",
     r"\$(?:2[aby]|argon2\w*|[156y])\$|pbkdf2[_:]|sha\d+[:-]",  # a hash
     r"ssh-(?:rsa|ed25519)|pk_(?:live|test)_",  # a public key

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sessions_app.lib.masking import mask
-from tests.support.credential_sets import measure
+from tests.support.credential_sets import Score, measure
 
 HERE = Path(__file__).parent
 HEX = "3f9a1c7e5b2d4086a1c3e5f7092b4d6e"
@@ -165,6 +165,10 @@ def test_an_everyday_line_is_left_alone(prefix):
 def test_the_model_labelled_set_is_masked_as_labelled():
     score = measure(HERE / "model_labelled.jsonl")
     assert (score.secrets, score.missed, score.ordinary, score.touched) == (170, [], 150, [])
+
+
+def test_the_model_labelled_set_is_masked_as_a_session_shows_it():
+    assert measure(HERE / "model_labelled_tools.jsonl") == Score(secrets=120, ordinary=80)
 
 
 def test_a_certificate_is_no_private_key_but_lines_without_armour_may_be():
