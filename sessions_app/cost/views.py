@@ -139,6 +139,7 @@ def price_settings(request: HttpRequest) -> HttpResponse:
         model=request.GET.get("model", ""), provider=request.GET.get("provider", ""), currency=currency
     )
     models = Report(Period(), currency).by("provider", "model")
+    providers = {provider for provider, _ in models if provider}
     context = {
         "chosen": Preferences.load().currency,
         "currency": currency,
@@ -148,7 +149,9 @@ def price_settings(request: HttpRequest) -> HttpResponse:
         "draft_start": _for_input(draft.starts_at),
         "request_sizes": REQUEST_SIZES[1:],
         "flat_rates": FlatRate.objects.order_by("provider"),
-        "providers": sorted({provider for provider, _ in models if provider}),
+        "providers": sorted(providers),
+        # One click must not wipe out the cost of a provider's other models.
+        "wholly_unpriced": providers - {provider for (provider, _), cost in models.items() if cost.is_priced},
         "unpriced": [(*route, cost.unpriced_tokens) for route, cost in sorted(models.items()) if cost.unpriced_tokens],
         "listings": deepseek.LISTINGS.items(),
     }

@@ -1,6 +1,7 @@
 """DeepSeek's price lists, from api-docs.deepseek.com/quick_start/pricing and its Chinese edition."""
 
 from datetime import date, datetime, timedelta, timezone
+from functools import lru_cache
 from typing import NamedTuple
 
 from sessions_app.lib.money import Currency
@@ -18,6 +19,7 @@ _PEAK_FROM = datetime(2026, 8, 17, tzinfo=_BEIJING)
 _WEEKENDS_OFF_FROM = date(2026, 8, 23)
 _PEAK_HOURS = frozenset([*range(9, 12), *range(14, 18)])
 _SATURDAY = 5
+_HOUR_SECONDS = 3600
 # The first and last day of each break, from the State Council's yearly notices. Each comes out in about November.
 # Holidays have been off-peak since 2026-09-19.
 DAYS_OFF = [
@@ -68,12 +70,19 @@ def listed_name(model: str) -> str:
     return _BILLED_AS.get(model, model)
 
 
-def rate_at(model: str, moment: datetime, currency: Currency) -> Rate | None:
+def rate_at(model: str, seconds: int, currency: str) -> Rate | None:
+    return _rate_in_hour(model, seconds - seconds % _HOUR_SECONDS, currency)
+
+
+@lru_cache(maxsize=4096)
+def _rate_in_hour(model: str, start: int, currency: str) -> Rate | None:
+    """These prices change only on the hour."""
     listings = LISTINGS.get(listed_name(model))
     if not listings:
         return None
+    moment = datetime.fromtimestamp(start, _BEIJING)
     listing = next((listing for listing in reversed(listings) if listing.start <= moment), listings[0])
-    rate = listing.rate(currency)
+    rate = listing.rate(Currency(currency))
     return by_the_hour(rate, moment) if moment >= _PEAK_FROM else rate
 
 

@@ -94,7 +94,7 @@ class PriceList:
             return deepseek.by_the_hour(own.rate, asked.moment) if own.half_off_peak else own.rate
         is_deepseek = asked.provider in deepseek.PROVIDERS
         if is_deepseek and asked.model not in deepseek.RETIRED_MODELS:
-            return deepseek.rate_at(asked.model, asked.moment, Currency(asked.currency))
+            return deepseek.rate_at(asked.model, asked.slot, asked.currency)
         if asked.currency != Currency.USD:
             return None
         provider = "deepseek" if is_deepseek else asked.provider

@@ -1,5 +1,6 @@
 """Spending is history: nothing that happens to a log afterwards lowers it or counts it twice."""
 
+import random
 import shutil
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 from dshadmin.demo.log import Log
 from dshadmin.stores import mirror
 from sessions_app.cost import charges
+from sessions_app.lib.times import from_millis
 from sessions_app.models import Spending
 from tests.support.mirror import append, sync
-from tests.support.spending import EVENING, MILLION, spend, spender
+from tests.support.spending import EVENING, MILLION, millis, spend, spender
 
 LATER = "2026-11-03T12:00Z"
 
@@ -271,3 +273,24 @@ def test_a_long_request_pays_its_tier_in_every_figure_and_after_a_purge(home, pr
     purge(api)
     rebuild()
     assert spent(api) == pytest.approx((short + long, short + long))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_turn_that_a_sync_has_seen_is_paid_once_whatever_becomes_of_the_log(log, api, home, seed):
+    chance, moment, tokens = random.Random(seed), millis(EVENING), 2 * MILLION
+    log = log.fork("fork") if seed % 2 else log
+    folder, versions = log.save(home).parent, [list(log.lines)]
+    lines = versions[0]
+    for _ in range(25):
+        step = chance.choice(["turn", "turn", "older copy", "rebuild"])
+        if step == "turn":
+            moment += chance.randrange(1000, 400_000)
+            start, size = len(log.lines), chance.randrange(1, 300_000)
+            lines = lines + spend(log, from_millis(moment).isoformat(), inputTokens=size).lines[start:]
+            versions.append(lines)
+            tokens += size
+        elif step == "older copy":
+            lines = chance.choice(versions)
+        rewrite(folder, lines)
+        rebuild() if step == "rebuild" else sync()
+        assert api.get("/stats")["cost"]["tokens"] == tokens
