@@ -16,8 +16,8 @@ from django.views.decorators.http import require_safe
 
 from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
+from sessions_app.catalog.filters import LARGEST, MOST_TOKENS
 from sessions_app.catalog.lookup import any_of
-from sessions_app.catalog.ordering import LARGEST, MOST_TOKENS
 from sessions_app.catalog.waiting import waiting_now
 from sessions_app.cost.report import Report, cost_summary
 from sessions_app.dsh.bridge.state import dsh_state

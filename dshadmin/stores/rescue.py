@@ -19,7 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, override
 
 from dshadmin.models import ApiToken
-from sessions_app.lib.patience import rename_patiently
+from sessions_app.lib.atomic import rename_patiently
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.lib.sqlite_errors import is_corruption, is_disk_full
 from sessions_app.models import Exclusion, Favourite, HiddenPath, Note, Preferences, Tag

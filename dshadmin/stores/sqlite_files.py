@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from sessions_app.lib.patience import rename_patiently
+from sessions_app.lib.atomic import rename_patiently
 from sessions_app.lib.refusals import FileSystemRefusal, gettext_noop
 from sessions_app.lib.sqlite_errors import is_corruption
 

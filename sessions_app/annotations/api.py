@@ -10,9 +10,7 @@ from sessions_app.catalog.lookup import find_session, require_sessions
 from sessions_app.catalog.payloads import tags_by_session
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
 
-from .notes import note_of, note_version, set_note
-from .stars import set_favourite
-from .tags import change_tags, tag_counts
+from .marks import change_tags, note_of, note_version, set_favourite, set_note, tag_counts
 
 router = ContractRouter(tags=["Tags and notes"])
 

@@ -15,9 +15,17 @@ from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.models import Session
 
-from .notes import MAX_NOTE_LENGTH, NoteConflict, note_of, note_version, set_note
-from .stars import set_favourite
-from .tags import change_tags, tag_counts, tags_of
+from .marks import (
+    MAX_NOTE_LENGTH,
+    NoteConflict,
+    change_tags,
+    note_of,
+    note_version,
+    set_favourite,
+    set_note,
+    tag_counts,
+    tags_of,
+)
 
 
 class TagForm(InputForm):

@@ -6,9 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext
 
 from sessions_app.catalog.activity import Activity
-from sessions_app.catalog.filters import SessionFilter
-from sessions_app.catalog.matching import tag_choices
-from sessions_app.catalog.ordering import SORTABLE
+from sessions_app.catalog.filters import SORTABLE, SessionFilter, tag_choices
 from sessions_app.catalog.payloads import tags_by_session
 from sessions_app.catalog.workspaces import UNGROUPED, folder_choices
 from sessions_app.interface.admin import ListAdmin

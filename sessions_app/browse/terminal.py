@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.utils.translation import gettext, pgettext
 
+from sessions_app.catalog.lookup import session_ids, shortened
 from sessions_app.catalog.payloads import integrations_of, tags_by_session
-from sessions_app.catalog.prefixes import session_ids, shortened
 from sessions_app.catalog.waiting import waiting_label, waiting_now
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.files.listing import flat_files

@@ -1,4 +1,4 @@
-"""What sessions did and spent, as far as a list's filters look at it."""
+"""What sessions did and cost, from the tallies and charges that the last sync made."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,15 +8,16 @@ from typing import Any
 from django.db.models import Expression, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
-from sessions_app.lib.money import NOTHING, Amount, Currency
+from sessions_app.lib.money import NOTHING, Amount, Currency, amount_for
 from sessions_app.models import Charge, Preferences, Session, ToolUse, Usage
 
-from .costs import amounts_by, total_amount
 from .dates import Period
 from .lookup import any_of
 
 UNNAMED = "-"  # in a filter, the provider or model that a log does not name
 _TOKENS = F("input") + F("cache_read") + F("cache_write") + F("output")
+
+_SUMS = (Sum("amount"), Sum("tokens"), Sum("unpriced_tokens"), Sum("flat_rate_tokens"))
 
 
 @dataclass(frozen=True)
@@ -111,3 +112,16 @@ class Activity:
     def _tokens_by_owner(self, owned: Q) -> QuerySet[Any, Any]:
         """Compaction is counted apart everywhere."""
         return self._usage.filter(owned, compaction=False).values(self._owner).annotate(tokens=Sum(_TOKENS))
+
+
+def amounts_by(charges: QuerySet[Charge], column: str) -> dict[Any, Amount]:
+    rows = charges.values_list(column).annotate(*_SUMS)
+    return {key: amount_for(*sums) for key, *sums in rows}
+
+
+def total_amount(charges: QuerySet[Charge], currency: Currency) -> Amount:
+    return amounts_by(charges, "currency").get(currency, NOTHING)
+
+
+def charges_of(sessions: list[Session], currency: Currency) -> QuerySet[Charge]:
+    return Charge.objects.filter(currency=currency, spender__in=any_of(session.session_id for session in sessions))

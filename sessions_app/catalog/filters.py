@@ -1,22 +1,58 @@
-"""The one set of session filters, shared by the list, its exports, the API and the command."""
+"""The one set of session filters and orders, shared by the list, its exports, the API and the command."""
 
+import os
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Expression, F, OrderBy, Q, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce, Concat, NullIf
+from django.db.models.lookups import Contains
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.lib.forms import Flag, InputForm
-from sessions_app.models import Session
+from sessions_app.lib.text import fold
+from sessions_app.models import Session, Tag, Workspace
 
 from .activity import Activity
-from .matching import named_by, tagged
-from .ordering import SORTS, order_named, session_order
+from .functions import BaseName, Plain, plain
+from .lookup import any_of
+from .paths import typed_path
 from .waiting import waiting_now
 from .workspaces import in_workspaces
+
+_FLAGS = {
+    "pinned": Q(pinned=True),
+    "archived": Q(archived=True),
+    "blank": Q(blank=True),
+    "damaged": Q(problems__isnull=False),
+    "superseded": Q(superseded_size__gt=0),
+    "uploads": Q(uploads__gt=0),
+}
+
+_MOST_WORDS = 20
+# Every id that DSH makes starts so.
+_ID_PREFIX = "session-"
+# A slash, the name of a workspace's folder under `sessions`, or an escape in the name of a session's.
+_PART_OF_LOG_PATH = re.compile(r"/|^--.|^_no-cwd$|~[0-9a-f]{4}")
+
+# An address names a column by its place here, as in the Django admin: `o=-3`.
+SORTABLE = ["title", "cwd", "created_at", "updated_at", "turns", "total_tokens", "size", "child_count", "cost"]
+# The same by name, for scripts.
+SORTS = dict(
+    zip(
+        ["title", "workspace", "created", "activity", "turns", "tokens", "size", "subagents", "cost"],
+        SORTABLE,
+        strict=True,
+    )
+)
+_ALPHABETICAL = ("title", "workspace")
+
+MOST_TOKENS, LARGEST, DEAREST = (f"-{SORTABLE.index(column)}" for column in ("total_tokens", "size", "cost"))
 
 
 class Moment(forms.CharField):
@@ -106,11 +142,61 @@ class SessionFilter(InputForm):
         return rows
 
 
-_FLAGS = {
-    "pinned": Q(pinned=True),
-    "archived": Q(archived=True),
-    "blank": Q(blank=True),
-    "damaged": Q(problems__isnull=False),
-    "superseded": Q(superseded_size__gt=0),
-    "uploads": Q(uploads__gt=0),
-}
+def named_by(text: str) -> Q:
+    """Sessions whose title, id or workspace has every word, or whose log lies at the pasted path."""
+    words = text.split()[:_MOST_WORDS]
+    every_word = Q(*(_has_word(plain(word)) | _lies_at(word) for word in words))
+    # A path can have spaces in it.
+    return every_word | _lies_at(text) if len(words) > 1 else every_word
+
+
+def _has_word(word: str) -> Q:
+    columns = ["title", "label", "cwd"] if word in _ID_PREFIX else ["title", "label", "cwd", "session_id"]
+    # Joined, they cost one call of the function for each row.
+    names = Concat(*(part for column in columns for part in (column, Value("\n"))), output_field=TextField())
+    titled = Workspace.objects.filter(Contains(Plain("title"), word))
+    return Q(Contains(Plain(names), word)) | Q(workspace_id__in=titled.values("pk"))
+
+
+def _lies_at(text: str) -> Q:
+    """A mere word is never looked for in the log's path, where `json` and `dsh` are part of every one."""
+    path = typed_path(text)
+    if not _PART_OF_LOG_PATH.search(plain(path)):
+        return Q(directory__iendswith=os.sep + path)
+    wanted = plain(path).removeprefix("./").rstrip("/") or "/"
+    return Q(Contains(Plain("log_path"), wanted)) | Q(Contains(Plain("cwd"), wanted))
+
+
+def tag_choices() -> list[str]:
+    return sorted(Tag.objects.values_list("name", flat=True).distinct(), key=plain)
+
+
+def tagged(typed: str) -> Q:
+    """Sessions that carry the tag, in any letter case."""
+    wanted = fold(typed).strip()
+    names = [name for name in tag_choices() if fold(name) in (wanted, wanted.lstrip("#"))]
+    return Q(session_id__in=any_of(Tag.objects.filter(name__in=names).values_list("session_id", flat=True)))
+
+
+def order_named(sort: str) -> str:
+    """As an address names it."""
+    return ("" if sort in _ALPHABETICAL else "-") + str(SORTABLE.index(SORTS[sort])) if sort else ""
+
+
+def session_order(asked: str, activity: Activity) -> list[OrderBy]:
+    """Ties, and everything if no column is named, go newest first. `activity` counts tokens and cost."""
+    columns = {str(place): name for place, name in enumerate(SORTABLE)}
+    parts = [part for part in asked.split(".")[: len(SORTABLE)] if part.lstrip("-") in columns]
+    chosen = [OrderBy(_shown(columns[part.lstrip("-")], activity), descending=part.startswith("-")) for part in parts]
+    return [*chosen, F("updated_at").desc(), F("pk").desc()]
+
+
+def _shown(column: str, activity: Activity) -> Expression | F:
+    if column == "total_tokens":
+        return activity.tokens_of_row()
+    if column == "cost":
+        return activity.cost_of_row()
+    if column == "title":
+        names = [NullIf(name, Value("")) for name in ("label", "title")]
+        return Plain(Coalesce(*names, Value(gettext("Untitled session")), output_field=TextField()))
+    return Plain(BaseName("cwd")) if column == "cwd" else F(column)

@@ -14,7 +14,7 @@ from sessions_app.lib.tokens import Tokens
 from sessions_app.models import Preferences, Session, Tag, ToolUse
 from sessions_app.models.session import api_title, problem_sentences
 
-from .costs import amounts_by, charges_of
+from .activity import amounts_by, charges_of
 from .waiting import waiting_now
 
 _COLUMNS = (

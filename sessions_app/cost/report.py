@@ -14,8 +14,8 @@ from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.money import Amount, Currency, amount_for, rounded
-from sessions_app.lib.sentences import join_sentences
 from sessions_app.lib.spreadsheet import as_csv
+from sessions_app.lib.text import join_sentences
 from sessions_app.models import Charge, Session
 
 from . import history

@@ -8,7 +8,7 @@ from django.db.models import Count, F, IntegerField, Min, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from typing_extensions import TypedDict
 
-from sessions_app.catalog.costs import charges_of, total_amount
+from sessions_app.catalog.activity import charges_of, total_amount
 from sessions_app.catalog.payloads import TokensPayload, tokens_payload
 from sessions_app.dsh.fold.harvest import SLOT_SECONDS, Purpose
 from sessions_app.lib.message_ids import LAST_POSITION

@@ -19,8 +19,8 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from sessions_app.access import actor_of
 from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
+from sessions_app.catalog.filters import DEAREST
 from sessions_app.catalog.lookup import session_at
-from sessions_app.catalog.ordering import DEAREST
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page

@@ -16,7 +16,8 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from sessions_app.transcript.pages import require_readable
 
-from . import as_html, as_json, as_markdown
+from . import as_json
+from .documents import write_html, write_markdown
 from .spool import spooled, write_within_limit
 
 
@@ -26,9 +27,9 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "md": Format(as_markdown.write, "text/markdown"),
+    "md": Format(write_markdown, "text/markdown"),
     "json": Format(as_json.write, "application/json"),
-    "html": Format(as_html.write, "text/html"),
+    "html": Format(write_html, "text/html"),
 }
 
 

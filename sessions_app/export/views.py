@@ -1,5 +1,7 @@
 """Downloads of one session, of several, and of the list."""
 
+from collections.abc import Iterable
+
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils import timezone
@@ -9,13 +11,21 @@ from django.views.decorators.http import require_GET, require_POST
 from sessions_app.access import actor_of
 from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.lookup import session_at
-from sessions_app.catalog.payloads import session_payloads
+from sessions_app.catalog.payloads import SessionPayload, session_payloads
 from sessions_app.interface.pages import selected_sessions
+from sessions_app.lib import spreadsheet
 from sessions_app.lib.forms import Flag, InputForm
 from sessions_app.lib.text import json_text
 
 from .files import export_session, export_zip
-from .table import as_csv
+
+# Spreadsheets refer to columns by position, so a new one goes at the end.
+_COLUMNS = """
+    sessionId title label cwd createdAt updatedAt logPath logSize formatVersion kind parentSession isPrimary
+    childSessionCount workspaceId archived pinned active running blank agentPreset model turns steps prompts toolCalls
+    uploads problems tags inputTokens cacheReadTokens cacheWriteTokens outputTokens
+    size waiting cost currency unpricedTokens
+""".split()  # noqa: SIM905
 
 
 class ExportForm(InputForm):
@@ -46,3 +56,13 @@ def export_selected(request: HttpRequest) -> HttpResponseBase:
 def export(request: HttpRequest, key: str) -> HttpResponseBase:
     chosen = ExportForm(request.GET).checked()
     return export_session(actor_of(request), session_at(key), chosen["format"], chosen["raw"]).response()
+
+
+def as_csv(sessions: Iterable[SessionPayload]) -> bytes:
+    return spreadsheet.as_csv(_COLUMNS, map(_row, sessions)).encode()
+
+
+def _row(session: SessionPayload) -> list[object]:
+    tokens = {f"{name}Tokens": count for name, count in session["tokens"].items()}
+    fields = {**session, **tokens, **session["cost"], "cost": session["cost"]["amount"]}
+    return [fields[name] for name in _COLUMNS]

@@ -16,7 +16,7 @@ from sessions_app.dsh.home.paths import base_name, is_absolute, is_within
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import from_millis, iso
-from sessions_app.mirror.index.lookup import sessions_naming
+from sessions_app.mirror.index.table import sessions_naming
 from sessions_app.models import Session, SessionFile
 
 from .claims import upload_names

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 from django.utils.translation import gettext
 
-from sessions_app.catalog.prefixes import completed_session_ids, session_ids
+from sessions_app.catalog.lookup import completed_session_ids, session_ids
 from sessions_app.lib.text import json_text, one_line
 
 from .progress import sync_in_terminal

@@ -3,13 +3,17 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from .patience import rename_patiently
 from .refusals import FileSystemRefusal, gettext_noop
+
+# Access denied (for a folder with an open file in it), a sharing violation and a lock violation.
+_HELD_BY_ANOTHER = (5, 32, 33)
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 @contextmanager
@@ -51,3 +55,15 @@ def writing_to(path: Path | str) -> Iterator[None]:
 
 def cannot_write(path: Path, error: OSError) -> FileSystemRefusal:
     return FileSystemRefusal(gettext_noop("Cannot write %(path)s: %(cause)s."), path=path, cause=error.strerror)
+
+
+def rename_patiently(rename: Callable[[str, str], None], source: str, target: str) -> None:
+    """Windows refuses a rename while a virus scanner or an indexer has the file open, which is soon over."""
+    for pause in _PAUSES:
+        try:
+            return rename(source, target)
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _HELD_BY_ANOTHER:
+                raise
+        time.sleep(pause)
+    return rename(source, target)

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_SEPARATORS = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -13,6 +13,9 @@ _BUT_ASCII_CONTROLS = bytes(byte for byte in range(256) if byte > 0x7F or not _C
 _WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]"), re.compile(rb"\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _PIECE_LENGTH = 2**18
+
+# With these out of the way, most Chinese text is already normal, which NFKC confirms twenty times faster.
+_COMMON_WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；！？（）…"]
 
 
 def is_storable(text: str) -> bool:
@@ -65,10 +68,6 @@ def json_text(value: object, indent: int | None = None) -> str:
     return escape_controls(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
-# With these out of the way, most Chinese text is already normal, which NFKC confirms twenty times faster.
-_COMMON_WIDE_MARKS = [(mark, unicodedata.normalize("NFKC", mark)) for mark in "，：；！？（）…"]
-
-
 def fold(text: str) -> str:
     """Remove differences of case and width."""
     if text.isascii():
@@ -76,3 +75,8 @@ def fold(text: str) -> str:
     for wide, narrow in _COMMON_WIDE_MARKS:
         text = text.replace(wide, narrow)
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def join_sentences(sentences: Iterable[object]) -> str:
+    """A Chinese full stop is as wide as a character, and takes no space after it."""
+    return " ".join(map(str, sentences)).replace("。 ", "。")

@@ -10,7 +10,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import DshUnavailable, Refusal, TooLarge
 from sessions_app.mirror.sync import sync
 from sessions_app.models import Session
-from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS, estimate_tokens
+from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS, estimate_tokens
 
 FIRST_FORMAT_WITH_OPEN_SENDERS = 3
 

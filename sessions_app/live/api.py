@@ -10,7 +10,7 @@ from sessions_app.catalog.lookup import find_session
 from sessions_app.dsh.bridge.control import Mode, session_url
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
-from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
+from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
 
 from . import actions
 from .starting import start_session

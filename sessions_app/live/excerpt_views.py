@@ -16,7 +16,7 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
-from sessions_app.search.budget import DEFAULT_CHARS, DEFAULT_TOKENS, estimate_tokens
+from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, estimate_tokens
 
 from . import actions, starting
 

@@ -14,7 +14,7 @@ from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import fold
 from sessions_app.mirror.sync import relink, sync
 from sessions_app.models import Workspace
-from sessions_app.search.budget import MOST_CHARS, MOST_TOKENS
+from sessions_app.search.excerpt import MOST_CHARS, MOST_TOKENS
 
 from .actions import check_budget
 

@@ -20,8 +20,7 @@ from sessions_app.dsh.home.layout import Home, expand
 from sessions_app.lib.figures import size, thousands
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import NotFound, Refusal
-from sessions_app.lib.sentences import join_sentences
-from sessions_app.lib.text import is_storable
+from sessions_app.lib.text import is_storable, join_sentences
 from sessions_app.mirror.sync import sync
 from sessions_app.models import Embedding, MirrorState, ModelFetch
 

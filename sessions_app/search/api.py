@@ -9,12 +9,11 @@ from pydantic import BeforeValidator, Field
 from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter, Fields, Offset, SessionRef
 
-from . import budget, controls, excerpt, payloads, results
+from . import controls, excerpt, results
 from .controls import IndexStatus
 from .modes import EXACT, MODES, ModeName
-from .scope import SOURCE_LABELS, Scope
+from .scope import SOURCE_LABELS, Scope, find_searchable
 from .timeline import TimelineReply, timeline_reply
-from .withheld import find_searchable
 
 router = ContractRouter(tags=["Search"])
 
@@ -50,11 +49,11 @@ class SearchRequest(Fields):
     filters: Filters | None = None
 
 
-@router.post("/search", response=payloads.SearchReply)
-def search(request: HttpRequest, body: SearchRequest) -> payloads.SearchReply:
+@router.post("/search", response=results.SearchReply)
+def search(request: HttpRequest, body: SearchRequest) -> results.SearchReply:
     """In `exact` mode all words must be in one message. `"a phrase"`, `-word` and `word*` work, and in others `OR`."""
     scope = Scope(**body.filters.model_dump(exclude_none=True)) if body.filters else Scope()
-    return payloads.reply(results.search(body.query, scope, MODES[body.mode], body.limit, body.offset))
+    return results.reply(results.search(body.query, scope, MODES[body.mode], body.limit, body.offset))
 
 
 class Selection(SessionRef):
@@ -63,8 +62,8 @@ class Selection(SessionRef):
 
 class ExcerptRequest(Fields):
     selections: list[Selection]
-    max_chars: int = Field(budget.DEFAULT_CHARS, ge=1, le=budget.MOST_CHARS)
-    max_tokens: int = Field(budget.DEFAULT_TOKENS, ge=1, le=budget.MOST_TOKENS)
+    max_chars: int = Field(excerpt.DEFAULT_CHARS, ge=1, le=excerpt.MOST_CHARS)
+    max_tokens: int = Field(excerpt.DEFAULT_TOKENS, ge=1, le=excerpt.MOST_TOKENS)
     context_radius: int = Field(1, ge=0, le=excerpt.MOST_RADIUS, description="Messages on either side of each hit")
 
 

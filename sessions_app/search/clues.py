@@ -10,9 +10,9 @@ from unicodedata import east_asian_width
 from sessions_app.mirror.index.tokens import inner_words, is_unspaced, words_of
 
 from . import vocabulary
-from .fillers import filler_places, is_aside, is_filler
 from .query import Query, Term
-from .steps import FORMS, NAMES, SCRIPT, SPELLING
+from .ranking import FORMS, NAMES, SCRIPT, SPELLING
+from .vocabulary import filler_places, is_aside, is_filler
 
 # A word in fewer messages than this may be misspelt.
 _RARE = 5

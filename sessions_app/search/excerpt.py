@@ -1,5 +1,6 @@
-"""One bounded excerpt from hits in several sessions."""
+"""One excerpt from hits in several sessions, within a budget of characters and of tokens."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -20,8 +21,7 @@ from sessions_app.lib.times import from_millis, iso, to_millis
 from sessions_app.models import Message, Session
 from sessions_app.transcript.items import readable
 
-from .budget import DEFAULT_CHARS, DEFAULT_TOKENS, estimate_tokens
-from .withheld import find_searchable
+from .scope import find_searchable
 
 MOST_HITS = 500
 MOST_RADIUS = 10
@@ -31,6 +31,11 @@ _SHORTEST_PIECE = 12
 # A turn's last reply may only say "Done", after one that said how.
 _CLOSING_REPLIES = 3
 Part = TypeVar("Part")
+
+DEFAULT_CHARS = 8000
+DEFAULT_TOKENS = 2000
+MOST_CHARS = 200_000
+MOST_TOKENS = 50_000
 
 
 class Budget(NamedTuple):
@@ -258,3 +263,9 @@ def _piece(message: Message, matches: list[int], budget: Budget) -> _Piece:
     text = printable(readable(message.text[start:end]).replace("\r", " "))
     label = Source(message.source or 0).name.lower() + ", withdrawn" * message.withdrawn
     return _Piece(f"[{label}] ", text, [place - start for place in places], message.position, bool(matches))
+
+
+def estimate_tokens(text: str) -> int:
+    """A token for each character outside ASCII, and 0.3 for each inside. It errs on the high side for Chinese."""
+    narrow = len(text.encode("ascii", "ignore"))
+    return math.ceil(narrow * 3 / 10) + len(text) - narrow

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from sessions_app.lib.message_ids import session_of
 
-from . import steps
+from . import ranking
+from .candidates import Candidate, widen
 from .clues import Spelling
-from .matching import Matcher, most_matches
+from .matches import Matcher, most_matches
 from .query import Query, Term, parse_as_pasted, parse_with_or
-from .ranking import Ranking, rank, tier_of
+from .ranking import Ranking, Widening, rank, tier_of
 from .scope import Scope
-from .steps import Widening
-from .widening import Candidate, widen
 
 # Sessions are ranked by the best so many hits. The others follow in their own order.
 _MOST_REGROUPED = 600
@@ -67,7 +66,7 @@ def find(text: str, scope: Scope, may_widen: bool = True) -> Findings:
     sessions = _by_session(sorted(keys + name_keys, key=tier_of), favoured=_phrase_hits(query, matcher, keys))
     findings = Findings(sessions, query.wanted + name_terms, list(query.unwanted), further=total - len(keys))
     if name_keys:
-        findings.widened.append(Widening(steps.NAMES, [term.text for term in name_terms]))
+        findings.widened.append(Widening(ranking.NAMES, [term.text for term in name_terms]))
     findings.further_keys = lambda limit, offset: rank(query, matcher, limit, offset + len(keys))[1]
     if literal_keys:
         findings = _with_literal_hits(findings, [t for t in pasted.wanted if t not in query.wanted], literal_keys)
@@ -132,7 +131,7 @@ def _with_literal_hits(findings: Findings, with_minus: list[Term], keys: list[in
         sessions=joined(_by_session(keys, set()), findings.sessions),
         terms=[*findings.terms, *with_minus],
         widened=[
-            Widening(steps.LITERAL, [term.text for term in with_minus if term.text.startswith("-")]),
+            Widening(ranking.LITERAL, [term.text for term in with_minus if term.text.startswith("-")]),
             *findings.widened,
         ],
     )
@@ -159,13 +158,13 @@ def _with_candidates(findings: Findings, candidates: list[Candidate]) -> Finding
     }
     spellings = [spelling for key, candidate in (shown | looser).items() for spelling in candidate.spellings(key)]
     taken = {spelling.step for spelling in spellings}
-    taken |= {steps.SESSION for candidate in added if candidate.is_spread}
-    taken |= {steps.PARTIAL for candidate in added if candidate.coverage < 1}
+    taken |= {ranking.SESSION for candidate in added if candidate.is_spread}
+    taken |= {ranking.PARTIAL for candidate in added if candidate.coverage < 1}
     if taken == {""}:
         # They differ only in fillers, in punctuation, or in the order of words that were run together.
-        taken = {steps.WORDS}
+        taken = {ranking.WORDS}
     taken -= {widening.step for widening in findings.widened}
-    widened = [Widening(step, _words_of_step(step, spellings)) for step in steps.SENTENCES if step in taken]
+    widened = [Widening(step, _words_of_step(step, spellings)) for step in ranking.SENTENCES if step in taken]
     return replace(
         findings,
         sessions=findings.sessions + [SessionHits(candidate.pk, candidate.keys, False) for candidate in added],

@@ -20,13 +20,11 @@ from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
 
-from . import payloads, results
-from .budget import DEFAULT_CHARS, DEFAULT_TOKENS
-from .excerpt import Budget, build_excerpt, selections_of
+from . import results
+from .excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, Budget, build_excerpt, selections_of
 from .modes import FORGIVING, MODES, ModeName
-from .scope import SOURCE_LABELS, Scope
+from .scope import SOURCE_LABELS, Scope, without_withheld_title
 from .timeline import timeline_reply
-from .withheld import without_withheld_title
 
 _MOST_ROWS = 20
 _MODES = (
@@ -77,7 +75,7 @@ def search(
     """Search the text of all past sessions, in any language. Pass hit ids to `excerpt` to read more."""
     with _fresh_mirror():
         scope = Scope(project_path=project_path, source=source or [], after=after, before=before)
-        reply = payloads.reply(results.search(query, scope, MODES[mode], limit))
+        reply = results.reply(results.search(query, scope, MODES[mode], limit))
     hits = [{name: _short(value) for name, value in hit.items() if name != "highlights"} for hit in reply["hits"]]
     return {name: value for name, value in reply.items() if name != "results"} | {"hits": hits}
 

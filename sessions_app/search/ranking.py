@@ -1,13 +1,15 @@
-"""Count a query's matches and pick one page of them, best first."""
+"""Count a query's matches, pick one page of them, best first, and say how the search was widened."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from django.utils.translation import gettext, gettext_noop, pgettext
 
 from sessions_app.dsh.fold.harvest import Source
 from sessions_app.lib.message_ids import KEY_MASK, SOURCE_SHIFT, index_key
 
-from .matching import SOURCE, Matcher, Matches
+from .matches import SOURCE, Matcher, Matches
 from .query import Query, Term
-from .steps import Widening
 
 # Every match in one tier ranks above every match in the next, and each tier is one range of the index.
 _TIERS = [(Source.TITLE, Source.ASSISTANT), (Source.ERROR, Source.REASONING), (Source.TOOL, Source.TOOL)]
@@ -20,6 +22,35 @@ _SHARE_OF_BEST_BM25 = f"{_BM25} / -bm25(hit.{{index}}, 1e12)"
 # Scoring is the slow part, and says little of a word that is everywhere. A tier is scored in blocks of this many.
 SCORED_TOGETHER = 2000
 _SHORTEST_SCORED_PREFIX = 3
+
+LITERAL, FORMS, SCRIPT, SPELLING = "literal", "forms", "script", "spelling"
+NAMES, WORDS, SESSION, PARTIAL = "names", "words", "session", "partial"
+MEANING, UNEMBEDDED = "meaning", "unembedded"
+# In the order in which they are told.
+SENTENCES = {
+    LITERAL: gettext_noop("Also as pasted, with %(words)s."),
+    FORMS: gettext_noop("Also other forms: %(words)s."),
+    NAMES: gettext_noop("Also inside camelCase names: %(words)s."),
+    SCRIPT: gettext_noop("Also in Simplified or Traditional Chinese: %(words)s."),
+    SPELLING: gettext_noop("Also near spellings: %(words)s."),
+    WORDS: gettext_noop("Also the main words by themselves, in any order."),
+    SESSION: gettext_noop("Also the words anywhere in one session."),
+    PARTIAL: gettext_noop("Also sessions with most of the words."),
+    MEANING: gettext_noop("Also what is close in meaning."),
+    UNEMBEDDED: gettext_noop("Sessions that are not embedded yet, and were searched by words alone: %(words)s."),
+}
+
+
+@dataclass(frozen=True)
+class Widening:
+    """A step that found something, with the words that it found."""
+
+    step: str
+    words: Sequence[str] = ()
+
+    @property
+    def sentence(self) -> str:
+        return gettext(SENTENCES[self.step]) % {"words": listed(self.words)}
 
 
 @dataclass
@@ -77,3 +108,7 @@ def _best(matches: Matches, score: str, low: int, high: int, most: int) -> list[
             break
         low = max(block) + 1
     return keys
+
+
+def listed(words: Sequence[str]) -> str:
+    return pgettext("between the words of a list", ", ").join(words)

@@ -1,4 +1,4 @@
-"""Search: a page of hits, each with its surroundings, grouped by session."""
+"""Search: a page of hits, each with its surroundings, grouped by session, and the same as JSON."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,22 +6,22 @@ from functools import cache
 
 import msgspec
 from django.utils.translation import gettext
+from typing_extensions import TypedDict
 
 from sessions_app.dsh.fold.fields import arguments_of, result_of, text_argument
 from sessions_app.dsh.fold.harvest import Kind, Source
 from sessions_app.dsh.home.paths import base_name, resolve
 from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, SOURCE_SHIFT, message_id, message_key, session_of
-from sessions_app.models import Session, TextReader
+from sessions_app.lib.times import from_millis, iso
+from sessions_app.models import Preferences, Session, TextReader
 from sessions_app.sql import execute
 
 from . import snippets
+from .matches import indexed_text
 from .modes import Mode, exact
-from .plain import without_marks
-from .ranking import Ranking
-from .scope import Scope, source_label
-from .steps import LITERAL, Widening, listed
-from .texts import indexed_text
-from .withheld import excluded_parts, without_withheld_title
+from .ranking import LITERAL, Ranking, Widening, listed
+from .scope import Scope, excluded_parts, source_label, without_withheld_title
+from .snippets import without_marks
 
 DEFAULT_LIMIT = 20
 MOST_HITS = 500
@@ -173,3 +173,82 @@ class _Reader:
             path = text_argument(arguments, "file_path", "path")
             involved[resolve(path, detail.get("cwd", group.session.cwd)) or path] = None
         involved.pop("", None)
+
+
+class HitPayload(TypedDict):
+    id: str
+    sessionId: str
+    messageId: str | None
+    title: str | None
+    workspace: str | None
+    time: str
+    source: str
+    withdrawn: bool
+    snippet: str
+    highlights: list[list[int]]
+    contextBefore: str
+    contextAfter: str
+
+
+class GroupPayload(TypedDict):
+    sessionId: str
+    title: str | None
+    workspace: str | None
+    hitFields: list[str]
+    files: list[str]
+    commands: list[str]
+    hits: list[HitPayload]
+
+
+class SearchReply(TypedDict):
+    total: int
+    hits: list[HitPayload]
+    results: list[GroupPayload]
+    widened: list[str]
+    widenedTo: dict[str, list[str]]
+    without: list[str]
+    excludedScopes: list[str]
+    indexEnabled: bool
+
+
+def reply(results: Results) -> SearchReply:
+    payloads = {id(hit): _hit_payload(hit) for hit in results.hits}
+    return {
+        "total": results.total,
+        "hits": list(payloads.values()),
+        "results": [
+            {
+                "sessionId": group.session.session_id,
+                "title": group.session.api_title,
+                "workspace": group.session.cwd or None,
+                "hitFields": list(dict.fromkeys(hit.source for hit in group.hits)),
+                "files": list(group.files),
+                "commands": list(group.commands),
+                "hits": [payloads[id(hit)] for hit in group.hits],
+            }
+            for group in results.groups
+        ],
+        "widened": [widening.step for widening in results.widened],
+        "widenedTo": {widening.step: list(widening.words) for widening in results.widened if widening.words},
+        "without": results.without,
+        "excludedScopes": results.excluded,
+        "indexEnabled": bool(results.total) or Preferences.load().index_enabled,
+    }
+
+
+def _hit_payload(hit: Hit) -> HitPayload:
+    session = hit.session
+    return {
+        "id": hit.id,
+        "sessionId": session.session_id,
+        "messageId": message_id(session.session_id, hit.position) if hit.position else None,
+        "title": session.api_title,
+        "workspace": session.cwd or None,
+        "time": iso(from_millis(hit.time)),
+        "source": hit.source,
+        "withdrawn": hit.withdrawn,
+        "snippet": hit.snippet.text,
+        "highlights": [list(mark) for mark in hit.snippet.marks],
+        "contextBefore": hit.before,
+        "contextAfter": hit.after,
+    }

@@ -9,7 +9,6 @@ from sessions_app.dsh.fold.fields import FIELD_SEPARATOR
 from sessions_app.lib.text import fold
 from sessions_app.mirror.index.tokens import IGNORED, UNSEEN_BREAKS, is_unspaced, unaccented
 
-from .plain import without_marks
 from .query import Term
 
 _BEFORE, _AFTER = 70, 170
@@ -20,6 +19,21 @@ _SPACE = re.compile(rf"[\s{FIELD_SEPARATOR}]+")
 _LETTER = "[0-9a-z]"
 # The Thai and Lao vowel AM. A query is folded, which splits it; a message keeps its length, and so keeps it whole.
 _SPLIT_BY_FOLDING = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
+
+_MARKED = re.compile(
+    r"""
+      ^[ \t]*(?P<fence>```+|~~~+)[^\n`]*\n(?P<block>(?s:.*?))(?:^[ \t]*(?P=fence)|\Z)
+    | (?P<ticks>`{1,3})(?P<code>[^`\n][^\n]{0,500}?)(?P=ticks)
+    | ^[ \t]*[-|:*_=][-|:*_=\ \t]{2,}$                                   # a rule, or the line under a table's head
+    | ^[ \t]*(?:(?:\#{1,6}|>|[-*+](?:\ \[[\ xX]\])?)[ \t]+)+             # a heading, a quotation or an item
+    | ^[ \t]*\|(?P<row>[^\n]*)\|[ \t]*$
+    | !?\[(?P<label>[^\[\]\n]{1,300})\]\([^()\s]{1,2000}\)
+    | (?<![0-9A-Za-z*])(?P<stars>\*{1,3}|~~)(?P<stressed>[^\s*](?:[^\n]{0,500}?[^\s*])??)(?P=stars)(?![0-9A-Za-z*])
+    | (?<!\w)_(?P<slanted>[^\s_](?:[^_\n]{0,500}[^\s_])?)_(?!\w)
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_DEEPEST = 4
 
 
 class _Plain(dict[int, str]):
@@ -155,3 +169,17 @@ def _joined_marks(text: str, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
             end = max(end, earlier_end)
         marks.append((start, end))
     return marks
+
+
+def without_marks(markdown: str, depth: int = 0) -> str:
+    """Code stays as it is, and so does `__init__`. Parsing every hit in full would take longer than the search."""
+    return _MARKED.sub(lambda match: _content(match, depth + 1), markdown) if depth < _DEEPEST else markdown
+
+
+def _content(match: re.Match[str], depth: int) -> str:
+    if code := match["block"] or match["code"]:
+        return code
+    if row := match["row"]:
+        return without_marks(row.replace(" | ", " · "), depth)
+    inner = match["label"] or match["stressed"] or match["slanted"]
+    return without_marks(inner, depth) if inner else ""

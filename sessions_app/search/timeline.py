@@ -46,7 +46,7 @@ _Found = TypeVar("_Found")
 _IS_STEP = Q(failed=True) | Q(kind__in=[Kind.PROMPT, Kind.DELEGATION, Kind.TOOL_CALL, Kind.REPLY])
 
 
-class Step(msgspec.Struct):
+class TimelineEntry(msgspec.Struct):
     position: int
     time: int
     text: str
@@ -58,9 +58,9 @@ class Step(msgspec.Struct):
 @dataclass
 class Stage:
     name: str
-    head: list[Step] = field(default_factory=list)
+    head: list[TimelineEntry] = field(default_factory=list)
     omitted: int = 0
-    tail: list[Step] = field(default_factory=list)
+    tail: list[TimelineEntry] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -91,16 +91,18 @@ class _Row(msgspec.Struct, gc=False):
 def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> list[Stage]:
     texts = TextReader()
 
-    def step_of(row: _Row) -> Step:
+    def step_of(row: _Row) -> TimelineEntry:
         is_call = row.kind == Kind.TOOL_CALL
         text = call_headline(row.arguments(texts), session.cwd) if is_call else texts.opening(row.key, _READ_LENGTH)
         label = row.name if is_call else ""
-        return Step(row.key & LAST_POSITION, row.time, _shortened(text), label, row.failed, row.withdrawn)
+        return TimelineEntry(row.key & LAST_POSITION, row.time, _shortened(text), label, row.failed, row.withdrawn)
 
-    def file_step(touch: tuple[int, int, str, str]) -> Step:
+    def file_step(touch: tuple[int, int, str, str]) -> TimelineEntry:
         position, time, path, role = touch
         # No mark: a rewind takes back what was said, and leaves the files as they are.
-        return Step(position, time, _shortened(call_headline({"path": path}, session.cwd)), gettext(ROLES[role]))
+        return TimelineEntry(
+            position, time, _shortened(call_headline({"path": path}, session.cwd)), gettext(ROLES[role])
+        )
 
     rows = _rows_by_stage(session, texts)
     touches = list(session.touches.order_by("position").values_list("position", "first_time", "path", "role"))
@@ -136,7 +138,7 @@ def _stage_of(call: _Row, texts: TextReader) -> str:
     return "edits" if call.name in _WRITERS and not only_views else "investigation"
 
 
-def _stage(name: str, found: list[_Found], kept: int, step_of: Callable[[_Found], Step]) -> Stage:
+def _stage(name: str, found: list[_Found], kept: int, step_of: Callable[[_Found], TimelineEntry]) -> Stage:
     head, tail = ([step_of(each) for each in end] for end in (found[:kept], found[kept:][-kept:]))
     return Stage(name, head, len(found) - len(head) - len(tail), tail)
 
@@ -167,7 +169,7 @@ class TimelineReply(TypedDict):
 
 
 def timeline_reply(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> TimelineReply:
-    def payload(step: Step) -> StepPayload:
+    def payload(step: TimelineEntry) -> StepPayload:
         link, time = message_id(session.session_id, step.position), iso(from_millis(step.time))
         return {
             "messageId": link,

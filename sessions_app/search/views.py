@@ -1,30 +1,69 @@
+"""The search page, a session's timeline and the index's settings."""
+
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import actor_of
+from sessions_app.catalog.filters import tag_choices
 from sessions_app.catalog.lookup import session_at
-from sessions_app.catalog.matching import tag_choices
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.interface.pages import session_page
+from sessions_app.lib.forms import Count, InputForm, Texts
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 
 from . import controls
-from .excerpt import Budget, build_excerpt, lost_hits, selections_of
-from .forms import ExcerptForm, ExclusionForm, SearchForm
-from .modes import EXACT, MODES, unwidened
+from .excerpt import (
+    DEFAULT_CHARS,
+    DEFAULT_TOKENS,
+    MOST_CHARS,
+    MOST_RADIUS,
+    MOST_TOKENS,
+    Budget,
+    build_excerpt,
+    lost_hits,
+    selections_of,
+)
+from .modes import EXACT, FORGIVING, MODES, unwidened
 from .results import search
-from .scope import SOURCE_LABELS, source_label
+from .scope import SOURCE_LABELS, Scope, source_label
 from .timeline import timeline as build_timeline
 
 _HITS_PER_PAGE = 30
+
+
+class SearchForm(InputForm):
+    q = forms.CharField()
+    mode = forms.ChoiceField(initial=FORGIVING, choices=[(name, name) for name in MODES])
+    p = Count(initial=1)
+    session = Texts()
+    workspace = Texts()
+    path = forms.CharField()
+    tag = forms.CharField()
+    after = forms.CharField()
+    before = forms.CharField()
+    source = Texts()
+
+    def scope(self) -> Scope:
+        chosen = self.checked()
+        return Scope(
+            sessions=chosen["session"],
+            workspaces=chosen["workspace"],
+            project_path=chosen["path"],
+            tags=[chosen["tag"]] if chosen["tag"] else [],
+            after=chosen["after"],
+            before=chosen["before"],
+            source=chosen["source"],
+        )
 
 
 def _found(form: SearchForm) -> dict[str, object]:
@@ -63,6 +102,13 @@ def search_page(request: HttpRequest) -> HttpResponse:
         "basket": ExcerptForm(auto_id=False),
     }
     return render(request, "search/page.html", context)
+
+
+class ExcerptForm(InputForm):
+    hit = Texts()
+    chars = forms.IntegerField(label=_("Characters"), initial=DEFAULT_CHARS, min_value=1, max_value=MOST_CHARS)
+    tokens = forms.IntegerField(label=_("Tokens"), initial=DEFAULT_TOKENS, min_value=1, max_value=MOST_TOKENS)
+    radius = forms.IntegerField(label=_("Neighbours"), initial=1, min_value=0, max_value=MOST_RADIUS)
 
 
 def _gathered(form: ExcerptForm) -> dict[str, object]:
@@ -119,3 +165,8 @@ def _change_exclusion(request: HttpRequest, excluded: bool) -> None:
         messages.warning(request, refusal.sentence(gettext))
     else:
         messages.success(request, gettext("It is back in the search index."))
+
+
+class ExclusionForm(InputForm):
+    session = forms.CharField(strip=False)
+    workspace = forms.CharField()

@@ -1,10 +1,11 @@
-"""Other forms and near spellings of a word, from among the words that the index holds.
+"""What is known of words: which are mere fillers, and their other forms and near spellings in the index.
 
-These may come from any session, trashed or out of scope, so a caller shows only those with which it found a hit.
+Those may come from any session, trashed or out of scope, so a caller shows only those with which it found a hit.
 The libraries are imported when a search is first widened.
 """
 
 import json
+import re
 from functools import cache
 from string import ascii_lowercase
 from typing import Any
@@ -32,6 +33,24 @@ _IRREGULAR = (
 )
 # Between the two scripts, and between the terms of the mainland and of Taiwan, such as 内存 and 記憶體.
 _CONVERSIONS = ("t2s", "s2t", "s2tw", "tw2sp", "s2twp")
+
+# The words of a loosely put question that need not be in its answer.
+_ENGLISH = re.compile(
+    "a|about|after|again|all|an|and|any|are|as|at|be|because|been|before|but|by|can|could|did|do|does|for|from|get|got|"
+    "had|has|have|how|i|if|in|into|is|it|its|me|my|of|on|or|our|over|s|should|so|some|t|that|the|their|them|"
+    "then|there|these|they|thing|this|those|to|us|was|we|were|what|when|where|which|while|who|why|will|with|"
+    "would|you|your"
+)
+_CHINESE = re.compile(
+    "为什么|解决|解決|办法|辦法|关于|關於|昨天|上周|上週|上个月|上個月|以前|那次|為什麼|怎么办|怎么|怎麼|如何|什么|什麼|那个|那個|这个|這個|上次|之前|"
+    "一下|问题|問題|时候|時候|"
+    "[的了吗嗎呢吧啊是在和与與把被我你很都就也时時后後里裡]"
+)
+# How people speak of the past. Unlike the others, these can be what a session was about.
+_ASIDES = re.compile(
+    "ago|chat|conversation|earlier|find|fix|fixed|issue|last|month|once|problem|recently|remember|session|solve|solved|"
+    "something|stuff|time|week|year|yesterday"
+)
 
 
 def _commonest_first(condition: str, values: list[str]) -> list[str]:
@@ -140,3 +159,15 @@ def _converter(name: str) -> Any:
     from opencc import OpenCC
 
     return OpenCC(name)
+
+
+def is_filler(word: str) -> bool:
+    return bool(_ENGLISH.fullmatch(word)) or not _CHINESE.sub("", word)
+
+
+def is_aside(word: str) -> bool:
+    return bool(_ASIDES.fullmatch(word))
+
+
+def filler_places(chinese: str) -> set[int]:
+    return {at for match in _CHINESE.finditer(chinese) for at in range(*match.span())}

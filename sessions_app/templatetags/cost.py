@@ -1,6 +1,6 @@
 from django import template
 
-from sessions_app.catalog.costs import charges_of, total_amount
+from sessions_app.catalog.activity import charges_of, total_amount
 from sessions_app.cost.report import amount_of, caveat
 from sessions_app.cost.turns import TurnCosts
 from sessions_app.lib.money import Amount

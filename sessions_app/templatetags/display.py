@@ -4,7 +4,7 @@ from django import template
 
 from sessions_app.lib.figures import compact, cost, size, thousands, when
 from sessions_app.lib.money import money
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 
 register = template.Library()
 register.filter(compact)

@@ -70,7 +70,7 @@ class Todos:
 
 
 @dataclass
-class Plan:
+class PlanCard:
     kind: ClassVar[str] = "plan"
     text: str
     review: str
@@ -86,7 +86,7 @@ class Plan:
         return gettext(_REVIEWS[self.review]) if self.review else ""
 
 
-Card = Questions | Todos | Plan
+Card = Questions | Todos | PlanCard
 
 
 def _questions(arguments: dict[str, Any], outcome: Outcome | None) -> Questions:
@@ -108,9 +108,9 @@ def _todos(arguments: dict[str, Any], outcome: Outcome | None) -> Todos:
     return Todos(msgspec.convert(arguments.get("todos"), list[Todo]), remark)
 
 
-def _plan(arguments: dict[str, Any], outcome: Outcome | None) -> Plan:
+def _plan(arguments: dict[str, Any], outcome: Outcome | None) -> PlanCard:
     review, body = (outcome.message.detail.get("review", ""), outcome.parts.body) if outcome else ("", "")
-    return Plan(msgspec.convert(arguments.get("plan"), str), review, plan_feedback(body), "" if review else body)
+    return PlanCard(msgspec.convert(arguments.get("plan"), str), review, plan_feedback(body), "" if review else body)
 
 
 CARD_TOOLS: dict[str, Callable[[dict[str, Any], Outcome | None], Card]] = {

@@ -60,9 +60,9 @@ def readable(text: str) -> str:
     return text.replace(FIELD_SEPARATOR, "\n")
 
 
-class Item:
+class TranscriptItem:
     limit: int | None = None  # how many characters of each part to show
-    result: "Item | None" = None
+    result: "TranscriptItem | None" = None
     embedded: tuple[tuple[str, str], ...] = ()  # in an export, its images as data addresses
 
     def __init__(self, session: Session, message: Entry, data: bytes, uncut: bool = False) -> None:
@@ -167,7 +167,7 @@ class Item:
         return [(index, item["name"]) for index, item in attachments if item["type"] == "image"]
 
     @property
-    def outcome(self) -> "Item | None":
+    def outcome(self) -> "TranscriptItem | None":
         """A result whose call is on another page stands alone."""
         return self if self.kind == Kind.TOOL_RESULT else self.result
 
@@ -224,14 +224,14 @@ def _outlined(value: Any, indent: str = "\n") -> str:
     return value if isinstance(value, str) else json_text(value)
 
 
-def with_withdrawal(item: Item, lines: Iterator[str]) -> Iterator[str]:
+def with_withdrawal(item: TranscriptItem, lines: Iterator[str]) -> Iterator[str]:
     """An item as text. If it was withdrawn, its first line, which is its heading, says so."""
     if item.withdrawal and (heading := next(lines, None)):
         yield f"{heading} · {item.withdrawal}"
     yield from lines
 
 
-def pair(items: list[Item]) -> list[Item]:
+def pair(items: list[TranscriptItem]) -> list[TranscriptItem]:
     """Fold each result into its call, where both are in the list."""
     calls = {item.position: item for item in items if item.kind == Kind.TOOL_CALL}
     paired = []

@@ -1,19 +1,20 @@
-"""Cut a transcript into pages by count and by size. A page costs the same wherever it is in the log."""
+"""Cut a transcript into pages, and fold runs of calls into single rows. A page costs the same anywhere in the log."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop, ngettext
 
 from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.lib.refusals import NotFound, Unreadable
 from sessions_app.models import Message, Session
 
-from .items import LONG_BYTES, Item, pair
-from .runs import Run, runs_of
+from .items import LONG_BYTES, TranscriptItem, pair
 from .stored import entries
 
 _PROSE = frozenset({Kind.PROMPT, Kind.COMMAND, Kind.DELEGATION, Kind.REPLY, Kind.COMPACTION})
@@ -32,6 +33,9 @@ _PORTION = 100
 _OUTLINE_WIDTH = 80
 OUTLINE_PAGE = 100
 
+_FEWEST_CALLS = 3
+_FEWEST_CONTEXTS = 2
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -48,9 +52,40 @@ class Reading:
 
 
 @dataclass
+class ItemRun:
+    """Neighbouring items. One that is not folded is simply shown item by item."""
+
+    items: list[TranscriptItem]
+    is_folded: bool
+
+    @property
+    def calls(self) -> list[TranscriptItem]:
+        return [item for item in self.items if item.is_tool]
+
+    @property
+    def heading(self) -> str:
+        if count := len(self.calls):
+            return ngettext("%(count)s tool call", "%(count)s tool calls", count) % {"count": count}
+        return f"{gettext('Injected context')} ×{len(self.items)}"
+
+    @property
+    def names(self) -> str:
+        counts = Counter(item.message.name for item in self.calls or self.items)
+        return ", ".join(f"{name} ×{count}" if count > 1 else name for name, count in counts.most_common())
+
+    @property
+    def failures(self) -> int:
+        return sum(item.outcome.message.failed for item in self.items if item.outcome)
+
+    @property
+    def positions(self) -> list[int]:
+        return [position for item in self.items for position in item.positions]
+
+
+@dataclass
 class Page:
     session: Session
-    items: list[Item]
+    items: list[TranscriptItem]
     first: int
     last: int
 
@@ -67,24 +102,24 @@ class Page:
         """Where a refresh of the end must start: at the first item that a later sync may still change."""
         return next((item.position for item in self.items if self._may_change(item)), self.last + 1)
 
-    def _may_change(self, item: Item) -> bool:
+    def _may_change(self, item: TranscriptItem) -> bool:
         is_in_open_turn = self.session.turn_open and item.message.turn == self.items[-1].message.turn
         awaits_result = is_in_open_turn and item.kind == Kind.TOOL_CALL and not item.result
         return awaits_result or "provisional" in item.detail
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[ItemRun]:
         return runs_of(self.items)
 
     @property
-    def settled(self) -> list[Run]:
+    def settled(self) -> list[ItemRun]:
         start = self.unsettled_from
         return runs_of([item for item in self.items if item.position < start])
 
     @property
-    def unsettled(self) -> list[Run]:
+    def unsettled(self) -> list[ItemRun]:
         start = self.unsettled_from
-        return [Run([item for item in self.items if item.position >= start], is_folded=False)]
+        return [ItemRun([item for item in self.items if item.position >= start], is_folded=False)]
 
 
 def require_readable(session: Session) -> None:
@@ -122,16 +157,16 @@ def page_around(reading: Reading, position: int, uncut: bool) -> Page:
     return page
 
 
-def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tuple[list[Item], bool]:
+def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tuple[list[TranscriptItem], bool]:
     """Take messages until the page is full, and then those that complete its last calls. Say if any are left."""
     most = settings.MESSAGES_PER_PAGE
-    items: list[Item] = []
+    items: list[TranscriptItem] = []
     weight = 0
     for message, text in entries(messages, reading.reveal):
         is_full = len(items) >= most or weight >= _PAGE_WEIGHT
         if is_full and (message.kind != companion or len(items) >= most + _LEAD_IN):
             return items, True
-        item = Item(reading.session, message, text)
+        item = TranscriptItem(reading.session, message, text)
         limit, share = (_PROSE_CLIP, 1) if message.kind in _PROSE else (_OUTPUT_CLIP, 4)
         item.cut(limit)
         items.append(item)
@@ -139,11 +174,13 @@ def _fill(reading: Reading, messages: QuerySet[Message], companion: Kind) -> tup
     return items, False
 
 
-def whole_item(session: Session, position: int, reveal: bool, even_if_long: bool = False) -> Item:
+def whole_item(session: Session, position: int, reveal: bool, even_if_long: bool = False) -> TranscriptItem:
     """One message uncut. A call comes with its result, and a result with its call."""
 
-    def first_of(messages: QuerySet[Message]) -> Item | None:
-        return next((Item(session, *entry, uncut=even_if_long) for entry in entries(messages[:1], reveal)), None)
+    def first_of(messages: QuerySet[Message]) -> TranscriptItem | None:
+        return next(
+            (TranscriptItem(session, *entry, uncut=even_if_long) for entry in entries(messages[:1], reveal)), None
+        )
 
     item = first_of(Message.objects.of(session, position, position))
     if item is None:
@@ -156,9 +193,9 @@ def whole_item(session: Session, position: int, reveal: bool, even_if_long: bool
     return pair([call, item])[0] if call else item
 
 
-def every_item(session: Session, reveal: bool) -> Iterator[list[Item]]:
+def every_item(session: Session, reveal: bool) -> Iterator[list[TranscriptItem]]:
     """The whole transcript, a few messages at a time. A portion waits for its calls' results, within reason."""
-    portion: list[Item] = []
+    portion: list[TranscriptItem] = []
     unanswered: set[int] = set()
     size = 0
     for message, text in entries(Message.objects.of(session), reveal):
@@ -171,7 +208,7 @@ def every_item(session: Session, reveal: bool) -> Iterator[list[Item]]:
             unanswered.add(message.position)
         elif message.kind == Kind.TOOL_RESULT:
             unanswered.discard(message.detail.get("call", 0))
-        portion.append(Item(session, message, text))
+        portion.append(TranscriptItem(session, message, text))
         size += len(text)
     yield pair(portion)
 
@@ -203,3 +240,22 @@ def origin_of(child: Session, parent: Session) -> int:
     # Older logs do not name their subagents, which leaves the last call before this one began.
     start = start or messages.filter(kind=Kind.TOOL_CALL, time__lte=child.created_at.timestamp() * 1000).last()
     return start.position if start else 0
+
+
+def runs_of(items: list[TranscriptItem]) -> list[ItemRun]:
+    runs = []
+    for (is_work, _), group in groupby(items, lambda item: (_is_work(item), item.message.withdrawn)):
+        stretch = list(group)
+        if is_work and sum(item.is_tool for item in stretch) >= _FEWEST_CALLS:
+            runs.append(ItemRun(stretch, is_folded=True))
+            continue
+        for is_context, inner in groupby(stretch, lambda item: item.kind == Kind.CONTEXT):
+            part = list(inner)
+            runs.append(ItemRun(part, is_folded=is_work and is_context and len(part) >= _FEWEST_CONTEXTS))
+    return runs
+
+
+def _is_work(item: TranscriptItem) -> bool:
+    is_between_words = (item.is_tool and not item.card) or item.kind in (Kind.CONTEXT, Kind.REASONING)
+    # The lines that mark off an inherited part must stay in sight.
+    return is_between_words and not (item.opens_inherited or item.ends_inherited)

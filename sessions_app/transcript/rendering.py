@@ -17,8 +17,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sessions_app.lib.figures import when
 
-from .items import Item
-from .runs import Run
+from .items import TranscriptItem
+from .pages import ItemRun
 from .stored import Entry
 
 
@@ -33,11 +33,11 @@ class Setting:
     turn_head: Callable[[Entry], str] | None = None
 
 
-def runs_html(runs: list[Run], setting: Setting) -> SafeString:
+def runs_html(runs: list[ItemRun], setting: Setting) -> SafeString:
     return mark_safe(_macros("runs.html", get_language()).show_runs(runs, setting))
 
 
-def item_html(item: Item, setting: Setting) -> SafeString:
+def item_html(item: TranscriptItem, setting: Setting) -> SafeString:
     return mark_safe(_macros("items.html", get_language()).show_items([item], setting, dividers=False))
 
 

@@ -1,15 +1,20 @@
-"""Messages as the mirror holds them, read without the cost of a model instance for each."""
+"""Messages as the mirror holds them, read without a model instance for each, and their images in DSH's store."""
 
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
+from django.conf import settings
 from django.db.models import BinaryField, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, TextReader
 from sessions_app.sql import mirror_as_it_stands
+
+# The type comes from the bytes and not from the log, so that no SVG or HTML is ever served.
+_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -35,3 +40,18 @@ def entries(messages: QuerySet[Message], reveal: bool) -> Iterator[tuple[Entry, 
         for unmasked, key, detail, *plain in rows.iterator(chunk_size=25):
             entry = Entry(key & LAST_POSITION, msgspec.json.decode(detail) if detail else {}, *plain)
             yield entry, unmasked or texts.whole(key)
+
+
+class Image(NamedTuple):
+    path: Path
+    media_type: str
+
+
+def attached_image(detail: dict[str, Any] | None, index: int) -> Image | None:
+    try:
+        path = settings.DSH_HOME.attachments / (detail or {}).get("attachments", [])[index]["path"]
+        with path.open("rb") as file:
+            start = file.read(4)
+    except (IndexError, OSError):
+        return None
+    return next((Image(path, kind) for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)

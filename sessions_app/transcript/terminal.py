@@ -9,8 +9,8 @@ from sessions_app.lib.figures import when
 from sessions_app.lib.text import one_line, printable
 from sessions_app.models import Session
 
-from .cards import Card, Plan, Todos
-from .items import Item, readable, with_withdrawal
+from .cards import Card, PlanCard, Todos
+from .items import TranscriptItem, readable, with_withdrawal
 from .pages import every_item
 
 
@@ -24,7 +24,7 @@ def conversation(session: Session, in_full: bool) -> Iterator[str]:
                 yield f"\n── {gettext('The inherited part ends here.')}"
 
 
-def _lines(item: Item, in_full: bool) -> Iterator[str]:
+def _lines(item: TranscriptItem, in_full: bool) -> Iterator[str]:
     if item.speaker:
         yield "\n── " + " · ".join([item.speaker, when(item.message.time), *item.caveats])
         yield _indented(readable(item.text))
@@ -50,7 +50,7 @@ def _card_lines(card: Card) -> Iterator[str]:
     if isinstance(card, Todos):
         yield _step(gettext("To-do list"))
         yield from (_task(todo.content, todo.status == "completed") for todo in card.todos)
-    elif isinstance(card, Plan):
+    elif isinstance(card, PlanCard):
         yield _step(gettext("Plan"), card.verdict)
         yield _indented(card.text)
         yield from _own_words(card.own_words)

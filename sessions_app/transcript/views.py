@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_noop
@@ -10,13 +11,15 @@ from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
 from sessions_app.cost.turns import TurnCosts
 from sessions_app.interface.pages import session_page
+from sessions_app.lib.forms import Count, Flag, InputForm
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Message, Session
 
 from . import pages
-from .forms import CONVERSATION, TranscriptQuery
-from .images import attached_image
 from .rendering import Setting, item_html
+from .stored import attached_image
+
+CONVERSATION = "conversation"
 
 
 def _asked(request: HttpRequest, session: Session) -> tuple[pages.Reading, dict[str, Any]]:
@@ -125,3 +128,18 @@ def image(request: HttpRequest, key: str, position: int, index: int) -> HttpResp
     if not (found := attached_image(detail, index)):
         raise NotFound(gettext_noop("This image is no longer in DSH's attachment folder."))
     return FileResponse(found.path.open("rb"), content_type=found.media_type)
+
+
+class TranscriptQuery(InputForm):
+    at = Count()  # a message to open and point out
+    near = Count()  # the message that the reader had scrolled to
+    until = Count()
+    child = forms.CharField(strip=False)  # a subagent or a fork, whose origin is wanted
+    view = forms.ChoiceField(choices=[(CONVERSATION, CONVERSATION)])
+    reveal = Flag()
+    source = Flag()
+    known = forms.CharField()  # the state of the session that a polling page already shows
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["from"] = Count(initial=1, required=False)

@@ -19,7 +19,7 @@ from sessions_app.lib.refusals import (
     Unsupported,
     cannot_read,
 )
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 from trash_app.trash.disk.result import MoveResult
 
 from .archive import Archive

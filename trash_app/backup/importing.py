@@ -10,8 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require, require_confirmation
-from sessions_app.annotations.notes import note_text
-from sessions_app.annotations.tags import change_tags, tag_names
+from sessions_app.annotations.marks import change_tags, note_text, tag_names
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import NotFound
 from sessions_app.lib.times import from_millis, to_millis

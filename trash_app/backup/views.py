@@ -8,7 +8,7 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.annotations.tags import tag_counts
+from sessions_app.annotations.marks import tag_counts
 from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.interface.pages import selected_sessions

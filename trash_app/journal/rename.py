@@ -4,7 +4,7 @@ import os
 import sys
 
 if sys.platform == "win32":
-    from sessions_app.lib.patience import rename_patiently
+    from sessions_app.lib.atomic import rename_patiently
 
     def rename_new(source: str, target: str) -> None:
         rename_patiently(os.rename, source, target)

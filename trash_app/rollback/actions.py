@@ -18,7 +18,7 @@ from sessions_app.lib.refusals import FileSystemRefusal, NotReversible, Refusal
 from sessions_app.lib.text import json_text
 from sessions_app.live.actions import send_excerpt
 from sessions_app.models import Session
-from sessions_app.search.budget import MOST_CHARS, MOST_TOKENS
+from sessions_app.search.excerpt import MOST_CHARS, MOST_TOKENS
 from trash_app.trash.changing import Change, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import Bounds

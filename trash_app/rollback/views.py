@@ -10,7 +10,7 @@ from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
 from sessions_app.changes.markup import rows_html
 from sessions_app.lib.forms import Count, Flag, Texts
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 from trash_app.trash.forms import ConfirmedForm
 from trash_app.trash.notices import announce_with_undo
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
-from sessions_app.annotations.stars import set_favourite
+from sessions_app.annotations.marks import set_favourite
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.bridge import control
 from sessions_app.dsh.bridge.handover import unfinished_work

@@ -13,7 +13,7 @@ from sessions_app.catalog.lookup import session_at
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 
 from . import actions
 

@@ -12,7 +12,7 @@ from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.files.listing import Listing, require_listed, set_hidden
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 
 from .changing import Change, changing
 from .disk.removal import trash_paths, trash_trees

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.repair.flaws import Flaw, Outlook
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 from sessions_app.models import Session
 from trash_app.mending.repair.checkups import Checkup, check_sessions
 

@@ -9,7 +9,7 @@ from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.figures import when
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
-from sessions_app.search import payloads, results
+from sessions_app.search import results
 from sessions_app.search.excerpt import Budget, build_excerpt, selections_of
 from sessions_app.search.modes import EXACT, FORGIVING, MODES
 from sessions_app.search.scope import SOURCE_LABELS, Scope
@@ -49,7 +49,7 @@ class Command(Base):
         scope = Scope(**{field.name: options[field.name] for field in fields(Scope)})
         mode = MODES[options["mode"] or (EXACT if json else FORGIVING)]
         found = results.search(" ".join(query), scope, mode, limit, offset)
-        reply = payloads.reply(found)
+        reply = results.reply(found)
         if json:
             self.write_json(reply)
             return

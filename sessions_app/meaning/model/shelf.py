@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from sessions_app.lib.patience import rename_patiently
+from sessions_app.lib.atomic import rename_patiently
 from sessions_app.lib.refusals import Unsupported, gettext_noop
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -8,8 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from sessions_app.dsh.home.layout import slug
+from django.db import transaction
+
+from sessions_app.dsh.fold.reader import LogFile
+from sessions_app.dsh.home.layout import Home, slug
 from sessions_app.dsh.home.paths import is_within
+from sessions_app.dsh.home.plugins import folders_of, read_excluded
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import Exclusion, Message, Preferences, Session, Withheld
 from sessions_app.sql import execute
@@ -19,7 +23,7 @@ WHOLE = Withheld.WHOLE
 Reach = tuple[int, int]
 
 
-class Member(Protocol):
+class SessionRow(Protocol):
     """What is needed of a session's row."""
 
     @property
@@ -70,7 +74,7 @@ class Exclusions:
         """Keep sessions, given by id with the folder that they are leaving, under that folder's exclusions."""
         _store({(name, rule_pk): WHOLE for name, cwd in folders.items() for rule_pk in self._rules_over(cwd)})
 
-    def follow(self, rows: Sequence[Member]) -> None:
+    def follow(self, rows: Sequence[SessionRow]) -> None:
         """Extend each exclusion to the subagents and forks among `rows`, and store what is new."""
         present = {row.session_id for row in rows}
         learnt = dict.fromkeys(self._by_place_alone(), WHOLE)
@@ -104,14 +108,14 @@ class Exclusions:
                 if place.startswith(prefix) and rule_pk not in self._held[session_id]:
                     yield session_id, rule_pk
 
-    def _from_parent(self, row: Member) -> Iterator[Reach]:
+    def _from_parent(self, row: SessionRow) -> Iterator[Reach]:
         for rule_pk, turn in self._held.get(row.parent_session, {}).items():
             if turn == WHOLE and row.kind == Session.SUBAGENT:
                 yield rule_pk, WHOLE
             elif row.inherited_count:
                 yield rule_pk, min(turn, _turn_at(row, row.inherited_count))
 
-    def _from_copies(self, row: Member, holders: list[Member]) -> Iterator[Reach]:
+    def _from_copies(self, row: SessionRow, holders: list[SessionRow]) -> Iterator[Reach]:
         """With its parent gone, only its text can show whom a fork descends from."""
         for holder in holders:
             for rule_pk, turn in self._held[holder.session_id].items():
@@ -121,7 +125,7 @@ class Exclusions:
                 if is_new and _is_same(row, holder, first_covered):
                     yield rule_pk, min(turn, _turn_at(row, _shared_length(row, holder)))
 
-    def searchable_from(self, row: Member) -> int | None:
+    def searchable_from(self, row: SessionRow) -> int | None:
         """How many of its first messages are withheld, or None if the session itself is excluded."""
         if not (held := self._held.get(row.session_id)):
             return 0
@@ -141,18 +145,34 @@ def _store(last_turns: dict[tuple[str, int], int]) -> None:
     )
 
 
-def _turn_at(row: Member, position: int) -> int:
+def _turn_at(row: SessionRow, position: int) -> int:
     # Every sync asks this and `searchable_from` for each affected fork, so both go round the ORM.
     found = execute("SELECT turn FROM sessions_app_message WHERE id = ?", [message_key(row.id, position)]).fetchone()
     return found[0] if found else 0
 
 
-def _is_same(row: Member, other: Member, position: int) -> bool:
+def _is_same(row: SessionRow, other: SessionRow, position: int) -> bool:
     pair = Message.objects.filter(pk__in=[message_key(row.id, position), message_key(other.id, position)])
     marks = [(message.time, message.unmasked or message.text) for message in pair]
     return len(marks) == 2 and marks[0] == marks[1]
 
 
-def _shared_length(row: Member, other: Member) -> int:
+def _shared_length(row: SessionRow, other: SessionRow) -> int:
     positions = range(1, row.inherited_count + 1)
     return bisect_left(positions, True, key=lambda position: not _is_same(row, other, position))
+
+
+def adopt_exclusions(home: Home, logs: list[LogFile]) -> None:
+    """Take over another tool's, before anything is indexed. Each is taken once, so an admin can lift it."""
+    excluded = read_excluded(home)
+    offered = [[Exclusion.SESSION, name] for name in excluded.session_ids]
+    offered += [[Exclusion.WORKSPACE, name] for name in excluded.workspaces]
+    adopted = Preferences.load().adopted_exclusions if offered else []
+    for kind, name in (offer for offer in offered if offer not in adopted):
+        # A workspace with no session yet is tried again at the next sync.
+        if values := folders_of(name, logs) if kind == Exclusion.WORKSPACE else {name}:
+            with transaction.atomic():
+                for value in values:
+                    Exclusion.objects.get_or_create(kind=kind, value=value)
+                adopted.append([kind, name])
+                Preferences.record(adopted_exclusions=adopted)

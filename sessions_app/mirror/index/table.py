@@ -1,4 +1,7 @@
-"""Write to the index. It stores no text of its own; see `message_ids` for its keys, and `parts` for its tables."""
+"""Write to the index, and ask it for sessions.
+
+It stores no text of its own; see `message_ids` for its keys, and `parts` for its tables.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,12 +12,12 @@ from typing import NamedTuple
 from django.db import transaction
 
 from sessions_app.dsh.fold.harvest import Source
-from sessions_app.lib.message_ids import LAST_POSITION, index_key, message_key, session_of
+from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, POSITION_BITS, index_key, message_key, session_of
 from sessions_app.models import TextReader
 from sessions_app.sql import execute, execute_many
 
 from . import parts
-from .tokens import document_form
+from .tokens import document_form, words_of
 
 Document = tuple[int, bytes]  # an index key, and a text in its `document_form`
 _ADD = "INSERT INTO {index} (rowid, text) VALUES (?, ?)"
@@ -23,6 +26,9 @@ _SOURCES = "SELECT id, source FROM sessions_app_message WHERE id > ? AND id <= ?
 # Vectors are made later, from what the index holds, and go in the same transaction as their text. See `meaning`.
 _DROP_VECTORS = "DELETE FROM sessions_app_embedding WHERE session_id = ? AND last BETWEEN ? AND ?"
 _PORTION_BYTES = 8 * 2**20
+
+_SESSIONS = f"""SELECT DISTINCT (rowid & {KEY_MASK}) >> {POSITION_BITS} FROM {{index}}(?1)
+    WHERE rowid BETWEEN ?2 AND ?3"""
 
 
 class Coverage(NamedTuple):
@@ -105,3 +111,10 @@ def drop_deleted_words(pks: Iterable[int]) -> None:
 
 def size_in_bytes() -> int:
     return parts.total("SELECT total(length(block)) FROM {index}_data")
+
+
+def sessions_naming(text: str, sources: Iterable[Source]) -> set[int]:
+    """The keys of those in which these words come in a row. The last may be unfinished."""
+    phrase = f'"{" ".join(words_of(text))}"*'
+    spans = [(index_key(0, source), index_key(KEY_MASK, source)) for source in sources]
+    return {pk for span in spans for (pk,) in execute(parts.union(_SESSIONS), [phrase, *span])}

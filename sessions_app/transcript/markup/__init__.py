@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from . import blocks, code, emphasis, links, literals, maths
+from . import code, dialect, links, maths
 
 # Past these sizes the parser takes too long, and the text is shown plain.
 _MOST_CHARACTERS = 200_000
@@ -22,8 +22,11 @@ def _parser() -> MarkdownIt:
     options = {"highlight": code.highlighted, "breaks": True, "tasklists": True}
     parser = links.OutwardMarkdown("js-default", options).disable("image")
     # Maths goes before literals: `\(` opens a formula if it can, and is a plain backslash if it cannot.
-    for rules in (maths, literals, emphasis, links, blocks):
-        rules.install(parser)
+    maths.install(parser)
+    dialect.install_literals(parser)
+    dialect.install_emphasis(parser)
+    links.install(parser)
+    dialect.install_blocks(parser)
     return parser
 
 

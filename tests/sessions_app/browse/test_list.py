@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from dshadmin.demo.log import Log
 from sessions_app.access import local_actor
-from sessions_app.annotations.tags import change_tags
+from sessions_app.annotations.marks import change_tags
 from tests.support.mirror import found_in, sync
 
 LIST = "/admin/sessions_app/session/"

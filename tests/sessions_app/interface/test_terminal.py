@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.catalog.prefixes import completed, shortened
+from sessions_app.catalog.lookup import completed, shortened
 from tests.support.mirror import sync
 
 pytestmark = pytest.mark.slow

@@ -1,4 +1,4 @@
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 
 
 def test_sentences_are_spaced_as_their_script_spaces_them():

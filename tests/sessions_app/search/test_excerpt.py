@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
-from sessions_app.search.budget import estimate_tokens
-from sessions_app.search.excerpt import Budget, build_excerpt
+from sessions_app.search.excerpt import Budget, build_excerpt, estimate_tokens
 from tests.support.leftovers import put_record
 from tests.support.mirror import sync
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from dshadmin.demo.log import Log
 from sessions_app.search import forgiving, ranking
 from sessions_app.search.modes import MODES
-from sessions_app.search.plain import without_marks
 from sessions_app.search.results import search
 from sessions_app.search.scope import Scope
+from sessions_app.search.snippets import without_marks
 from tests.bench import recall
 from tests.support.mirror import sync
 

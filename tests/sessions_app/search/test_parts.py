@@ -6,7 +6,7 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold.harvest import Source
 from sessions_app.mirror.index import parts
-from sessions_app.mirror.index.lookup import sessions_naming
+from sessions_app.mirror.index.table import sessions_naming
 from sessions_app.search import ranking
 from sessions_app.sql import execute
 from tests.support.mirror import found_in, sync

@@ -5,9 +5,7 @@ import shutil
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.annotations.notes import set_note
-from sessions_app.annotations.stars import set_favourite
-from sessions_app.annotations.tags import change_tags
+from sessions_app.annotations.marks import change_tags, set_favourite, set_note
 from sessions_app.catalog.lookup import find_session
 from sessions_app.models import Favourite, Note, Tag
 from tests.support.mirror import sync

@@ -7,8 +7,7 @@ from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.access import local_actor
-from sessions_app.catalog.lookup import require_sessions
-from sessions_app.catalog.prefixes import completed
+from sessions_app.catalog.lookup import completed, require_sessions
 from sessions_app.interface.progress import first_sync_in_terminal, sync_in_terminal
 from sessions_app.lib.refusals import Refusal, gettext_noop
 from trash_app.models import TrashEntry, TrashState

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.annotations.tags import MAX_TAG_LENGTH
+from sessions_app.annotations.marks import MAX_TAG_LENGTH
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.secrets.logs import Place, redacted_store, search_log

@@ -14,7 +14,7 @@ from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import InputForm, Texts
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 from trash_app.trash import put
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan

@@ -1,28 +1,38 @@
+"""A transcript as Markdown, or as one page of HTML."""
+
+import base64
 import re
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
+from django.contrib.staticfiles import finders
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
 from sessions_app.dsh.fold.harvest import Kind
-from sessions_app.lib.figures import when
+from sessions_app.lib.figures import thousands, when
 from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session
-from sessions_app.transcript.cards import Card, Plan, Todos
-from sessions_app.transcript.items import Item, with_withdrawal
+from sessions_app.transcript.cards import Card, PlanCard, Todos
+from sessions_app.transcript.items import TranscriptItem, with_withdrawal
 from sessions_app.transcript.markup import is_too_intricate
-from sessions_app.transcript.pages import every_item
-
-from .facts import facts, title_of
+from sessions_app.transcript.pages import every_item, runs_of
+from sessions_app.transcript.rendering import Setting, document_html, runs_html
+from sessions_app.transcript.stored import attached_image
 
 _PERMISSIVE = MarkdownIt("commonmark")
 _ACTIVE = {"html_block", "html_inline", "image"}
 _MARKUP = re.compile(r"[<`\[*$~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\\(?![^\W_])")
 _NOT_IN_A_PLAIN_LINE = re.compile(r"[\\`*_\[<&~$|]|[^\S ]|  ")
 
+_STYLESHEETS = ("dshadmin/theme.css", "transcript/transcript.css")
+# Stands for the messages, which are written a portion at a time.
+_MESSAGES = "<!-- messages -->"
 
-def write(session: Session, raw: bool) -> Iterator[bytes]:
+
+def write_markdown(session: Session, raw: bool) -> Iterator[bytes]:
     yield printable_bytes("".join(f"{block}\n\n" for block in _heading(session, raw)))
     labels = _Labels()
     for items in every_item(session, raw):
@@ -40,8 +50,8 @@ class _Labels:
 
 
 def _heading(session: Session, raw: bool) -> Iterator[str]:
-    yield f"# {_inline(title_of(session, raw))}"
-    yield "\n".join(f"- {label}: {_inline(value)}" for label, value in facts(session, raw))
+    yield f"# {_inline(_title_of(session, raw))}"
+    yield "\n".join(f"- {label}: {_inline(value)}" for label, value in _facts(session, raw))
     if session.inherited_count:
         yield f"> {gettext('The first part is inherited from the session that this one was forked from.')}"
 
@@ -72,7 +82,7 @@ def _verbatim(text: str) -> str:
     return text if is_plain else _fenced(text, "text")
 
 
-def _blocks(item: Item, labels: _Labels) -> Iterator[str]:
+def _blocks(item: TranscriptItem, labels: _Labels) -> Iterator[str]:
     if item.speaker:
         yield " · ".join([f"## {item.speaker}", when(item.message.time), *item.caveats])
         yield _prose(item.text) if item.is_markdown else _verbatim(item.shown)
@@ -88,7 +98,7 @@ def _blocks(item: Item, labels: _Labels) -> Iterator[str]:
         yield f"---\n\n> {gettext('The inherited part ends here.')}"
 
 
-def _label(item: Item, labels: _Labels) -> str:
+def _label(item: TranscriptItem, labels: _Labels) -> str:
     match item.kind:
         case Kind.REASONING:
             parts = [labels.reasoning, *item.caveats]
@@ -108,7 +118,7 @@ def _card_blocks(card: Card) -> Iterator[str]:
         yield f"**{gettext('To-do list')}**"
         notes = {"in_progress": gettext("In progress")}
         yield "\n".join(_task(todo.content, todo.status == "completed", notes.get(todo.status)) for todo in card.todos)
-    elif isinstance(card, Plan):
+    elif isinstance(card, PlanCard):
         yield f"**{': '.join(filter(None, [gettext('Plan'), card.verdict]))}**"
         yield _prose(card.text)
         yield from _own_words(card.own_words)
@@ -133,7 +143,7 @@ def _own_words(text: str) -> list[str]:
     return [f"**{gettext('User')}**", _verbatim(text)] if text else []
 
 
-def _tool_blocks(item: Item, labels: _Labels) -> Iterator[str]:
+def _tool_blocks(item: TranscriptItem, labels: _Labels) -> Iterator[str]:
     yield labels.tool(item.message.name)
     if arguments := item.arguments:
         yield _fenced("\n".join(f"{name} {value}".lstrip() for name, value in arguments))
@@ -142,3 +152,50 @@ def _tool_blocks(item: Item, labels: _Labels) -> Iterator[str]:
     if outcome := item.outcome:
         yield f"{labels.failed if outcome.message.failed else labels.result}:"
         yield _fenced(outcome.output)
+
+
+def write_html(session: Session, raw: bool) -> Iterator[bytes]:
+    """One page with its styles and images inside, and no script."""
+    styles = "".join(Path(str(finders.find(name))).read_text("utf-8") for name in _STYLESHEETS)
+    heading = {"title": _title_of(session, raw), "facts": _facts(session, raw), "styles": mark_safe(styles)}
+    opening, closing = document_html(**heading, messages=mark_safe(_MESSAGES)).lstrip().split(_MESSAGES)
+    yield printable_bytes(opening)
+    yield from (printable_bytes(_html(items)) for items in every_item(session, raw))
+    yield closing.encode()
+
+
+def _html(items: list[TranscriptItem]) -> str:
+    for item in items:
+        holder = item.result or item
+        if holder.images:
+            holder.embedded = tuple(_embedded_images(holder))
+    return runs_html(runs_of(items), Setting())
+
+
+def _embedded_images(item: TranscriptItem) -> Iterator[tuple[str, str]]:
+    for index, name in item.images:
+        if image := attached_image(item.detail, index):
+            data = base64.b64encode(image.path.read_bytes()).decode()
+            yield f"data:{image.media_type};base64,{data}", name
+
+
+def _title_of(session: Session, raw: bool) -> str:
+    return (raw and session.unmasked_title) or str(session)
+
+
+def _masked_count(session: Session) -> int:
+    return sum((session.credentials or {}).values())
+
+
+def _facts(session: Session, raw: bool) -> list[tuple[str, str]]:
+    rows = [
+        (gettext("Session"), session.session_id),
+        (gettext("Workspace"), session.cwd),
+        (gettext("Created"), when(session.created_at)),
+        (gettext("Last activity"), when(session.updated_at)),
+        (gettext("Model"), session.model),
+        (gettext("Tokens"), thousands(session.total_tokens)),
+        (gettext("Credentials masked"), gettext("none: this is a raw export") if raw else str(_masked_count(session))),
+        *((gettext("Problem"), sentence) for sentence in session.problem_sentences),
+    ]
+    return [(label, value) for label, value in rows if value]

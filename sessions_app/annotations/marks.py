@@ -1,4 +1,4 @@
-"""Tags. They are shared by everyone, and kept by session id so that they outlive the mirror."""
+"""Stars, tags and notes. Everyone shares them, and they are kept by session id so that they outlive the mirror."""
 
 import re
 import unicodedata
@@ -6,17 +6,31 @@ from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import Count
+from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import any_of
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.lib.text import fold
-from sessions_app.models import Session, Tag
+from sessions_app.lib.times import iso
+from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.models import Favourite, Note, Session, Tag
 
 MAX_TAG_LENGTH = 50
 MAX_TAGS_AT_ONCE = 100
 _SEPARATORS = re.compile(r"[,;\r\n，；、]")
+
+MAX_NOTE_LENGTH = 20_000
+
+
+def set_favourite(actor: Actor, sessions: list[Session], pinned: bool) -> None:
+    require(actor, Role.OPERATOR)
+    with transaction.atomic():
+        for session in sessions:
+            Favourite.objects.update_or_create(session_id=session.session_id, defaults={"pinned": pinned})
+            Session.with_trashed.filter(session_id=session.session_id).update(pinned=pinned)
+            session.pinned = pinned
 
 
 def tag_names(typed: Iterable[str]) -> list[str]:
@@ -54,3 +68,43 @@ def tag_counts() -> dict[str, int]:
     """Each tag, with how many sessions outside the trash carry it."""
     present = Tag.objects.filter(session_id__in=Session.objects.values("session_id"))
     return dict(present.order_by("name").values_list("name").annotate(Count("pk")))
+
+
+class NoteConflict(Refusal):
+    """Someone saved the note after the version that was edited."""
+
+
+def note_text(typed: str) -> str:
+    text = typed.replace("\r\n", "\n").replace("\0", "\ufffd").strip()
+    if len(text) > MAX_NOTE_LENGTH:
+        raise TooLarge(gettext_noop("A note is at most %(most)s characters."), most=MAX_NOTE_LENGTH)
+    return text
+
+
+def note_of(actor: Actor, session_id: str) -> Note | None:
+    """Viewers see it masked, like everything else."""
+    note = Note.objects.filter(session_id=session_id).first()
+    if note and not actor.is_operator:
+        note.text = secrets_of(session_id).mask(note.text)
+    return note
+
+
+def note_version(note: Note | None) -> str:
+    return iso(note.updated_at) if note else ""
+
+
+def set_note(actor: Actor, session_id: str, typed: str, based_on: str | None = None) -> None:
+    """Empty text removes the note. `based_on` is the version that was edited, so that no colleague's work is lost."""
+    require(actor, Role.OPERATOR)
+    text = note_text(typed)
+    with transaction.atomic():
+        notes = Note.objects.filter(session_id=session_id)
+        current = notes.first()
+        if current and current.text != text and based_on not in (None, note_version(current)):
+            message = gettext_noop("%(author)s changed this note meanwhile. Copy your text, reload, and edit it again.")
+            raise NoteConflict(message, author=current.author)
+        if text:
+            fields = {"text": text, "author": actor.name, "updated_at": timezone.now()}
+            Note.objects.update_or_create(session_id=session_id, defaults=fields)
+        else:
+            notes.delete()

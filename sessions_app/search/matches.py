@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from sessions_app.dsh.fold.harvest import Source
-from sessions_app.lib.message_ids import KEY_MASK, POSITION_BITS, SOURCE_SHIFT, index_key, session_of
+from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, POSITION_BITS, SOURCE_SHIFT, index_key, session_of
 from sessions_app.lib.times import datetime_column
 from sessions_app.mirror.index import parts
 from sessions_app.models import TextReader
@@ -17,7 +17,6 @@ from sessions_app.sql import database, execute
 
 from .query import Query, Term, comparable
 from .scope import Scope
-from .texts import indexed_text
 
 _EVERY_KEY = {"low": 0, "high": index_key(KEY_MASK, max(Source))}
 SOURCE = f"(hit.rowid >> {SOURCE_SHIFT})"
@@ -37,6 +36,8 @@ _EVERY_DOCUMENT = f"""(
 _MOST_SPANS = 500
 # In UTF-8, accented Latin letters and full-width forms start with one of these bytes.
 _MAY_FOLD_TO_ASCII = b"\xc3\xc4\xc5\xc6\xc7\xc8\xcc\xe1\xef"
+
+_TITLE = "SELECT CAST(indexed_title AS BLOB) FROM sessions_app_session WHERE id = ?"
 
 
 @dataclass
@@ -189,3 +190,11 @@ def _has_literals(text: bytes, term: Term) -> bool:
         return False
     ending = b"" if term.prefix else rb"(?![0-9a-z])"
     return not term.is_flag or bool(re.search(rb"(?<![0-9a-z])" + re.escape(needles[0]) + ending, text))
+
+
+def indexed_text(reader: TextReader, key: int) -> bytes:
+    """A message's masked text in UTF-8. Position 0 is the session's title, as the index has it."""
+    if key & LAST_POSITION:
+        return reader.whole(key & KEY_MASK)
+    row = execute(_TITLE, [session_of(key)]).fetchone()
+    return row[0] if row else b""

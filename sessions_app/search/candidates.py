@@ -14,7 +14,7 @@ from sessions_app.lib.message_ids import SOURCE_SHIFT, session_of
 from sessions_app.models import Session
 
 from .clues import Spelling, clues_of
-from .matching import Matcher, most_matches
+from .matches import Matcher, most_matches
 from .query import Query
 
 # What people remember is what was said, more than what a tool printed.
