@@ -6,9 +6,12 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter
+from trash_app.trash.plans.plan import Consent
+from trash_app.trash.plans.routes import Confirmable, Confirmed
 
+from .cures import delete_old_databases, rebuild_workspaces, regroup, remove_ghosts
 from .examination import DoctorReply, doctor_reply, examine
-from .sidebar import regroup, remove_ghosts
+from .replies import DatabasesReply, GhostsReply, RebuildReply, databases_reply, ghosts_reply, rebuild_reply
 
 router = ContractRouter(tags=["Housekeeping"])
 
@@ -19,14 +22,30 @@ def get_findings(request: HttpRequest) -> DoctorReply:
     return doctor_reply(examine())
 
 
-class Removed(TypedDict):
-    removed: list[str]
+@router.post("/doctor/rebuild-workspaces", response=RebuildReply)
+def rebuild(request: HttpRequest, body: Confirmable) -> RebuildReply:
+    """Replace a `workspace.json` that DSH cannot load, keeping all that can be kept. DSH must be stopped."""
+    plan = rebuild_workspaces(actor_of(request), settings.DSH_HOME, body.consent)
+    if plan.result and plan.failure:
+        raise plan.failure
+    return rebuild_reply(plan)
 
 
-@router.post("/doctor/remove-ghosts", response=Removed)
-def remove_ghost_ids(request: HttpRequest) -> Removed:
-    """Take ids that name no session out of DSH's workspaces, pins and archive."""
-    return {"removed": remove_ghosts(actor_of(request), settings.DSH_HOME)}
+@router.post("/doctor/remove-ghosts", response=GhostsReply)
+def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> GhostsReply:
+    """Take ids that name no session out of DSH's workspaces, pins and archive. It needs no `confirm`."""
+    consent = (
+        body.consent
+        if body and (body.confirm or body.dry_run)
+        else Consent(fingerprint=body.fingerprint if body else None, yes=True)
+    )
+    return ghosts_reply(remove_ghosts(actor_of(request), settings.DSH_HOME, consent))
+
+
+@router.post("/doctor/delete-old-databases", response=DatabasesReply)
+def delete_databases(request: HttpRequest, body: Confirmable) -> DatabasesReply:
+    """Erase the copies of a corrupt database that release 0.1 set aside."""
+    return databases_reply(delete_old_databases(actor_of(request), settings.DSH_HOME, body.consent))
 
 
 class Regrouped(TypedDict):

@@ -11,9 +11,13 @@ from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
 from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.salvage import Defect
 from sessions_app.dsh.home.tolerance import Survey
+from sessions_app.lib.refusals import Unreadable
 from sessions_app.models import Session
 from trash_app.trash.known import known_ids
+
+from .cures import read_workspace_file
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -41,7 +45,8 @@ class Section:
     name: str
     heading: Promise | str
     all_clear: Promise | str = ""  # said when there is no such finding
-    controls: str = ""  # a template of buttons that act on the whole section
+    cure: str = ""  # the name of the address whose plan puts the whole section right
+    cure_label: Promise | str = ""
     needs_admin: bool = False  # to put it right; otherwise an operator can
 
 
@@ -77,6 +82,13 @@ class Examination:
     findings: list[Finding] = field(default_factory=list)
     undecided: set[str] = field(default_factory=set)  # kinds that could not be ruled out
     unchecked_logs: int = 0
+
+    @cached_property
+    def workspace_defects(self) -> list[Defect]:
+        try:
+            return read_workspace_file(self.home)[1]
+        except Unreadable:
+            return []
 
     @cached_property
     def known_ids(self) -> set[str] | None:

@@ -1,22 +1,25 @@
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from django.conf import settings
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import actor_of
 from trash_app.mending.repair.checkups import check_some_more
+from trash_app.trash.plans.pages import plan_page
+from trash_app.trash.plans.plan import Plan
 
-from .checks.remains import delete_old_databases
+from .cures import delete_old_databases, rebuild_workspaces, remove_ghosts
 from .examination import SECTIONS, examine
 from .findings import Finding
-from .sidebar import regroup, remove_ghosts
 
 _IN_SUMMARY, _PER_PAGE = 10, 100
 # The page is shown at once, and asks for the rest of the logs to be checked.
@@ -64,21 +67,25 @@ def check_more(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def regroup_sessions(request: HttpRequest) -> HttpResponse:
-    count = len(regroup(actor_of(request), settings.DSH_HOME))
-    messages.success(request, gettext("Sessions that are now in one workspace: %(count)s.") % {"count": count})
-    return HttpResponseClientRefresh()
+def rebuild(request: HttpRequest) -> HttpResponse:
+    done = gettext("DSH’s list of workspaces is rebuilt. You can start DSH again.")
+    return _cure(request, rebuild_workspaces, gettext("Rebuild DSH’s list of workspaces"), gettext("Rebuild"), done)
 
 
 @require_POST
 def forget_ghosts(request: HttpRequest) -> HttpResponse:
-    count = len(remove_ghosts(actor_of(request), settings.DSH_HOME))
-    messages.success(request, gettext("Ids removed from DSH’s lists: %(count)s.") % {"count": count})
-    return HttpResponseClientRefresh()
+    done = gettext("Ids removed from DSH’s lists: %(count)s.")
+    return _cure(request, remove_ghosts, gettext("Listed in DSH, but gone"), gettext("Remove from DSH’s lists"), done)
 
 
 @require_POST
 def delete_copies(request: HttpRequest) -> HttpResponse:
-    delete_old_databases(actor_of(request))
-    messages.success(request, gettext("The old copies of the database are deleted."))
-    return HttpResponseClientRefresh()
+    heading, done = gettext("Old copies of the database"), gettext("The old copies of the database are deleted.")
+    return _cure(request, delete_old_databases, heading, gettext("Delete permanently"), done)
+
+
+def _cure(request: HttpRequest, verb: Callable[..., Plan[Any]], heading: str, button: str, done: str) -> HttpResponse:
+    act = partial(verb, actor_of(request), settings.DSH_HOME)
+    return plan_page(
+        request, act, "doctor/cure.html", lambda plan: done % {"count": plan.count}, heading=heading, button=button
+    )

@@ -4,22 +4,20 @@ from pydantic import ConfigDict, Field
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import require_sessions
-from sessions_app.interface.api import ContractRouter, Fields
+from sessions_app.interface.api import ContractRouter
+from trash_app.trash.api import WithAttachments
+from trash_app.trash.plans.routes import Confirmable
 
-from .actions import clean_up
-from .payloads import CleanupReply, LeftoversReply, cleanup_reply, leftovers_reply
-from .rules import Rules
-from .sweep import sweep_leftovers
+from .leftovers import sweep_leftovers
+from .replies import CleanupReply, LeftoversReply, cleanup_reply, leftovers_reply
+from .rules import Rules, clean_up
 
 router = ContractRouter(tags=["Housekeeping"])
 
 
-class Previewed(Fields):
+class Previewed(Confirmable):
     # A misspelt rule that was ignored would widen the clean-up.
     model_config = ConfigDict(extra="forbid")
-
-    confirm: str | None = Field(None, description="The preview's `confirm`; leave it out for a dry run")
-    fingerprint: str | None = Field(None, description="The preview's; refuses if its list has changed")
 
 
 class CleanupRequest(Previewed):
@@ -38,10 +36,10 @@ def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupRepl
     """Move the sessions that meet the rules to the trash. Favourites, open sessions and damaged logs stay."""
     rules = Rules(**body.model_dump(exclude={"keep", *Previewed.model_fields}))
     keep = [session.session_id for session in require_sessions(body.keep)]
-    return cleanup_reply(clean_up(actor_of(request), settings.DSH_HOME, rules, body.confirm, body.fingerprint, keep))
+    return cleanup_reply(clean_up(actor_of(request), settings.DSH_HOME, rules, keep, body.consent))
 
 
 @router.post("/cleanup/leftovers", response=LeftoversReply)
 def clean_up_leftovers(request: HttpRequest, body: Previewed) -> LeftoversReply:
-    """Move older log generations, attachments that nothing names, orphaned cache records and caches to the trash."""
-    return leftovers_reply(sweep_leftovers(actor_of(request), settings.DSH_HOME, body.confirm, body.fingerprint))
+    """Move what DSH left behind and no session needs, such as older log generations and attachments, to the trash."""
+    return leftovers_reply(sweep_leftovers(actor_of(request), settings.DSH_HOME, body.consent))

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db.models import TextChoices
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import gettext_noop
 
+from sessions_app.access import Actor, Role
 from sessions_app.dsh.bridge.state import DshState, dsh_state
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.home.layout import Home, escape, unescape
@@ -24,14 +25,16 @@ from sessions_app.dsh.home.profiles import other_sessions
 from sessions_app.dsh.log.comparison import compare
 from sessions_app.dsh.log.generations import Generation, generations
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose
+from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Projection, Session
 from trash_app.journal.files import is_folder, size_of, walk
 from trash_app.trash.attachments import Naming, stored_attachments, stored_digests
-from trash_app.trash.changing import Change
-from trash_app.trash.discarding import Guard
+from trash_app.trash.changing import Change, changing
+from trash_app.trash.discarding import NO_SESSION, Discard, Guard, discard
 from trash_app.trash.disk.layout import session_directories
 from trash_app.trash.known import known_ids
+from trash_app.trash.plans.plan import Consent, Item, Line, Plan
 from trash_app.trash.trees import probe_locks
 
 _RECENT_SECONDS = 24 * 3600
@@ -67,7 +70,26 @@ class Leftover:
     directory: str = ""  # the session's folder that it is or lies in, which DSH is kept out of while it moves
 
 
-def find_leftovers(change: Change) -> list[Leftover]:
+def sweep_leftovers(actor: Actor, home: Home, consent: Consent) -> Plan[Leftover]:
+    with changing(actor, Role.OPERATOR, home, consent) as change:
+        stays = [Line("", gettext("Installed plugins, models and DSH’s start-up logs stay."))]
+        plan = Plan(Confirm.DELETE_LEFTOVERS, list(map(_item, _find_all(change))), stays, is_by_rule=True)
+        if change.approves(plan):
+            plan.settle(discard(change, [_discard(item.subject) for item in plan.going]))
+        return plan
+
+
+def _item(leftover: Leftover) -> Item[Leftover]:
+    title, paths = f"{leftover.session} · {leftover.name}" if leftover.session else leftover.name, leftover.paths
+    return Item(paths[0], leftover, title, size=leftover.size, state=paths, is_due=True, refusal=leftover.refusal)
+
+
+def _discard(leftover: Leftover) -> Discard:
+    session_id = leftover.session.session_id if leftover.session else NO_SESSION
+    return Discard(leftover.paths, session_id, leftover.guard, leftover.directory)
+
+
+def _find_all(change: Change) -> list[Leftover]:
     home, dsh, known = change.home, dsh_state(change.home, fresh=True), known_ids(change.home)
     # This reads every log, so it waits until something depends on it.
     naming = cache(lambda: Naming(home))

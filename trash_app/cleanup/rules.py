@@ -1,8 +1,9 @@
-"""Which sessions a clean-up means."""
+"""Move the sessions that meet some rules to the trash."""
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import astuple, dataclass, field
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -11,16 +12,22 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
+from sessions_app.access import Actor, Role
 from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import may_be_locked
 from sessions_app.dsh.home.reminders import read_reminders
 from sessions_app.lib.amounts import parse_age, parse_size
-from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.confirmations import Confirm
+from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.journal.files import is_link
-from trash_app.trash.changing import Change
+from trash_app.trash.changing import Change, changing
+from trash_app.trash.plans.plan import Consent, Item, Line, Plan
+from trash_app.trash.put import trash_planned
+from trash_app.trash.trees import SessionPlan, plan_sessions
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Candidate:
     session: Member
     members: list[Member]
     has_parent: bool
+    is_unticked: bool = False  # it could go, but was chosen to stay
     last_active: datetime = field(init=False)
 
     def __post_init__(self) -> None:
@@ -109,6 +117,45 @@ class Candidate:
     @property
     def is_orphan(self) -> bool:
         return self.session.kind == Session.SUBAGENT
+
+
+def clean_up(actor: Actor, home: Home, rules: Rules, keep: Collection[str], consent: Consent) -> Plan[Candidate]:
+    """`keep` names sessions that stay although they match."""
+    with changing(actor, Role.OPERATOR if consent.is_given else Role.VIEWER, home, consent) as change:
+        candidates, kept = matching(rules, all_candidates()), set(keep)
+        examined = candidates if consent.is_given else _in_doubt(change, candidates)
+        trees = {
+            tree.session_id: tree for tree in plan_sessions(change, [each.session.session_id for each in examined])
+        }
+        items = [_item(each, trees.get(each.session.session_id), kept) for each in candidates]
+        stays = [Line("", gettext("The files in their workspaces stay."))]
+        plan = Plan(Confirm.DELETE_SESSIONS, items, stays, is_by_rule=True)
+        if change.approves(plan, (astuple(rules), sorted(kept))):
+            plan.settle(trash_planned(change, [trees[item.key] for item in plan.going]))
+        return plan
+
+
+def _item(candidate: Candidate, tree: SessionPlan | None, kept: set[str]) -> Item[Candidate]:
+    session_id, members = candidate.session.session_id, sorted(member.session_id for member in candidate.members)
+    item = Item(session_id, candidate, candidate.title, session_id, candidate.size, state=members, is_due=True)
+    item.refusal = _reason_to_spare(candidate, tree)
+    if not item.refusal and not kept.isdisjoint(members):
+        item.refusal, candidate.is_unticked = NotDeletable(gettext_noop("It was chosen to stay.")), True
+    return item
+
+
+def _reason_to_spare(candidate: Candidate, tree: SessionPlan | None) -> Refusal | None:
+    """What protects a subagent protects its whole tree."""
+    if any(member.pinned for member in candidate.members):
+        return NotDeletable(gettext_noop("It is, or contains, a favourite."))
+    # The trash would close an idle session through the bridge, but nobody chose this one by name.
+    if tree and tree.is_open:
+        return SessionRunning(gettext_noop("It is open in DSH."))
+    if any(member.is_damaged for member in candidate.members):
+        return NotDeletable(gettext_noop("Its log, or a subagent’s, could not be read in full."))
+    if candidate.session.shares_id or (tree and tree.covered_by):
+        return NotDeletable(gettext_noop("Another session has the same id. The doctor shows where."))
+    return tree.refusal if tree else None
 
 
 def all_candidates() -> list[Candidate]:
@@ -147,8 +194,8 @@ def matching(rules: Rules, candidates: list[Candidate]) -> list[Candidate]:
     return candidates
 
 
-def in_doubt(change: Change, candidates: list[Candidate]) -> list[Candidate]:
-    """At least those that `plan_sessions` would refuse or find open."""
+def _in_doubt(change: Change, candidates: list[Candidate]) -> list[Candidate]:
+    """At least those that `plan_sessions` would refuse or find open. It is too slow to preview thousands."""
     dsh = dsh_state(change.home, fresh=True)
     in_use = dsh.open_ids | read_reminders(change.home).keys()
     is_linked_workspace = cache(_may_be_link)

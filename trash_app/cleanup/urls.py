@@ -3,8 +3,6 @@ from django.urls import path
 from . import views
 
 urlpatterns = [
-    path("cleanup/", views.preview, name="cleanup"),
-    path("cleanup/run/", views.run, name="cleanup-run"),
-    path("cleanup/leftovers/", views.preview_leftovers, name="leftovers"),
-    path("cleanup/leftovers/run/", views.run_leftovers, name="leftovers-run"),
+    path("cleanup/", views.by_rule, name="cleanup"),
+    path("cleanup/leftovers/", views.leftovers, name="leftovers"),
 ]

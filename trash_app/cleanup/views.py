@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,10 +9,9 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils.translation import gettext
-from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.workspaces import folder_choices
@@ -19,50 +19,60 @@ from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash.notices import announce_with_undo
+from trash_app.trash.notices import announce
+from trash_app.trash.plans.pages import form_data, plan_page
+from trash_app.trash.plans.plan import Plan
 
-from .actions import Choice, clean_up
-from .forms import PreviewedForm, RulesForm, TicksForm
-from .leftovers import LeftoverKind
-from .rules import all_candidates, matching
-from .sweep import Sweep, sweep_leftovers
+from django import forms
+from sessions_app.lib.forms import Flag, InputForm, Texts
+from .leftovers import Leftover, LeftoverKind, sweep_leftovers
+from .rules import Candidate, Rules, all_candidates, clean_up, matching
 
 _PER_PAGE = 50
-_SKIPPED_KEY = "cleanup-skipped"
 
 
-@require_GET
-def preview(request: HttpRequest) -> HttpResponse:
-    rules, keep = RulesForm(request.GET).rules(), TicksForm(request.GET).unticked()
+class RulesForm(InputForm):
+    older_than = forms.CharField()
+    larger_than = forms.CharField()
+    workspace = forms.CharField(strip=False)
+    archived = Flag(initial=False)
+    blank = Flag(initial=False)
+    empty_forks = Flag(initial=False)
+    orphans = Flag(initial=False)
+
+    def rules(self) -> Rules:
+        return Rules(**self.checked())
+
+
+class TicksForm(InputForm):
+    """The address holds the unticked sessions. A page sends its rows as well, and which of them are ticked."""
+
+    keep = Texts()
+    shown = Texts()
+    ticked = Texts()
+
+    def unticked(self) -> list[str]:
+        sent = self.checked()
+        return sorted({*sent["keep"], *sent["shown"]} - set(sent["ticked"]))
+
+
+@require_http_methods(["GET", "POST"])
+def by_rule(request: HttpRequest) -> HttpResponse:
+    rules, keep = RulesForm(request.GET).rules(), TicksForm(form_data(request)).unticked()
     if "shown" in request.GET:
         return redirect(_address_keeping(request, keep))
-    context: dict[str, Any] = {
-        "rules": rules,
-        "folders": dict(folder_choices()),
-        "trash": TrashEntry.objects.aggregate(count=Count("pk"), size=Sum("size", default=0)),
-    }
+    act = partial(clean_up, actor_of(request), settings.DSH_HOME, rules, keep)
+    show = partial(plan_page, request, act, done=_sessions_moved, then=request.path, details=partial(_rows, request))
+    if request.method == "POST":
+        return show("cleanup/plan.html", fields="this")
+    context: dict[str, Any] = {"rules": rules, "keep": keep, "folders": dict(folder_choices())}
     if not rules:
-        reasons = request.session.pop(_SKIPPED_KEY, {})
-        skipped = [(session, reasons[str(pk)]) for pk, session in Session.objects.in_bulk(list(reasons)).items()]
-        context |= {"suggestions": list(_suggestions()), "skipped": skipped}
-        return render(request, "cleanup/page.html", context)
+        trash = TrashEntry.objects.aggregate(count=Count("pk"), size=Sum("size", default=0))
+        return render(request, "cleanup/page.html", context | {"suggestions": list(_suggestions()), "trash": trash})
     try:
-        cleanup = clean_up(actor_of(request), settings.DSH_HOME, rules, keep=keep)
+        return show("cleanup/page.html", fields="this", **context)
     except Refusal as refusal:
-        context["mistake"] = refusal.sentence(gettext)
-        return render(request, "cleanup/page.html", context, status=400)
-    # Unticking a row leaves it in its place.
-    ticks = [choice for choice in cleanup.choices if choice.is_unticked or not choice.refusal]
-    page = Paginator(ticks + cleanup.skipped, _PER_PAGE).get_page(request.GET.get("p"))
-    sessions = Session.with_trashed.in_bulk([choice.candidate.session.pk for choice in page])
-    context |= {
-        "unticked": len(ticks) - len(cleanup.going),
-        "is_page_ticked": not any(choice.is_unticked for choice in page),
-        "cleanup": cleanup,
-        "page": page,
-        "rows": [(choice, sessions.get(choice.candidate.session.pk), _reason(choice)) for choice in page],
-    }
-    return render(request, "cleanup/page.html", context)
+        return render(request, "cleanup/page.html", context | {"mistake": refusal.sentence(gettext)}, status=400)
 
 
 def _address_keeping(request: HttpRequest, keep: list[str]) -> str:
@@ -70,8 +80,24 @@ def _address_keeping(request: HttpRequest, keep: list[str]) -> str:
     return f"{request.path}?{urlencode({**query, 'keep': keep}, doseq=True)}"
 
 
-def _reason(choice: Choice) -> str:
-    return choice.refusal.sentence(gettext) if choice.refusal and not choice.is_unticked else ""
+def _rows(request: HttpRequest, plan: Plan[Candidate]) -> dict[str, Any]:
+    """Unticking a row leaves it in its place."""
+    ticks = [item for item in plan.items if item.subject.is_unticked or not item.refusal]
+    page = Paginator(ticks, _PER_PAGE).get_page(request.GET.get("p"))
+    sessions = Session.with_trashed.in_bulk([item.subject.session.pk for item in page])
+    return {
+        "page": page,
+        "rows": [(item.subject, sessions.get(item.subject.session.pk)) for item in page],
+        "unticked": len(ticks) - plan.count,
+        "is_page_ticked": not any(item.subject.is_unticked for item in page),
+    }
+
+
+def _sessions_moved(plan: Plan[Candidate]) -> str:
+    return gettext("Sessions moved to the trash: %(count)s (%(size)s).") % {
+        "count": plan.count,
+        "size": size(plan.size),
+    }
 
 
 def _suggestions() -> Iterator[dict[str, Any]]:
@@ -89,43 +115,22 @@ def _suggestions() -> Iterator[dict[str, Any]]:
         yield {"name": name, "query": urlencode(query), "count": len(found), "size": sum(each.size for each in found)}
 
 
-@require_POST
-def run(request: HttpRequest) -> HttpResponse:
-    previewed = PreviewedForm(request.POST).checked()
-    rules, keep = RulesForm(request.GET).rules(), TicksForm(request.GET).unticked()
-    cleanup = clean_up(actor_of(request), settings.DSH_HOME, rules, keep=keep, **previewed)
-    if cleanup.result and cleanup.going:
-        sentence = gettext("Sessions moved to the trash: %(count)s (%(size)s).")
-        announce_with_undo(
-            request, cleanup.result, sentence % {"count": len(cleanup.going), "size": size(cleanup.size)}
-        )
-    request.session[_SKIPPED_KEY] = {choice.candidate.session.pk: _reason(choice) for choice in cleanup.skipped}
-    return HttpResponseClientRedirect(reverse("cleanup"))
+@require_http_methods(["GET", "POST"])
+def leftovers(request: HttpRequest) -> HttpResponse:
+    def done(plan: Plan[Leftover]) -> str:
+        sentence = gettext("Leftovers moved to the trash: %(count)s (%(size)s).")
+        return sentence % {"count": plan.count, "size": size(plan.size)}
+
+    def details(plan: Plan[Leftover]) -> dict[str, Any]:
+        page = Paginator(sorted(plan.going, key=lambda item: -item.size), _PER_PAGE).get_page(request.GET.get("p"))
+        return {"page": page, "kinds": [_totals(plan, kind) for kind in LeftoverKind]}
+
+    template = "cleanup/leftovers_plan.html" if request.method == "POST" else "cleanup/leftovers.html"
+    act = partial(sweep_leftovers, actor_of(request), settings.DSH_HOME)
+    return plan_page(request, act, template, done, request.path, details)
 
 
-@require_GET
-def preview_leftovers(request: HttpRequest) -> HttpResponse:
-    sweep = sweep_leftovers(actor_of(request), settings.DSH_HOME)
-    going_first = sorted(sweep.leftovers, key=lambda leftover: (leftover.refusal is not None, -leftover.size))
-    page = Paginator(going_first, _PER_PAGE).get_page(request.GET.get("p"))
-    rows = [(leftover, leftover.refusal.sentence(gettext) if leftover.refusal else "") for leftover in page]
-    context = {"sweep": sweep, "kinds": [_totals(sweep, kind) for kind in LeftoverKind], "page": page, "rows": rows}
-    return render(request, "cleanup/leftovers.html", context)
-
-
-def _totals(sweep: Sweep, kind: LeftoverKind) -> dict[str, Any]:
-    sizes = [leftover.size for leftover in sweep.going if leftover.kind == kind]
-    found = sum(leftover.kind == kind for leftover in sweep.leftovers)
-    return {"name": kind.label, "count": len(sizes), "size": sum(sizes), "skipped": found - len(sizes)}
-
-
-@require_POST
-def run_leftovers(request: HttpRequest) -> HttpResponse:
-    sweep = sweep_leftovers(actor_of(request), settings.DSH_HOME, **PreviewedForm(request.POST).checked())
-    if result := sweep.result:
-        if sweep.going:
-            sentence = gettext("Leftovers moved to the trash: %(count)s (%(size)s).")
-            announce_with_undo(request, result, sentence % {"count": len(sweep.going), "size": size(sweep.size)})
-        for sentence in {refusal.sentence(gettext) for refusal in result.refused.values()}:
-            messages.error(request, sentence)
-    return HttpResponseClientRedirect(reverse("leftovers"))
+def _totals(plan: Plan[Leftover], kind: LeftoverKind) -> dict[str, Any]:
+    found = [item for item in plan.items if item.subject.kind == kind]
+    sizes = [item.size for item in found if not item.refusal]
+    return {"name": kind.label, "count": len(sizes), "size": sum(sizes), "skipped": len(found) - len(sizes)}

@@ -1,26 +1,30 @@
 """Text that lingers where nobody expects it: credentials in logs, and what outlives a session or a database."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.access import Actor, Role, require
 from sessions_app.lib.figures import size
 from sessions_app.models import Session
 from trash_app.cleanup.leftovers import orphaned_records, plugin_data
 
+from ..cures import find_old_databases
 from ..findings import Action, Examination, Finding, Section, review
 
 SECTIONS = [
     Section(
         "credentials", _("Credentials in logs"), _("No credentials were recognised in the logs."), needs_admin=True
     ),
-    Section("old-database", _("Old copies of the database"), controls="doctor/controls/old_databases.html"),
+    Section(
+        "old-database",
+        _("Old copies of the database"),
+        cure="delete-old-databases",
+        cure_label=_("Delete permanently…"),
+        needs_admin=True,
+    ),
     Section(
         "orphaned-projection", _("Orphaned cache records"), _("DSH’s cache holds nothing of sessions that are gone.")
     ),
@@ -64,18 +68,6 @@ def _old_databases() -> Iterator[Finding]:
     template = gettext("%(path)s is a copy of a corrupt database. It may hold the text of sessions purged since.")
     for path in find_old_databases():
         yield Finding("old-database", "warning", template % {"path": path}, path=str(path))
-
-
-def find_old_databases() -> list[Path]:
-    """Release 0.1 set a corrupt database aside whole. No purge reaches into such a copy."""
-    folder: Path = settings.DATA_DIR
-    return sorted(folder.glob("corrupt-*.sqlite3*"))
-
-
-def delete_old_databases(actor: Actor) -> None:
-    require(actor, Role.ADMIN)
-    for path in find_old_databases():
-        path.unlink(missing_ok=True)
 
 
 def _orphaned_records(examination: Examination, known: set[str]) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 from django.urls import reverse
@@ -10,18 +11,28 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.catalog.lookup import any_of, find_sessions
 from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.salvage import Defect
 from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Unreadable
+from sessions_app.lib.sentences import join_sentences
 from sessions_app.models import Session
 
+from ..cures import CAUSES, doubly_grouped, find_ghosts
 from ..findings import Action, Examination, Finding, Section
-from ..sidebar import doubly_grouped, find_ghosts
 
+_REBUILD = _("Rebuild…")
 SECTIONS = [
-    Section("missing-workspace", _("Missing workspaces"), _("Every session’s workspace exists.")),
-    Section("doubly-grouped", _("Sessions in two workspaces"), controls="doctor/controls/regroup.html"),
     Section(
-        "ghost-id", _("Listed in DSH, but gone"), _("DSH lists no session that is gone."), "doctor/controls/ghosts.html"
+        "broken-workspaces", _("DSH’s list of workspaces is damaged"), cure="rebuild-workspaces", cure_label=_REBUILD
+    ),
+    Section("doubly-grouped", _("Sessions in two workspaces"), cure="rebuild-workspaces", cure_label=_REBUILD),
+    Section("missing-workspace", _("Missing workspaces"), _("Every session’s workspace exists.")),
+    Section(
+        "ghost-id",
+        _("Listed in DSH, but gone"),
+        _("DSH lists no session that is gone."),
+        "forget-ghosts",
+        _("Remove from DSH’s lists"),
     ),
 ]
 
@@ -67,15 +78,19 @@ def _missing_folder(latest: Session, other_ids: list[str]) -> Finding:
 
 def _sidebar(examination: Examination) -> Iterator[Finding]:
     home, path = examination.home, str(examination.home.workspace_file)
-    try:
+    registry = None
+    # The sync has reported the cause.
+    with suppress(Unreadable):
         registry = read_registry(home)
-    except Unreadable:
-        # The sync has reported the cause.
+    doubled = doubly_grouped(registry) if registry else []
+    if defects := [each for each in examination.workspace_defects if each != Defect.SHARED_SESSION or not doubled]:
+        yield _broken_file(path, defects)
+    if not registry:
         examination.undecided.add("ghost-id")
         return
     message = gettext("workspace.json lists this session in more than one workspace, so DSH cannot open any session.")
-    regroup = Action(label=gettext("Keep each in one workspace"), url=f"{reverse('doctor')}#doubly-grouped")
-    sessions = find_sessions(doubled := doubly_grouped(registry))
+    regroup = Action(label=str(_REBUILD), url=f"{reverse('doctor')}#doubly-grouped")
+    sessions = find_sessions(doubled)
     for session_id in doubled:
         yield Finding("doubly-grouped", "error", message, sessions.get(session_id), session_id, path, actions=[regroup])
     if (known := examination.known_ids) is None:
@@ -85,3 +100,16 @@ def _sidebar(examination: Examination) -> Iterator[Finding]:
     remove = Action(label=gettext("Remove from DSH’s lists"), url=f"{reverse('doctor')}#ghost-id")
     for session_id in find_ghosts(registry, known):
         yield Finding("ghost-id", "info", message, session_id=session_id, path=path, actions=[remove])
+
+
+def _broken_file(path: str, defects: list[Defect]) -> Finding:
+    sentences = [
+        gettext("DSH cannot load workspace.json, so it lists and opens no session. The sessions themselves are safe."),
+        *(str(CAUSES[defect]) for defect in defects),
+        gettext("Quit DSH, and rebuild the file on the doctor’s page or with: dshadmin doctor --rebuild-workspaces"),
+    ]
+    rebuild = Action(label=str(_REBUILD), url=f"{reverse('doctor')}#broken-workspaces")
+    details = {"faults": list(map(str, defects))}
+    return Finding(
+        "broken-workspaces", "error", join_sentences(sentences), path=path, details=details, actions=[rebuild]
+    )

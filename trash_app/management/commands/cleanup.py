@@ -1,30 +1,26 @@
-from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
-from trash_app.cleanup.actions import clean_up
-from trash_app.cleanup.payloads import LeftoverRow, Row, Summary, cleanup_reply, leftovers_reply
-from trash_app.cleanup.rules import Rules
-from trash_app.cleanup.sweep import sweep_leftovers
-from trash_app.cleanup.terminal import CleanupCommand
-from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.notices import remarks
+from trash_app.cleanup.leftovers import sweep_leftovers
+from trash_app.cleanup.replies import cleanup_reply, leftovers_reply
+from trash_app.cleanup.rules import Rules, clean_up
 from trash_app.trash.payloads import emptied
 from trash_app.trash.purges import empty_trash
 from trash_app.trash.terminal import add_purge_options
+from trash_app.trash.plans.commands import VerbCommand
 
 
-class Command(CleanupCommand):
-    help = "Trash sessions by rule, or leftovers, or empty old trash. Prints the plan, and acts only with --confirm."
+class Command(VerbCommand):
+    help = "Trash sessions by rule, or leftovers, or empty old trash. It shows the plan first."
 
     def add_arguments(self, parser: CommandParser) -> None:
         rules = parser.add_argument_group(
@@ -43,7 +39,7 @@ class Command(CleanupCommand):
         add_purge_options(parser, "with --empty-trash")
         super().add_arguments(parser)
 
-    def handle(self, confirm: str | None, fingerprint: str | None, json: bool, **options: Any) -> None:
+    def handle(self, **options: Any) -> None:
         rules, age = Rules(**{field.name: options[field.name] for field in fields(Rules)}), options["empty_trash"]
         if (rules or options["keep"]) and age is not None:
             raise Refusal(gettext_noop("Emptying the trash is a separate step. Give --empty-trash alone."))
@@ -52,24 +48,9 @@ class Command(CleanupCommand):
         first_sync_in_terminal()
         if age is not None:
             extras = {name: options[name] for name in ("include_attachments", "include_copies")}
-            empty = partial(empty_trash, local_actor(), settings.DSH_HOME, age, **extras)
-            self.run_verb(empty, options | {"confirm": confirm, "fingerprint": fingerprint, "json": json}, emptied)
-            return
-        if options["leftovers"]:
-            sweep = sweep_leftovers(local_actor(), settings.DSH_HOME, confirm, fingerprint)
-            swept = leftovers_reply(sweep)
-            rows: list[LeftoverRow] = [{**row, "title": row["paths"][0]} for row in swept["leftovers"]]
-            self._finish(swept, rows, sweep.result, json)
-            return
-        keep = [session.session_id for session in require_sessions(options["keep"])]
-        cleanup = clean_up(local_actor(), settings.DSH_HOME, rules, confirm, fingerprint, keep)
-        reply = cleanup_reply(cleanup)
-        self._finish(reply, reply["sessions"], cleanup.result, json)
-
-    def _finish(self, reply: Summary, rows: Sequence[Row], result: MoveResult | None, json: bool) -> None:
-        self.report(reply, rows, gettext("Move to the trash"), json)
-        if result:
-            for remark in remarks(result):
-                self.tell(remark)
-            # Sparing something is part of the plan; failing to move it is not.
-            result.or_raise()
+            self.run_verb(partial(empty_trash, local_actor(), settings.DSH_HOME, age, **extras), options, emptied)
+        elif options["leftovers"]:
+            self.run_verb(partial(sweep_leftovers, local_actor(), settings.DSH_HOME), options, leftovers_reply)
+        else:
+            keep = [session.session_id for session in require_sessions(options["keep"])]
+            self.run_verb(partial(clean_up, local_actor(), settings.DSH_HOME, rules, keep), options, cleanup_reply)
