@@ -96,7 +96,8 @@ def test_leftovers_are_named_but_what_is_in_the_trash_is_not(home, project, dire
         ("orphaned-projection", "orphan"),
     ]
     assert api.as_role("viewer").refused("POST", "/doctor/remove-ghosts") == "forbidden"
-    assert api.post("/doctor/remove-ghosts") == {"removed": ["ghost", "phantom"]}
+    assert api.post("/doctor/remove-ghosts", dryRun=True)["confirm"] == "REMOVE 2 IDS"
+    assert api.post("/doctor/remove-ghosts")["removed"] == ["ghost", "phantom"]
     registry = read_registry(home)
     assert (registry.workspaces[0].session_ids, registry.archived) == (("a", "trashed"), frozenset())
 

@@ -11,7 +11,6 @@ from sessions_app.dsh.home.workspaces import read_registry
 from tests.support.mirror import sync
 from tests.support.registry import BREAKAGES, save_registry
 
-pytestmark = pytest.mark.usefixtures("stopped_dsh")
 ROUTE, CONFIRM = "/doctor/rebuild-workspaces", "REBUILD WORKSPACES"
 
 
