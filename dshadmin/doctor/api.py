@@ -34,11 +34,8 @@ def rebuild(request: HttpRequest, body: Confirmable) -> RebuildReply:
 @router.post("/doctor/remove-ghosts", response=GhostsReply)
 def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> GhostsReply:
     """Take ids that name no session out of DSH's workspaces, pins and archive. It needs no `confirm`."""
-    consent = (
-        body.consent
-        if body and (body.confirm or body.dry_run)
-        else Consent(fingerprint=body.fingerprint if body else None, yes=True)
-    )
+    body = body or Confirmed()
+    consent = body.consent if body.confirm or body.dry_run else Consent(fingerprint=body.fingerprint, yes=True)
     return ghosts_reply(remove_ghosts(actor_of(request), settings.DSH_HOME, consent))
 
 

@@ -52,15 +52,47 @@ def test_a_clean_up_is_previewed_confirmed_and_undone(visit, home):
     expect(page.locator("tr[data-session=older] .star")).to_have_attribute("aria-pressed", "true")
     page.get_by_role("link", name="Clean up").click()
     page.get_by_role("link", name="Older than 90 days").click()
-    expect(page.locator("tr[data-session=older]")).to_contain_text("favourite")
-    page.get_by_label("To confirm").fill("DELETE 1 SESSIONS")
+    expect(page.locator(".plan-stays")).to_contain_text("It is, or contains, a favourite.")
     page.get_by_role("button", name="Move to the trash").click()
     expect(page.get_by_text("Sessions moved to the trash: 1")).to_be_visible()
-    expect(page.locator("#preview")).to_contain_text("It is, or contains, a favourite.")
     assert len(digests(home.sessions)) == 2
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_role("row", name="Older than 90 days").locator("td").nth(1)).to_have_text("2")
     assert digests(home.sessions) == before
+
+
+def test_an_unticked_row_stays_so_when_the_rules_change(visit, home):
+    def ask(age):
+        page.get_by_label("Idle for longer than").fill(age)
+        page.get_by_role("button", name="Preview").click()
+
+    page = visit("/admin/cleanup/?older_than=90d")
+    page.locator("tr[data-session=old] .tick").uncheck()
+    ask("105d")
+    expect(page.locator("tr[data-session]")).to_have_count(1)
+    ask("a typo")
+    expect(page.locator("#preview [role=alert]")).to_contain_text("a typo")
+    ask("1d")
+    expect(page.get_by_text("2 sessions would move")).to_be_visible()
+    page.reload()
+    expect(page.locator("tr[data-session=old] .tick")).not_to_be_checked()
+    page.get_by_role("button", name="Move to the trash").click()
+    expect(page.get_by_text("Sessions moved to the trash: 2")).to_be_visible()
+    assert [folder.name for folder in home.sessions.glob("*/*")] == ["old"]
+
+
+def test_a_broken_workspace_file_is_rebuilt_from_the_doctor_and_undone(visit, home, project):
+    save_registry(home, {project: ["old", "new"]}, pinned=["new"])
+    home.workspace_file.write_bytes(cut := home.workspace_file.read_bytes()[:-20])
+    page = visit("/admin/doctor/")
+    expect(page.locator("#broken-workspaces")).to_contain_text("cut short")
+    page.get_by_role("button", name="Rebuild…").click()
+    expect(page.locator("dialog")).to_contain_text("Pinned: 1.")
+    page.get_by_role("button", name="Rebuild", exact=True).click()
+    expect(page.get_by_text("Nothing is wrong")).to_be_visible()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#broken-workspaces")).to_be_visible()
+    assert home.workspace_file.read_bytes() == cut
 
 
 def test_old_trash_is_emptied_as_a_step_of_its_own(visit, run, home):
@@ -68,9 +100,9 @@ def test_old_trash_is_emptied_as_a_step_of_its_own(visit, run, home):
     page = visit("/admin/cleanup/")
     page.get_by_label("In the trash for longer than").fill("0")
     page.get_by_role("button", name="Review…").click()
-    page.get_by_label("To confirm").fill("PURGE 2 ITEMS")
+    page.fill("dialog [name=confirm]", "PURGE 2 ITEMS")
     page.get_by_role("button", name="Delete permanently").click()
-    expect(page.get_by_text("Entries deleted permanently: 2")).to_be_visible()
+    expect(page.get_by_text("Deleted 2 items permanently.")).to_be_visible()
     assert not list(home.trash.rglob("*.zstd"))
 
 

@@ -2,19 +2,22 @@
 
 import io
 import shutil
+from contextlib import suppress
 
 import pytest
 from django.conf import settings
 
+from dshadmin.doctor.cures import rebuild_workspaces
 from dshadmin.doctor.examination import examine
 from sessions_app.catalog.lookup import find_session
 from sessions_app.dsh.home.layout import Home
 from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil
 from tests.support.mirror import sync
+from tests.support.registry import BREAKAGES
 from trash_app.backup.importing import import_backup
 from trash_app.backup.writing import write_backup
-from trash_app.cleanup.actions import clean_up
-from trash_app.cleanup.rules import Rules
+from trash_app.cleanup.rules import Rules, clean_up
+from trash_app.trash.plans.plan import YES
 
 
 @pytest.fixture
@@ -86,7 +89,30 @@ def test_a_running_dsh_shows_an_imported_session_in_its_workspace(dsh, session_i
 
 def test_a_clean_up_leaves_an_idle_open_session_that_the_bridge_could_close(dsh, session_id, admin):
     still_open = dsh.start_bridged().new_session()
-    cleanup = clean_up(admin, settings.DSH_HOME, Rules(older_than="0d"), "DELETE 1 SESSIONS")
-    assert cleanup.session_ids == [session_id]
+    cleanup = clean_up(admin, settings.DSH_HOME, Rules(older_than="0d"), [], YES)
+    assert [item.key for item in cleanup.going] == [session_id]
     assert list(dsh.listed()) == [still_open]
     dsh.prompt(still_open, "still here")
+
+
+@pytest.mark.parametrize("how", ["cut late", "in two"])
+def test_dsh_refuses_a_broken_workspace_file_and_groups_again_after_a_rebuild(home, dsh, settings, admin, how):
+    settings.DSH_HOME = dsh.home
+    first, other = dsh.start().new_session(), dsh.scratch / "other"
+    other.mkdir()
+    workspace = dsh.call("workspace/create", path=str(other))["workspace"]
+    second = dsh.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
+    dsh.prompt(second, "hello")
+    dsh.call("workspace/pinSession", sessionId=first)
+    dsh.stop()
+    sync()
+    dsh.home.workspace_file.write_bytes(BREAKAGES[how](dsh.home.workspace_file.read_bytes()))
+    with suppress(AssertionError, OSError):
+        dsh.start().listed()
+        pytest.fail("DSH accepted the file.")
+    dsh.stop()
+
+    assert rebuild_workspaces(admin, dsh.home, YES).entry_ids
+    assert dsh.start().listed().keys() == {first, second}
+    assert (dsh.workspace()["sessionIds"], dsh.pinned()) == ([first], [first])
+    assert dsh.call("workspace/create", path=str(other))["workspace"]["sessionIds"] == [second]

@@ -18,6 +18,8 @@ def command_lines(world):
         (["trash", "empty"], "PURGE 1 ITEMS"),
         (["cleanup", "--older-than", "1h"], None),
         (["cleanup", "--leftovers"], "DELETE 1 LEFTOVERS"),
+        (["doctor", "--rebuild-workspaces"], "REBUILD WORKSPACES"),
+        (["doctor", "--remove-ghosts"], "REMOVE 1 IDS"),
         (["import-backup", world.backup], "IMPORT 1 SESSIONS"),
         (["move", world.loose, "--to", world.elsewhere], "MOVE 1 SESSIONS"),
         (["repair", world.broken], "REPAIR 1 SESSIONS"),

@@ -5,7 +5,6 @@ from pydantic import ConfigDict, Field
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.interface.api import ContractRouter
-from trash_app.trash.api import WithAttachments
 from trash_app.trash.plans.routes import Confirmable
 
 from .leftovers import sweep_leftovers

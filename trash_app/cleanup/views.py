@@ -3,28 +3,25 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRefresh
+from django.views.decorators.http import require_http_methods
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.lib.figures import size
+from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash.notices import announce
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
 
-from django import forms
-from sessions_app.lib.forms import Flag, InputForm, Texts
 from .leftovers import Leftover, LeftoverKind, sweep_leftovers
 from .rules import Candidate, Rules, all_candidates, clean_up, matching
 

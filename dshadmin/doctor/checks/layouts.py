@@ -31,7 +31,9 @@ def find(examination: Examination) -> Iterator[Finding]:
             actions = [_cure(path, session)]
         yield Finding("unsafe-layout", "error", message, session, hazard.session_id, path, actions=actions)
     for template, values in MirrorState.load().warnings:
-        yield Finding("unreadable", "error", Refusal(template, **values).sentence(gettext), path=values.get("path"))
+        # A damaged workspace.json has a finding of its own.
+        if values.get("path") != str(examination.home.workspace_file) or not examination.workspace_defects:
+            yield Finding("unreadable", "error", Refusal(template, **values).sentence(gettext), path=values.get("path"))
 
 
 def _cure(path: str, session: Session | None) -> Action:

@@ -96,5 +96,6 @@ def test_the_doctor_finds_a_database_that_release_0_1_set_aside(home, settings, 
     assert [(row["kind"], row["path"]) for row in api.get("/doctor")["findings"]] == [("old-database", str(copy))]
     assert logged_in("operator").post("/admin/doctor/old-databases/").status_code == 403 and copy.exists()
     assert "/admin/doctor/old-databases/" in pages.get("/admin/doctor/").text
-    pages.post("/admin/doctor/old-databases/")
+    assert "PURGE 1 DATABASES" in pages.post("/admin/doctor/old-databases/").text and copy.exists()
+    pages.post("/admin/doctor/old-databases/", {"confirm": "PURGE 1 DATABASES"})
     assert not copy.exists()

@@ -19,7 +19,6 @@ from tests.support.mirror import sync
 from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.cleanup import leftovers
-from trash_app.cleanup import sweep as actions
 from trash_app.models import TrashEntry
 from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries
@@ -223,8 +222,8 @@ def test_the_purge_command_offers_attachments(home, project, api, run):
 def test_the_page_and_the_command_do_the_same(home, pages, run, current):
     older = put_older(current)
     page = pages.get("/admin/cleanup/leftovers/")
-    record, step = put_record(home, "gone"), page.context["sweep"]
-    pages.post("/admin/cleanup/leftovers/run/", {"confirm": "DELETE 2 LEFTOVERS", "fingerprint": step.fingerprint})
+    record, step = put_record(home, "gone"), page.context["plan"]
+    pages.post("/admin/cleanup/leftovers/", {"confirm": "DELETE 2 LEFTOVERS", "fingerprint": step.fingerprint})
     assert older.exists() and "DELETE 1 LEFTOVERS" in page.text
     assert '--confirm "DELETE 2 LEFTOVERS"' in run("cleanup", "--leftovers").stdout
     run("cleanup", "--leftovers", "--confirm", "DELETE 2 LEFTOVERS")
@@ -237,7 +236,7 @@ def test_a_fault_at_any_step_of_a_sweep_loses_nothing(home, admin, current, faul
     store_upload(home, b"a,b", "a.csv")
     before = files_of_dsh(home)
     for trial in every_step(fault):
-        trial.run(lambda: actions.sweep_leftovers(admin, home, "DELETE 2 LEFTOVERS").result)
+        trial.run(lambda: leftovers.sweep_leftovers(admin, home, YES).result)
         sync()
         if ids := list(TrashEntry.objects.values_list("pk", flat=True)):
             restore_entries(admin, home, ids, YES).result.or_raise()

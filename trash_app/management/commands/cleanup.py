@@ -14,9 +14,9 @@ from trash_app.cleanup.leftovers import sweep_leftovers
 from trash_app.cleanup.replies import cleanup_reply, leftovers_reply
 from trash_app.cleanup.rules import Rules, clean_up
 from trash_app.trash.payloads import emptied
+from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.purges import empty_trash
 from trash_app.trash.terminal import add_purge_options
-from trash_app.trash.plans.commands import VerbCommand
 
 
 class Command(VerbCommand):
