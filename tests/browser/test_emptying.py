@@ -28,7 +28,6 @@ def test_unticked_rows_stay_across_pages_and_a_reload(visit, home, project):
     page.get_by_role("link", name="Previous").click()
     page.reload()
     expect(page.locator("tr[data-session=s1] [type=checkbox]")).not_to_be_checked()
-    page.get_by_label("To confirm").fill("DELETE 49 SESSIONS")
     page.get_by_role("button", name="Move to the trash").click()
     expect(page.get_by_text("Sessions moved to the trash: 49")).to_be_visible()
     assert sorted(path.name for path in home.sessions.glob("*/*")) == ["s1", "s2", "s50", "s52"]

@@ -147,7 +147,8 @@ def _follow(change: Change, was_synced: bool) -> None:
     for is_trashed, run in groupby(folders, key=lambda move: move.target_is_ours):
         # In their order: a replacement may arrive where its original left.
         relocate([(move.source, move.target) for move in run], is_trashed)
-    if was_synced:
+    # Only a whole sync takes back, or gives again, the warning that this file is damaged.
+    if was_synced and all(move.target != str(change.home.workspace_file) for move in moves):
         sync_touched(change.home, change.touched.union(path for move in moves for path in (move.source, move.target)))
     else:
         sync_with_trash(change.home)
