@@ -64,7 +64,7 @@ def world(home, tmp_path, api, stand_ins):
 # No text of a log or a user reaches these. Any other page must show some, or it would pass without being tried.
 WITHOUT_TEXT = {"admin:app_list", "admin:auth_user_changelist", "admin:dshadmin_apitoken_changelist", "admin:records"}
 WITHOUT_TEXT |= {"backup-left-out", "live-restart", "meaning-settings", "session-outlook", "set-password", "settings"}
-WITHOUT_TEXT |= {"status", "turn-cost"}
+WITHOUT_TEXT |= {"delete-old-databases", "status", "turn-cost"}
 # These show text only with search by meaning, as below, or beside a running DSH, as in tests/live/test_hostile_text.py.
 WITHOUT_TEXT |= {"session-similar", "live-new-chat", "live-recipient", "live-send"}
 
@@ -101,7 +101,7 @@ def test_every_page(world, pages):
             rendered.add(request.name)
         if is_shown(html):
             with_text.add(request.name)
-    assert not rendered - with_text - WITHOUT_TEXT
+    assert rendered - with_text - WITHOUT_TEXT == set()
     assert "script-src" not in (policy := pages.get("/admin/")["Content-Security-Policy"])
     assert "default-src 'self'" in policy.split("; ")
 

@@ -14,7 +14,7 @@ from sessions_app.dsh.home.paths import is_local
 from sessions_app.dsh.home.salvage import Defect
 from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.lib.refusals import Unreadable
-from sessions_app.lib.sentences import join_sentences
+from sessions_app.lib.text import join_sentences
 from sessions_app.models import Session
 
 from ..cures import CAUSES, doubly_grouped, find_ghosts

@@ -83,7 +83,7 @@
     }
   });
 
-  // Selection: a form[data-selection] shows its [data-bulk] bar while any named box is ticked.
+  // Selection: a [data-selection] shows its [data-bulk] bar while any named box is ticked.
   const boxes = (root) => $$("input[type=checkbox][name]", root).filter((box) => !box.closest("[data-bulk]"));
   function countSelection(form) {
     const count = new Set(boxes(form).filter((box) => box.checked).map((box) => box.value)).size;
@@ -92,7 +92,7 @@
     $$("[data-count]", form).forEach((label) => (label.textContent = everything?.checked ? everything.dataset.total : count));
     $$("[data-bulk]", form).forEach((bar) => (bar.hidden = !count));
   }
-  on("change", "form[data-selection]", (form, { target }) => {
+  on("change", "[data-selection]", (form, { target }) => {
     const tick = (list) => list.forEach((box) => (box.checked = target.checked));
     if (target.matches("[data-select-all]")) tick(boxes(target.closest("table, [data-select-scope], form")));
     else if (target.matches("[data-total]")) tick(boxes(form));
@@ -111,21 +111,21 @@
     ticked[0].focus({ preventScroll: true });
   });
   // The bar comes after every row, which is a long way by Tab. Left alone, Enter would submit the form's first action.
-  on("keydown", "form[data-selection] input[type=checkbox]", ({ form }, event) => {
+  on("keydown", "[data-selection] input[type=checkbox]", ({ form }, event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
     $("[data-bulk] button", form)?.focus();
   });
   // A click with Shift held does the same to every box since the last one clicked.
   let lastBox;
-  on("click", "form[data-selection] input[type=checkbox][name]", (box, { shiftKey }) => {
+  on("click", "[data-selection] input[type=checkbox][name]", (box, { shiftKey }) => {
     const all = boxes(box.form);
     const [from, to] = [all.indexOf(lastBox), all.indexOf(box)].sort((a, b) => a - b);
     if (shiftKey && from >= 0) all.slice(from, to + 1).filter((each) => each.offsetParent).forEach((each) => (each.checked = box.checked));
     lastBox = box;
   });
-  on("recount", "form[data-selection]", countSelection);
-  addEventListener("pageshow", () => $$("form[data-selection]").forEach(countSelection));
+  on("recount", "[data-selection]", countSelection);
+  addEventListener("pageshow", () => $$("[data-selection]").forEach(countSelection));
 
   on("click", "[data-fold]", (button) => {
     const list = $(":scope > ul", button.closest("li"));
