@@ -158,7 +158,8 @@ def _tokens_of(run: bytes) -> set[bytes]:
 
 def inner_words(text: bytes) -> list[bytes]:
     """The different words of camelCase names, in their order. `is`, `To` and `By` would add much and tell little."""
-    cases, words, last_end = text.translate(_CASES), {}, 0
+    cases, last_end = text.translate(_CASES), 0
+    words: dict[bytes, None] = {}
     for later in _LATER_WORD.finditer(cases):
         start, end = later.span()
         if start > last_end:
