@@ -51,7 +51,7 @@ class NameField(forms.CharField):
 class RequestSizeField(forms.TypedChoiceField):
     def __init__(self) -> None:
         choices = [(size, str(size)) for size in REQUEST_SIZES]
-        super().__init__(label=_("For requests"), choices=choices, coerce=int, empty_value=0)
+        super().__init__(label=_("For requests"), choices=choices, coerce=int, initial=0)
 
     def validate(self, value: Any) -> None:
         if value and not self.valid_value(value):

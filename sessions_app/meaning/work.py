@@ -141,7 +141,7 @@ def _install_requested(on_progress: Callable[[], None]) -> None:
 
 
 def _install(fetch: ModelFetch, on_progress: Callable[[], None]) -> None:
-    from .model.conversion import convert
+    from .model.encoder import convert
     from .model.hub import download
 
     row = ModelFetch.objects.filter(pk=fetch.pk)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def fetch_model(kept):
-    from sessions_app.meaning.model.conversion import WEIGHTS_FILE
+    from sessions_app.meaning.model.encoder import WEIGHTS_FILE
     from sessions_app.meaning.model.hub import download
     from sessions_app.meaning.model.shelf import DEFAULT_MODEL, default_hub
 

@@ -18,7 +18,7 @@ from urllib.request import getproxies_environment
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Unreadable, gettext_noop
 
-from .conversion import LARGE_FILES, OPTIONAL_FILES, SETTINGS_FILES, read_recipe, sha256_of
+from .encoder import LARGE_FILES, OPTIONAL_FILES, SETTINGS_FILES, read_recipe, sha256_of
 from .shelf import DEFAULT_MODEL
 
 OnBytes = Callable[[int, int], None]
