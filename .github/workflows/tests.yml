@@ -23,7 +23,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -e ".[test]"
-      # Tests that need the sample homes, the real DSH or the embedding model skip, and say why.
+      # Tests that need the real DSH or the embedding model skip, and say why.
       # With CI set, as it is here by default, they would fail instead.
       - run: python -m pytest
         env:

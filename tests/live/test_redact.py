@@ -55,17 +55,19 @@ def test_a_session_that_is_open_in_dsh_goes_on_without_the_secret(bridged, home,
 @pytest.mark.parametrize("sample", ["v0-web", "v3-web"])
 def test_an_older_format_resumes_without_a_secret_that_was_streamed_in_pieces(dsh, home, stage, admin, sample):
     stage(sample)
-    # The recorded model cut this reply after "ignored".
-    secret = "ignored the quantity"
-    log, *_ = [path for path in sorted(home.sessions.rglob("*.zstd")) if b'ignored"," the quantity' in content_of(path)]
+    # The recorded model cut this reply after "added the".
+    secret = "added the bucket size"
+    log, *_ = [
+        path for path in sorted(home.sessions.rglob("*.zstd")) if b'added the"," bucket size' in content_of(path)
+    ]
     session_id = events_of(log)[0]["id"]
 
     purge(admin, home, Wanted(secret))
 
-    assert b"the quantity" not in content_of(log).replace(b'","', b"")
+    assert b"bucket size" not in content_of(log).replace(b'","', b"")
     [outcome] = resume_twice(dsh, [session_id]).values()
     assert outcome.refusal == ""
-    assert "`total()` [redacted]. The checks pass now." in outcome.heard
+    assert "The script [redacted] where it should multiply." in outcome.heard
     assert "first resume" in outcome.heard
     assert current_generation(path.name for path in log.parent.iterdir()).version == 4
 

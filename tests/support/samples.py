@@ -1,9 +1,10 @@
-"""Working copies of the homes that the real DSH wrote, which are kept beside the checkout."""
+"""Working copies of the homes that the real DSH wrote. `tests/fixtures/recorder` records them."""
 
 import hashlib
 import json
 import os
 import re
+import zipfile
 from pathlib import Path
 
 import zstandard
@@ -11,13 +12,11 @@ import zstandard
 from sessions_app.dsh.home.layout import slug
 from sessions_app.dsh.log.writer import frame
 
-from .clients import ROOT
-from .needs import need
-
-SAMPLES = ROOT.parent / "shared" / "dsh-homes"
+# One archive, so that a checkout changes no line end and meets no path that is too long for Windows.
+ARCHIVE = Path(__file__).parents[1] / "fixtures" / "sample-homes.zip"
 SAMPLE_NAMES = ["upgraded", "v0-plain", "v0-web", "v3-web", "v4-everyday", "v4-interrupted", "v4-lineage"]
-_RECORDED = "/home/demo"
-_RECORDED_PATH = re.compile(rf"""{_RECORDED}([^"'`<>\\\n]*)""")
+RECORDED_AT = "/home/demo"
+_RECORDED_PATH = re.compile(rf"""{RECORDED_AT}([^"'`<>\\\n]*)""")
 _WRITE = re.compile(r"Created file|Updated file|has been (updated|edited)|created successfully")
 
 
@@ -27,31 +26,34 @@ def digests(folder):
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
+def sample_files(name):
+    """A sample as it was recorded, by path from the user's home folder."""
+    with zipfile.ZipFile(ARCHIVE) as archive:
+        members = [member for member in archive.namelist() if member.startswith(f"{name}/")]
+        return {member.removeprefix(f"{name}/"): archive.read(member) for member in members}
+
+
 def stage_sample(name, dest):
     """Copy a sample so that `dest/.dsh` is its home and every recorded path points into `dest`."""
-    sample = SAMPLES / name
-    need(sample.is_dir(), "the sample homes (../shared/dsh-homes) are not here")
-    old_slug, new_slug = slug(_RECORDED)[:-1], slug(str(dest))[:-1]
+    old_slug, new_slug = slug(RECORDED_AT)[:-1], slug(str(dest))[:-1]
 
     def relocate(data, is_lines=True):
         if os.name == "nt":
             documents = data.split(b"\n") if is_lines else [data]
             data = b"\n".join(_with_windows_paths(document, dest) for document in documents)
         else:
-            data = data.replace(_RECORDED.encode(), _in_json(str(dest)).encode())
+            data = data.replace(RECORDED_AT.encode(), _in_json(str(dest)).encode())
         return data.replace(old_slug.encode(), new_slug.encode())
 
     rows = []
-    for source in filter(Path.is_file, sample.rglob("*")):
-        top, *rest = source.relative_to(sample).parts
-        target = dest.joinpath(".dsh" if top == "home" else top, *(part.replace(old_slug, new_slug) for part in rest))
-        data = source.read_bytes()
-        if source.suffix == ".zstd":
+    for path, data in sample_files(name).items():
+        target = dest / path.replace(old_slug, new_slug)
+        if target.suffix == ".zstd":
             parts = [relocate(part) for part in _frames(data)]
             rows += b"".join(parts).decode().split("\n")
             data = b"".join(map(frame, parts))
-        elif top != "projects" and source.suffix in {".json", ".jsonl"}:
-            data = relocate(data, source.suffix == ".jsonl")
+        elif target.suffix in {".json", ".jsonl"}:
+            data = relocate(data, target.suffix == ".jsonl")
             rows += data.decode().split("\n")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(data)
@@ -76,7 +78,7 @@ def _with_windows_paths(document, dest):
         escaped = _in_json if value.startswith('{"') else str
         return _RECORDED_PATH.sub(lambda path: escaped(str(dest) + path[1].replace("/", "\\")), value)
 
-    if _RECORDED.encode() not in document:
+    if RECORDED_AT.encode() not in document:
         return document
     # The layout stays as DSH wrote it.
     layout = {"indent": 2} if document.startswith(b"{\n") else {"separators": (",", ":")}

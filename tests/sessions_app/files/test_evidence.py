@@ -115,8 +115,8 @@ def test_the_real_logs_account_for_their_files_and_name_no_invented_one(stage, a
     stage("v4-everyday")
     sync()
     listed = [api.get("session", sessionId=s["sessionId"])["session"] for s in api.get("sessions")["sessions"]]
-    faqs = [file for session in listed for file in session["files"] if file["path"].endswith("faq.md")]
-    assert [(file["roles"], file["deletable"]) for file in faqs] == [(["created", "modified", "mentioned"], True)]
+    pages = [file for session in listed for file in session["files"] if file["path"].endswith("winter.md")]
+    assert [(file["roles"], file["deletable"]) for file in pages] == [(["created", "modified", "mentioned"], True)]
 
 
 def test_code_is_no_file_even_where_the_disk_cannot_be_asked(files):

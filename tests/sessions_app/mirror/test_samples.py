@@ -1,12 +1,14 @@
 """Homes that the real DSH wrote, against what their scripts are known to have done."""
 
+import json
+import re
 from collections import Counter
 
 import pytest
 
 from sessions_app.models import Session
 from tests.support.mirror import sync
-from tests.support.samples import SAMPLE_NAMES, digests
+from tests.support.samples import SAMPLE_NAMES, _frames, digests, sample_files
 
 
 def tokens(figures):
@@ -73,6 +75,19 @@ def test_a_file_that_another_session_went_on_to_edit_is_kept(stage, api):
         files = api.get("/session", sessionId=sessions[label])["session"]["files"]
         return next(file for file in files if file["path"].endswith(ending))
 
-    assert file("skill-and-mcp", "CHANGELOG.md")["deletable"]
-    assert "other-session" in file("fix-bug", "pricing.md")["reasonCodes"]
-    assert file("cjk-workspace-attachments", "预算 2026.csv")["reasonCodes"] == ["shared-attachment"]
+    assert file("skill-and-mcp", "BULLETIN.md")["deletable"]
+    assert "other-session" in file("fix-bug", "calibration.md")["reasonCodes"]
+    assert file("cjk-workspace-attachments", "水量 2027.csv")["reasonCodes"] == ["shared-attachment"]
+
+
+@pytest.mark.parametrize("name", SAMPLE_NAMES)
+def test_a_sample_holds_no_prompt_of_dsh_and_no_path_of_a_real_machine(name):
+    files = sample_files(name)
+    text = b"".join(b"".join(_frames(data)) if path.endswith(".zstd") else data for path, data in files.items())
+    assert set(re.findall(rb"(?<![\w./*-])/(?:home|tmp|var|root|usr|opt|Users)/\w+", text)) == {b"/home/demo"}
+    assert re.findall(rb"You are an? |DeepSeek Harness|127\.0\.0\.1", text) == []
+    headers = [line.decode() for line in text.split(b"\n") if line.startswith(b'{"type":"request/header"')]
+    assert {tool["description"] for line in headers for tool in json.loads(line)["data"]["header"]["tools"]} <= {
+        "(blanked)",
+        "",
+    }
