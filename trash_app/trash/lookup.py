@@ -23,6 +23,7 @@ from .changing import Change
 from .disk.entries import DiskEntry, Part, Piece, entry_id, find_entries
 from .disk.guards import Bounds
 from .disk.restoration import obstacle
+from .masked_paths import masked_sentences
 from .plans.plan import Item, Line
 
 _MOST_WORDS = 20
@@ -83,7 +84,8 @@ def with_obstacles(home: Home, rows: Iterable[TrashEntry]) -> list[tuple[TrashEn
     """Each entry with the reason that it cannot be restored now, if there is one."""
     bounds = Bounds(home, settings.DATA_DIR)
     found = [(row, obstacle(bounds, as_on_disk(row), row.workspace)) for row in rows]
-    return [(row, storable(refusal.sentence(gettext)) if refusal else "") for row, refusal in found]
+    reasons = masked_sentences([storable(refusal.sentence(gettext)) if refusal else "" for _, refusal in found])
+    return [(row, reason) for (row, _), reason in zip(found, reasons, strict=True)]
 
 
 def entry_item(row: TrashEntry) -> Item[TrashEntry | None]:
@@ -133,6 +135,6 @@ def reveal_trash(actor: Actor, home: Home, entry_id: str | None = None) -> str:
     if entry_id is None:
         reveal(actor, str(home.audit_file if home.audit_file.exists() else home.trash))
         return str(home.trash)
-    destination = find_entry(entry_id).destination
+    destination = as_on_disk(find_entry(entry_id)).destination
     reveal(actor, destination)
     return destination

@@ -20,6 +20,7 @@ from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
 from sessions_app.lib.text import storable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
+from sessions_app.mirror.remembered import forget_values
 from sessions_app.mirror.sync import read_trashed, sync
 from sessions_app.models import Favourite, HiddenPath, MirrorState, Note, Session, Tag
 from trash_app.journal.files import file_sizes, size_of
@@ -27,6 +28,7 @@ from trash_app.journal.recovery import has_unfinished
 from trash_app.models import AuditRow, TrashEntry, TrashState
 
 from .disk.entries import DiskEntry, Part, find_entries, find_unaccounted
+from .masked_paths import mask_late_findings, mask_new_rows
 
 TREE_LIMIT = 200
 _DEEPEST_DETAIL = 6
@@ -65,6 +67,7 @@ def sync_with_trash(home: Home) -> None:
 
 def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: object) -> None:
     warnings += settle_unfinished(home)
+    mask_late_findings()
     state, stamp = TrashState.load(), _stamp(home)
     if stamp == state.stamp and not full:
         return
@@ -95,11 +98,13 @@ def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: obje
     stale, rows = _entry_changes(home, entries, full)
     with transaction.atomic():
         AuditRow.objects.filter(number__gt=known_lines).delete()
-        AuditRow.objects.bulk_create(map(_audit_row, new_lines))
+        audit_rows = AuditRow.objects.bulk_create(map(_audit_row, new_lines))
         purged = _purged_members(stale, new_lines)
         for start in range(0, len(stale), 500):
             TrashEntry.objects.filter(pk__in=stale[start : start + 500]).delete()
         TrashEntry.objects.bulk_create(rows)
+        mask_new_rows([*rows, *audit_rows])
+        forget_values(purged)
         _forget_additions(purged)
         if stale:
             # The rows held titles.

@@ -98,7 +98,8 @@ def _foresee(change: Change, items: list[EntryItem]) -> set[str]:
 def _trashed_files(change: Change, session_ids: set[str], leave_out: Collection[str]) -> tuple[list[Line], list[Line]]:
     """The workspace files of these sessions that could come back, and those that could not."""
     theirs = TrashEntry.objects.filter(session_id__in=any_of(session_ids), action__in=[SESSION_TRASH, FILES_TRASH])
-    newest = {row.source: row for row in theirs.exclude(kind="session").defer("tree").order_by("line_number")}
+    files = theirs.exclude(kind="session").defer("tree").order_by("line_number")
+    newest = {as_on_disk(row).source: row for row in files}
     free, blocked = [], []
     for row in (row for row in newest.values() if row.pk not in leave_out):
         if refusal := obstacle(change.bounds, as_on_disk(row), row.workspace):

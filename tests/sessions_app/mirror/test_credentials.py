@@ -5,6 +5,7 @@ import os
 import stat
 
 import pytest
+from django.urls import reverse
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold import reader as logs
@@ -155,15 +156,14 @@ def purge_the_trash(api):
     api.post("/trash/permanently-delete-batch", ids=ids, confirm=f"PURGE {len(ids)} ITEMS")
 
 
-def fork_that_needs_its_source(home):
-    source = mention(Log("source", "/w"))
+def fork_that_needs_its_source(home, source):
     source.fork("fork").prompt("more").reply("ok").save(home)
     source.prompt(TELLING).reply("ok").save(home)
     sync()
 
 
 def test_a_forks_mask_outlasts_its_source_and_a_rebuild(home, api):
-    fork_that_needs_its_source(home)
+    fork_that_needs_its_source(home, mention(Log("source", "/w")))
     purge(api, "source")
     sync()
     assert_hidden(api, "fork")
@@ -172,6 +172,46 @@ def test_a_forks_mask_outlasts_its_source_and_a_rebuild(home, api):
     assert_hidden(api, "fork")
     assert snapshot() == grown
     assert VALUE[1:5] not in str(list(MaskedValue.objects.values()))
+
+
+@pytest.mark.parametrize("is_redacted", [False, True])
+def test_what_is_remembered_of_a_value_goes_with_its_last_copy(home, api, is_redacted):
+    fork_that_needs_its_source(home, Log("source", "/w").prompt(VALUE).reply("ok"))
+    purge(api, "source")
+    if is_redacted:
+        api.post("/sessions/redact", detected=True, confirm="REDACT 1 SESSIONS")
+    else:
+        api.post("/sessions/delete", sessionId="fork", confirm="DELETE SESSION fork")
+    sync(full=True)
+    assert MaskedValue.objects.exists()
+    purge_the_trash(api)
+    assert not MaskedValue.objects.exists()
+
+
+@pytest.mark.parametrize("is_told_late", [False, True])
+def test_a_masked_path_stays_masked_in_the_trash_and_the_audit(home, project, api, is_told_late):
+    def assert_masked():
+        viewer, pages = api.as_role("viewer"), logged_in("viewer")
+        seen = [json.dumps(viewer.get(route)) for route in ("/trash", "/audit")]
+        seen += [pages.get(reverse(f"admin:trash_app_{name}_changelist")).text for name in ("trashentry", "auditrow")]
+        assert "[masked password].txt" in seen[1] and not [text for text in seen if VALUE in text]
+
+    log = Log("s", project).prompt("go" if is_told_late else TELLING).write(f"{VALUE}.txt", "x\n").reply("ok")
+    path = log.save(home)
+    [entry_id] = api.post("/files/rollback", sessionId="s", confirm="ROLL BACK 1 FILES")["entryIds"]
+    if is_told_late:
+        append(log.prompt(TELLING).reply("ok"), path)
+        sync()
+    (in_the_way := project / f"{VALUE}.txt").write_text("new")
+    assert_masked()
+    in_the_way.unlink()
+    [session] = api.post("/sessions/delete", sessionId="s", confirm="DELETE SESSION s")["entryIds"]
+    api.post("/trash/permanently-delete", id=session, confirm=f"PURGE {session}")
+    sync(full=True)
+    assert_masked()
+    api.post("/trash/restore", id=entry_id, confirm=f"RESTORE {entry_id}")
+    assert (project / f"{VALUE}.txt").exists()
+    assert_masked()
 
 
 def test_a_value_keeps_its_first_kind_however_the_log_was_read(home):
