@@ -74,8 +74,8 @@ def _with_windows_paths(document, dest):
             return [respelt(item) for item in value]
         if not isinstance(value, str):
             return value
-        # A call's arguments are JSON inside a string, where a backslash is escaped once more.
-        escaped = _in_json if value.startswith('{"') else str
+        # A call's arguments, and their streamed pieces, are JSON in a string, where a backslash is escaped once more.
+        escaped = _in_json if '": "' in value else str
         return _RECORDED_PATH.sub(lambda path: escaped(str(dest) + path[1].replace("/", "\\")), value)
 
     if RECORDED_AT.encode() not in document:
