@@ -20,7 +20,7 @@ from .stored import entries
 _PROSE = frozenset({Kind.PROMPT, Kind.COMMAND, Kind.DELEGATION, Kind.REPLY, Kind.COMPACTION})
 _CONVERSATION = (
     Q(kind__in=[*_PROSE, Kind.UPLOAD, Kind.SUBAGENT])
-    | Q(kind=Kind.NOTICE, name="error")
+    | Q(kind=Kind.NOTICE, name__in=["error", "rewound"])
     | Q(kind__in=[Kind.TOOL_CALL, Kind.TOOL_RESULT], name__in=["ask_user_question", "exit_plan_mode"])
 )
 _PROSE_CLIP = 12_000
