@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext
 
-from sessions_app.dsh.home.protected import is_git_data
+from sessions_app.dsh.home.layout import is_git_data
 from sessions_app.lib.diffs import UNENDED
 from sessions_app.lib.text import one_line
 

@@ -11,8 +11,8 @@ from django.conf import settings
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, replay
 from sessions_app.dsh.fold.fields import arguments_of, result_of
+from sessions_app.dsh.home.layout import is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.paths import is_local, is_within
-from sessions_app.dsh.home.protected import is_git_data, overlapped_folder, protected_folders
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Message, Session

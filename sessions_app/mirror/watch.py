@@ -10,8 +10,7 @@ from pathlib import Path
 
 import watchfiles
 
-from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.home.listings import forget_listings
+from sessions_app.dsh.home.layout import Home, forget_listings
 from sessions_app.lib.refusals import Refusal
 
 from . import corruption

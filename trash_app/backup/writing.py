@@ -18,9 +18,9 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
 from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.dsh.home.attachments import references_in, stored_paths
 from sessions_app.dsh.home.layout import Home, escape, slug
 from sessions_app.dsh.home.paths import is_within
-from sessions_app.dsh.home.references import references_in, stored_paths
 from sessions_app.dsh.log.generations import LOG_NAME
 from sessions_app.dsh.log.moves import read_moves
 from sessions_app.export.files import Export

@@ -1,1 +1,1 @@
-"""Choose sessions, or old trash, by rule. The moving and erasing are the trash's own."""
+"""Move what is no longer wanted to the trash: sessions by rule, and DSH's leftovers."""

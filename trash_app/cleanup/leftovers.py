@@ -17,8 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from sessions_app.access import Actor, Role
 from sessions_app.dsh.bridge.state import DshState, dsh_state
 from sessions_app.dsh.fold.reader import LogFile, current_log
-from sessions_app.dsh.home.layout import Home, escape, unescape
-from sessions_app.dsh.home.listings import names_in
+from sessions_app.dsh.home.layout import Home, escape, names_in, unescape
 from sessions_app.dsh.home.lock import LOCK_NAME
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.dsh.home.profiles import other_sessions
@@ -31,7 +30,7 @@ from sessions_app.models import Projection, Session
 from trash_app.journal.files import is_folder, size_of, walk
 from trash_app.trash.attachments import Naming, stored_attachments, stored_digests
 from trash_app.trash.changing import Change, changing
-from trash_app.trash.discarding import NO_SESSION, Discard, Guard, discard
+from trash_app.trash.discards import NO_SESSION, Discard, Guard, discard
 from trash_app.trash.disk.layout import session_directories
 from trash_app.trash.known import known_ids
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan

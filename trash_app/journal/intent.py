@@ -1,6 +1,11 @@
-"""What an operation means to do, as the journal file holds it until that is done or undone."""
+"""What an operation means to do, as the journal file holds it until that is done or undone, and its scratch.
+
+Scratch is drafts, and content set aside to be erased. It carries the operation's token and outlives its journal, which
+could not be settled without it.
+"""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +18,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.atomic import drafting, writing_to
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
-from .files import sync_folder
+from .files import exists, remove, sync_folder
 from .moves import Move
 from .rename import rename_new
 
@@ -97,3 +102,60 @@ def read_intent(journal: Path) -> Intent:
         return msgspec.convert(fields, Intent)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise NotUnderstood(journal, error) from error
+
+
+def follow_home(intent: Intent, home: Home) -> None:
+    """A journal holds absolute paths, and its home may be moved before the next command can settle it."""
+    # DSH makes a new home in the old place as soon as it is started, but that one has no trash.
+    has_trash_left = not os.path.exists(intent.trash)
+    former_roots = [root for root in intent.home if has_trash_left or not os.path.exists(root)]
+
+    def now(path: str) -> str:
+        former_root = next((root for root in former_roots if Path(path).is_relative_to(root)), None)
+        return path if former_root is None else str(home.root / Path(path).relative_to(former_root))
+
+    for unit in intent.units:
+        unit.erase = list(map(now, unit.erase))
+        for move in unit.moves:
+            move.source, move.target = now(move.source), now(move.target)
+            move.outgoing, move.incoming = now(move.outgoing), now(move.incoming)
+    intent.trash, intent.new_folders = os.path.realpath(now(intent.trash)), list(map(now, intent.new_folders))
+
+
+def beside_sessions(home: Home) -> str:
+    """On the sessions' volume but not among them, where a stray folder stops DSH from starting."""
+    return os.path.dirname(os.path.realpath(home.sessions))
+
+
+def scratch_prefix(token: str) -> str:
+    return f"scratch-{token}-"
+
+
+def scratch_path(home: Home, token: str, name: str) -> str:
+    return str(own_folder(home) / f"{scratch_prefix(token)}{name}")
+
+
+def _drafts_folder(home: Home, token: str) -> str:
+    return os.path.join(beside_sessions(home), f".dshadmin-{token}-drafts")
+
+
+def make_drafts_folder(home: Home, token: str) -> Path:
+    folder = Path(_drafts_folder(home, token))
+    with writing_to(folder):
+        # The mark comes first: it is how the folder is found after a kill.
+        Path(scratch_path(home, token, "drafts")).touch()
+        folder.mkdir(mode=0o700)
+    return folder
+
+
+def scratch_tokens(home: Home) -> set[str]:
+    return {path.name.split("-")[1] for path in own_folder(home).glob(f"{scratch_prefix('*')}*")}
+
+
+def sweep(home: Home, token: str) -> None:
+    """Erase an operation's scratch, unless its journal is still pending."""
+    if exists(str(journal_path(home, token))):
+        return
+    remove(_drafts_folder(home, token))
+    for path in list(own_folder(home).glob(f"{scratch_prefix(token)}*")):
+        remove(str(path))

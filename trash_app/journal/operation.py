@@ -15,9 +15,20 @@ from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, gettext_noop
 
 from .files import remove, sync_content, sync_folder
-from .intent import VERSION, Intent, Unit, Verb, journal_path, write_intent
+from .intent import (
+    VERSION,
+    Intent,
+    Unit,
+    Verb,
+    beside_sessions,
+    journal_path,
+    make_drafts_folder,
+    scratch_path,
+    scratch_prefix,
+    sweep,
+    write_intent,
+)
 from .moves import Move, advance, drop_original, naming_failures, retreat
-from .scratch import beside_sessions, make_drafts_folder, scratch_path, scratch_prefix, sweep
 
 
 class Operation:

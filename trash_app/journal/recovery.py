@@ -14,11 +14,9 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import PathOccupied, Refusal, gettext_noop
 
 from .files import exists
-from .intent import NotUnderstood, Unit, Verb, pending_journals, read_intent
-from .moved_home import follow_home
+from .intent import NotUnderstood, Unit, Verb, follow_home, pending_journals, read_intent, scratch_tokens, sweep
 from .moves import Move, advance, has_arrived, retreat
 from .operation import close, commit, make_parents, unfinished
-from .scratch import scratch_tokens, sweep
 
 
 def has_unfinished(home: Home) -> bool:

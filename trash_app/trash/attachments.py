@@ -9,11 +9,10 @@ from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.home.attachments import stored_digest
+from sessions_app.dsh.home.attachments import references_anywhere, references_in, stored_digest, stored_paths
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.profiles import other_sessions
-from sessions_app.dsh.home.references import references_anywhere, references_in, stored_paths
 from sessions_app.lib.refusals import NotDeletable, Refusal, Unreadable
 from sessions_app.models import Session
 from trash_app.models import TrashEntry

@@ -22,7 +22,7 @@ from trash_app.models import TrashEntry
 from .attachments import Attachment, attachments_named_by, still_needed, unreferenced
 from .changing import Change, changing
 from .copies import TRASHED, forks_keeping_text
-from .discarding import Discard, discard
+from .discards import Discard, discard
 from .disk.entries import DiskEntry
 from .disk.removal import purge
 from .disk.result import MoveResult

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
-from sessions_app.dsh.home.listings import names_in
+from sessions_app.dsh.home.layout import names_in
 from sessions_app.dsh.home.paths import is_too_long_for_windows
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import START, Damage, Mark, is_compressed, read_lines, whole_lines

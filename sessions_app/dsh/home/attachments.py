@@ -1,16 +1,35 @@
-"""Where the images and files that people attach are kept."""
+"""Where the images and files that people attach are kept, and which of them logs name.
 
+Any event can name an attachment or a subagent, so the raw text of every generation is searched.
+"""
+
+import os
 import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 
 from sessions_app.dsh.log.events import Block
+from sessions_app.dsh.log.frames import Damage, is_compressed, read_lines
+from sessions_app.dsh.log.generations import LOG_NAME
 
+from .layout import Home
 from .paths import path_key, resolve
+from .tolerance import is_named_like_a_log
 
 UPLOAD_FOLDER = ".dsh-uploads"
 _UPLOAD = re.compile(r"""\.dsh-uploads[\\/](?:[^\n"'`<>]{1,255}?\.\w{1,8}(?!\.?\w)|[^\s"'`<>]{1,255})""", re.ASCII)
 _STORED = re.compile(
     r"[\\/]attachments[\\/]v1[\\/](?:objects|file-objects|files)[\\/][0-9a-f]{2}[\\/]([0-9a-f]{64})(?![^\\/])"
 )
+_REFERENCE = re.compile(rb'(?P<field>"attachmentId":\s*")?sha256:(?P<digest>[0-9a-f]{64})')
+# The model is told where an upload lies, and may hand that path to another session.
+_STORED_PATH = re.compile(rb"(?:objects|files)[\\/]+[0-9a-f]{2}[\\/]+([0-9a-f]{64})")
+_CHILD = re.compile(rb'"childId":\s*"([^"]*)"')
+# How many folders lie above a log: <time>/<group>/<entry>, or <slug>/<session> and one that somebody moved them into.
+_DEPTH = 3
 
 
 def stored_digest(path: str) -> str:
@@ -49,3 +68,100 @@ def uploads_named_in(prompt: str, cwd: str) -> list[str]:
         if ".." not in re.split(r"[\\/]", match[0]) and (is_relative or path_key(before) == path_key(cwd)):
             paths.append(resolve(match[0], cwd))
     return [path for path in dict.fromkeys(paths) if path]
+
+
+@dataclass
+class References:
+    # Every hash in the text. That of a container image or a lock file looks the same, and is stored nowhere.
+    digests: set[str] = field(default_factory=set)
+    # Those of them that are certainly attachments.
+    attached: set[str] = field(default_factory=set)
+    children: set[str] = field(default_factory=set)
+    # Logs and folders that could not be read in full, and may name others.
+    unreadable: list[str] = field(default_factory=list)
+
+    def include(self, other: "References") -> None:
+        self.digests |= other.digests
+        self.attached |= other.attached
+        self.children |= other.children
+        self.unreadable += other.unreadable
+
+
+def references_in(directories: Iterable[str | Path]) -> References:
+    """`directories` are those of sessions, in the home or in the trash."""
+    found = References()
+    for directory in directories:
+        try:
+            for name in sorted(filter(LOG_NAME.fullmatch, os.listdir(directory))):
+                _search(os.path.join(directory, name), found)
+        except OSError:
+            found.unreadable.append(str(directory))
+    return found
+
+
+def references_anywhere(home: Home, other_roots: Iterable[Path], leave_out: Collection[str] = ()) -> References:
+    """In all that is or could again be a log: also strays, unfinished writes, and whatever lies in the trash."""
+    found = References()
+    trashes = {home.trash, Home.at(home.root).trash}
+    skipped = {*leave_out, *(str(trash / home.audit_file.name) for trash in trashes)}
+    for root in [home.sessions, *other_roots, *filter(os.path.lexists, trashes)]:
+        for path in _logs_below(str(root), _DEPTH, skipped, found.unreadable):
+            _search(path, found)
+    return found
+
+
+def _logs_below(folder: str, depth: int, leave_out: set[str], unreadable: list[str]) -> Iterator[str]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.path not in leave_out]
+        for entry in entries:
+            if entry.is_dir():
+                yield from _logs_below(entry.path, depth - 1, leave_out, unreadable) if depth else ()
+            # The trash adds a hash to each name. A stray lies where a session's folder should.
+            elif LOG_NAME.match(entry.name) or (depth > 1 and is_named_like_a_log(entry.name)):
+                yield entry.path
+            elif depth > 1 and entry.is_symlink() and not os.path.exists(entry.path):
+                # Sessions on a disk that is not there now.
+                unreadable.append(entry.path)
+    except OSError:
+        unreadable.append(folder)
+
+
+def _search(path: str, found: References) -> None:
+    try:
+        status = os.stat(path)
+        found.include(_named_in(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
+    except OSError:
+        found.unreadable.append(path)
+
+
+@lru_cache(maxsize=2**15)
+def _named_in(path: str, stamp: tuple[int, ...]) -> References:
+    """A preview, its action and a purge all ask, so a log is read again only when its stamp has changed."""
+    found = References()
+    with open(path, "rb") as file:
+        for piece in read_lines(file, is_compressed(path)):
+            if isinstance(piece, Damage):
+                found.unreadable = [path]
+            else:
+                _note(b"\n".join(piece.lines), found)
+    return found
+
+
+def _note(text: bytes, found: References) -> None:
+    # The plain searches are many times faster than the patterns, and little text passes them.
+    for match in _REFERENCE.finditer(text) if b"sha256:" in text else ():
+        found.digests.add(digest := match["digest"].decode())
+        if match["field"]:
+            found.attached.add(digest)
+    if b"attachments" in text:
+        found.digests.update(digest.decode() for digest in _STORED_PATH.findall(text))
+    found.children.update(child.decode(errors="replace") for child in _CHILD.findall(text))
+
+
+def stored_paths(home: Home, digest: str) -> list[Path]:
+    """The files that hold an attachment: an image's one, or an upload's object and a link to it for each name."""
+    paths = [home.attachments / store / digest[:2] / digest for store in ("objects", "file-objects")]
+    with suppress(FileNotFoundError, NotADirectoryError):
+        paths += sorted((home.attachments / "files" / digest[:2] / digest).iterdir())
+    return [path for path in paths if path.is_file()]

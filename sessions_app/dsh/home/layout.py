@@ -1,13 +1,20 @@
-"""Where things are in a DSH home, and how DSH spells names there."""
+"""Where things are in a DSH home, how DSH spells names there, and which places no workspace file may overlap."""
 
 import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .paths import is_windows, is_within, path_key
+
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]+")
 _ESCAPES = re.compile(r"(?:~[0-9A-F]{4})+")
+# File systems round their times, the coarsest to two seconds. A change within that could leave them as they were.
+_SETTLED_NS = 3 * 10**9
+
+_remembered: dict[str, tuple[tuple[int, int, int], list[str]]] = {}
 
 
 @dataclass(frozen=True)
@@ -90,3 +97,44 @@ def slug(cwd: str) -> str:
         return "_no-cwd"
     inner = escape(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-")
     return f"--{inner[:251] or 'root'}--"
+
+
+def protected_folders(home: Home, data_folder: Path) -> list[str]:
+    """DSH's and our own, each as it is configured and with its links resolved."""
+    folders = (home.root, home.sessions, home.projections, home.trash, data_folder)
+    return [*map(str, folders), *map(os.path.realpath, folders)]
+
+
+def overlapped_folder(path: str, folders: Iterable[str]) -> str | None:
+    """The first of `folders` that `path` is in or contains."""
+    return next((folder for folder in folders if is_within(path, folder) or is_within(folder, path)), None)
+
+
+def is_git_data(path: str) -> bool:
+    # Volumes made for Windows ignore letter case and trailing dots, wherever they are mounted.
+    steps = [step.rstrip(". ") for step in path_key(path).lower().split("/")]
+    # On Windows, `.git::$INDEX_ALLOCATION` and `GIT~1` are other names for `.git`.
+    return ".git" in steps or (is_windows(path) and any(step.split(":")[0] in (".git", "git~1") for step in steps))
+
+
+def names_in(folder: str) -> list[str]:
+    """What `os.listdir` would return now. Listing costs twice as much as a look at the times, and more under a watch.
+
+    POSIX changes a folder's `ctime` with every name that comes or goes, and no program can set it back.
+    Windows has no such time, so there every folder is listed.
+    """
+    if os.name != "posix":
+        return os.listdir(folder)
+    status = os.stat(folder)
+    stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    if (known := _remembered.get(folder)) and known[0] == stamp:
+        return known[1]
+    is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+    names = os.listdir(folder)
+    if is_settled:
+        _remembered[folder] = (stamp, names)
+    return names
+
+
+def forget_listings() -> None:
+    _remembered.clear()

@@ -17,8 +17,7 @@ from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.log.generations import generations
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
-from .layout import escape, slug
-from .listings import names_in
+from .layout import escape, names_in, slug
 
 _MAX_HEADER_BYTES = 2**20
 _FEED_BYTES = 512

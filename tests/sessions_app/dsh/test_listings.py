@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sessions_app.dsh.home import listings
+from sessions_app.dsh.home import layout
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows lists every folder each time")
 
@@ -16,19 +16,19 @@ def times_listed(tmp_path, monkeypatch):
 
     def ask_twice():
         listed.clear()
-        assert listings.names_in(str(tmp_path)) == listings.names_in(str(tmp_path)) == ["log"]
+        assert layout.names_in(str(tmp_path)) == layout.names_in(str(tmp_path)) == ["log"]
         return len(listed)
 
     return ask_twice
 
 
 def test_a_folder_that_has_just_changed_is_listed_each_time(times_listed, monkeypatch):
-    monkeypatch.setattr(listings, "_SETTLED_NS", 3600 * 10**9)
+    monkeypatch.setattr(layout, "_SETTLED_NS", 3600 * 10**9)
     assert times_listed() == 2
 
 
 def test_a_settled_folder_is_listed_once_until_that_is_forgotten(times_listed, monkeypatch):
-    monkeypatch.setattr(listings, "_SETTLED_NS", -(10**9))
+    monkeypatch.setattr(layout, "_SETTLED_NS", -(10**9))
     assert (times_listed(), times_listed()) == (1, 0)
-    listings.forget_listings()
+    layout.forget_listings()
     assert times_listed() == 1

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home import listings
+from sessions_app.dsh.home import layout
 from sessions_app.models import Projection, Session
 from tests.support.leftovers import put_record
 from tests.support.mirror import sync
@@ -54,7 +54,7 @@ def test_a_file_that_a_stranger_has_just_begun_to_use_stays(api, root, home, pro
 def test_a_new_generation_in_a_folder_whose_listing_is_remembered_counts(api, root, home, project, monkeypatch):
     made, stranger = project / "out" / "made.txt", Log("stranger", project, root.time + 10**6).prompt("hello")
     folder = stranger.save(home, "session.v3.jsonl.zstd").parent
-    monkeypatch.setattr(listings, "_SETTLED_NS", 50 * 10**6)
+    monkeypatch.setattr(layout, "_SETTLED_NS", 50 * 10**6)
     time.sleep(0.1)
     sync()
     before = {path: path.stat() for path in (made, folder)}

@@ -20,7 +20,7 @@ from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
 from trash_app.journal.files import kind_of
 
 from .layout import path_hash
-from .relocation import ENTRY_DEPTH, destination_now, home_file_now, session_directory_now
+from .moved_home import ENTRY_DEPTH, destination_now, home_file_now, session_directory_now
 
 SESSION_TRASH, FILES_TRASH = "session-tree-trash", "files-trash-or-hide"
 LEFTOVERS_TRASH = "leftovers-trashed"

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.layout import Home, is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.paths import base_name, is_local, is_within, path_key
-from sessions_app.dsh.home.protected import is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.tolerance import is_named_like_a_log
 from sessions_app.dsh.log.generations import generations
 from sessions_app.lib.refusals import FileSystemRefusal, PathOccupied, ProtectedPath, gettext_noop
