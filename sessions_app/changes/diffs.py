@@ -1,31 +1,18 @@
 """One file's net change as lines to show, masked before they are compared or cut."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.edits.fitting import fitted_change
 from sessions_app.dsh.edits.net import Net, Piece, net_change
-from sessions_app.dsh.home.paths import is_local
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
-from sessions_app.lib.refusals import Refusal
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Session
 
-from .on_disk import read_text
 from .recorded import Names, RecordedFile
-
-_ENDINGS_ASSUMED = gettext_noop(
-    "Neither the log nor the file proves its old line endings and final newline. "
-    "If git rejects the patch, try --ignore-whitespace."
-)
-_PLACES_ASSUMED = gettext_noop(
-    "Neither the log nor the file gives the line numbers. Check the result if the file has identical blocks."
-)
 
 
 @dataclass(frozen=True)
@@ -33,7 +20,6 @@ class Block:
     """Changed lines with their context. Where the log gives no numbers, they count from an arbitrary start."""
 
     lines: list[Line]
-    piece: Piece
     has_old_numbers: bool
     has_new_numbers: bool
 
@@ -79,51 +65,26 @@ class Differ:
 
     def of_file(self, file: RecordedFile) -> FileDiff:
         net = net_change(file.links)
-        return self._noted(file.path, net, self._masked(net.pieces))
-
-    def for_patch(self, file: RecordedFile) -> FileDiff:
-        """Fitted to the file on the disk, with a note on whatever may keep git from applying it rightly."""
-        net = self._fitted(file) or net_change(file.links)
-        masked = self._masked(net.pieces)
-        is_exact = masked == net.pieces or _shown(masked) == _shown(net.pieces)
-        if not is_exact and _line_counts(masked) != _line_counts(net.pieces):
-            # A private key has shrunk to one line, so the context would reach lines that only the disk holds.
-            net = net_change(file.links)
-            masked = self._masked(net.pieces)
-        diff = self._noted(file.path, net, net.pieces if is_exact else masked)
-        if not net.has_own_endings:
-            diff.notes.append(gettext(_ENDINGS_ASSUMED))
-        if any(block.piece.line is None and block.piece.is_whole_lines for block in diff.blocks):
-            diff.notes.append(gettext(_PLACES_ASSUMED))
-        if diff.is_masked:
-            diff.notes.append(gettext("Reveal the credentials, or add --raw, for an exact patch."))
-        return diff
-
-    def _fitted(self, file: RecordedFile) -> Net | None:
-        if not file.is_created and is_local(file.path) and self._names.relative(file.path):
-            with suppress(Refusal):
-                current, modified = read_text(file.path)
-                return fitted_change(file.links, current, is_untouched=modified <= file.edits[-1].time)
-        return None
-
-    def _noted(self, path: str, net: Net, pieces: list[Piece]) -> FileDiff:
-        diff = self._diff(path, net, pieces)
+        diff = self._diff(file.path, net)
         if net.has_gaps:
-            diff.notes.append(gettext("The log records some of its changes only in part. A patch leaves those out."))
+            diff.notes.append(gettext("The log records some of its changes only in part."))
         if net.includes_others:
             diff.notes.append(gettext("This includes what was changed by hand or by a command between the calls."))
         return diff
 
     def between(self, path: str, old: str, new: str) -> FileDiff:
-        net = Net([Piece(old, new, line=1)], is_whole_file=True)
-        return self._diff(path, net, self._masked(net.pieces))
+        return self._diff(path, Net([Piece(old, new, line=1)]))
+
+    def masked_lines(self, old: str, new: str) -> set[str]:
+        """The lines of two texts that this reader may not see as they are."""
+        [masked] = self._masked([Piece(old, new)])
+        return set(f"{old}\n{new}".split("\n")) - set(f"{masked.old}\n{masked.new}".split("\n"))
 
     def mask(self, text: str) -> str:
         return self._secrets.mask(text) if self._secrets else text
 
-    def _diff(self, path: str, net: Net, pieces: list[Piece]) -> FileDiff:
-        """`pieces` are those of `net`, as this reader may see them."""
-        shown_path = self.mask(path)
+    def _diff(self, path: str, net: Net) -> FileDiff:
+        shown_path, pieces = self.mask(path), self._masked(net.pieces)
         diff = FileDiff(shown_path, self._names.relative(shown_path), net.is_created, _blocks(pieces))
         diff.is_masked = pieces != net.pieces
         if diff.is_masked:
@@ -146,15 +107,6 @@ class Differ:
         return [replace(piece, old=secrets.mask(piece.old), new=secrets.mask(piece.new)) for piece in pieces]
 
 
-def _shown(pieces: list[Piece]) -> list[tuple[str, str]]:
-    """Most of a whole file lies outside its hunks, and a credential there alters none of them."""
-    return [(line.sign, line.text) for block in _blocks(pieces) for line in block.lines]
-
-
-def _line_counts(pieces: list[Piece]) -> list[int]:
-    return [side.count("\n") for piece in pieces for side in (piece.old, piece.new)]
-
-
 def _blocks(pieces: list[Piece]) -> list[Block]:
     in_order = sorted(pieces, key=lambda piece: piece.line or 0)
     is_laid_out = all(piece.line for piece in pieces) and all(
@@ -162,12 +114,11 @@ def _blocks(pieces: list[Piece]) -> list[Block]:
     )
     blocks, growth = [], 0
     for piece in in_order if is_laid_out else pieces:
-        # To `git apply`, line 1 means the top of the file, and any other is only where it starts to look.
-        offset = (piece.line or piece.line_then or 2) - 1
+        offset = (piece.line or 1) - 1
         compared = compare(with_end_marked(piece.old), with_end_marked(piece.new))
         lines = [_moved(line, offset, offset + growth) for line in compared]
         is_numbered = is_laid_out or (piece.line is not None and not piece.meets_earlier)
-        blocks += [Block(part, piece, is_numbered, is_laid_out) for part in hunks(lines)]
+        blocks += [Block(part, is_numbered, is_laid_out) for part in hunks(lines)]
         growth += (piece.new.count("\n") - piece.old.count("\n")) * is_laid_out
     return blocks
 

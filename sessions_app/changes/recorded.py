@@ -1,12 +1,15 @@
 """Read from the raw logs what a session and its subagents did to files, from one of its turns on."""
 
+import math
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from heapq import merge
 from typing import NamedTuple
 
+from django.conf import settings
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import spellings
@@ -14,18 +17,19 @@ from sessions_app.dsh.edits.file_changes import Create, FileEdit, Look, ShellCom
 from sessions_app.dsh.edits.file_log import FileLog, read_file_log
 from sessions_app.dsh.edits.history import Link, follow
 from sessions_app.dsh.edits.hunks import text_of
-from sessions_app.dsh.fold.mentions.commands import paths_in_command
-from sessions_app.dsh.fold.mentions.names import locate
 from sessions_app.dsh.fold.reader import LogFile, current_log
+from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.paths import flavour, is_within, path_key
-from sessions_app.dsh.log.moves import forwards
 from sessions_app.lib.refusals import Refusal, cannot_read
-from sessions_app.lib.times import from_millis
+from sessions_app.lib.times import from_millis, to_millis
 from sessions_app.models import Session
 
 # Of a log as it is on the disk. A longer one takes a noticeable time to read.
 LONG_LOG_BYTES = 2**20
 _reading_long_log = threading.Lock()
+_LOSSES = ("bad-frame", "bad-line", "long-line", "gap", "bad-event", "lost-call")
+ALIASED = gettext_noop("The session also changed it under another name, through a link.")
+LOST_EVENTS = gettext_noop("Part of the log is lost or could not be read, so it may not hold every change.")
 
 
 @dataclass
@@ -51,7 +55,7 @@ class Recorded:
         logs = {member: _read(member) for member in session.tree()}
         self.session, self.from_turn = session, from_turn
         self._since = _start_of(logs[session], from_turn)
-        self.is_damaged = any(log.is_damaged or member.problems for member, log in logs.items())
+        self.has_lost_events = any(_last_loss(member, log) >= self._since for member, log in logs.items())
         self.commands: list[tuple[Session, ShellCommand]] = [
             (member, command)
             for member, log in logs.items()
@@ -73,6 +77,14 @@ class Recorded:
     @property
     def changed(self) -> list[RecordedFile]:
         return [file for _, file in sorted(self.files.items()) if file.edits]
+
+    def has_alias(self, file: RecordedFile) -> bool:
+        """Older logs do not resolve links, so one file's changes can be filed under two paths."""
+        return self._changes_by_place[_place_of(file)] > 1
+
+    @cached_property
+    def _changes_by_place(self) -> Counter[str]:
+        return Counter(map(_place_of, self.changed))
 
     def _is_chosen(self, member: Session, done: FileEdit | ShellCommand) -> bool:
         """A subagent has turns of its own, so it goes by the clock."""
@@ -99,12 +111,43 @@ class Names:
         return self.relative(path) or path
 
 
+def _place_of(file: RecordedFile) -> str:
+    return path_key(spellings(file.path)[-1])
+
+
 def _start_of(log: FileLog, turn: int) -> int:
     # Whoever asks for turn -1 means the last, and must not be given them all.
     if turn < 0 or (turn > 1 and turn not in log.turn_times):
         message = gettext_noop("There is no turn %(turn)s. This session's last is %(last)s.")
         raise Refusal(message, turn=turn, last=max(log.turn_times, default=0))
     return log.turn_times.get(turn, 0)
+
+
+def _last_loss(session: Session, log: FileLog) -> float:
+    """The latest time at which an event may be missing from the log, or -1."""
+    if session.problems and log.last_loss < 0:
+        return math.inf
+    return log.last_loss if log.last_loss >= 0 else _unmarked_losses().get(session.session_id, -1)
+
+
+def _unmarked_losses() -> dict[str, int]:
+    """An earlier release left no mark where its repair closed a gap. The audit file tells when it repaired what."""
+    home = settings.DSH_HOME
+    try:
+        status = home.audit_file.stat()
+    except OSError:
+        return {}
+    return _lossy_repairs(home.root, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=1)
+def _lossy_repairs(*_audit_stamp: object) -> dict[str, int]:
+    return {
+        str(line.fields.get("sessionId")): to_millis(line.at)
+        for line in read_audit(settings.DSH_HOME).lines
+        if line.action == "session-repaired" and isinstance(flaws := line.fields.get("flaws"), list)
+        if any(flaw in _LOSSES for flaw in flaws)
+    }
 
 
 def _read(session: Session) -> FileLog:
@@ -145,9 +188,7 @@ def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
     files: dict[str, UnrecordedFile] = {}
     names = Names(recorded.session.cwd)
     for member, command in recorded.commands:
-        named = paths_in_command(command.text, command.directory)
-        located = (locate(name.spelling, name.directory) for name in named if name.may_change)
-        for path in dict.fromkeys(forwards(path, command.later_moves) for path in located):
+        for path in command.may_change:
             known = recorded.files.get(key := path_key(path))
             if key not in files and (known or names.relative(path)):
                 files[key] = UnrecordedFile(path, names.shown(path), _read_before(known, command.time))

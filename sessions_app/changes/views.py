@@ -24,7 +24,7 @@ from sessions_app.models import Session
 from .diffs import Differ, FileDiff
 from .listing import ChangedFile, ChangeList
 from .markup import rows_html
-from .patches import patch_of
+from .patches import SessionPatch
 from .recorded import LONG_LOG_BYTES, Recorded, unrecorded_files
 
 _FILES_ON_A_PAGE = 30
@@ -61,6 +61,10 @@ class _Asked:
         found = recorded.files.get(file.key)
         return self.differ.of_file(found) if found and found.edits else FileDiff(file.path, file.name)
 
+    def patch(self, recorded: Recorded) -> SessionPatch:
+        files = (file for file in recorded.changed if self.form["file"] in ("", self.differ.mask(file.path)))
+        return SessionPatch(recorded, self.differ, files)
+
     def not_listed(self) -> NotFound:
         return NotFound(gettext_noop("This session does not list %(path)s."), path=self.form["file"])
 
@@ -86,7 +90,7 @@ def changes(request: HttpRequest, key: str) -> HttpResponse:
                 row |= _shown(diff, _MOST_LINES_UNASKED)
                 room -= diff.length if row["rows"] else 0
             context["has_masks"] = context.get("has_masks") or diff.is_masked
-        context |= _unrecorded(asked, recorded)
+        context |= _unrecorded(asked, recorded) | _left_out(asked, recorded)
     del context["session"]
     return session_page(request, asked.session, "changes", "changes/page.html", **context)
 
@@ -135,10 +139,19 @@ def _unrecorded(asked: _Asked, recorded: Recorded) -> dict[str, Any]:
 @require_GET
 def patch(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
-    recorded = Recorded(asked.session, asked.turn)
-    files = (recorded.files.get(file.key) for file in asked.files(ChangeList(asked.session)))
-    text = patch_of([asked.differ.for_patch(file) for file in files if file and file.edits])
-    return _download(text, f"{_file_name(asked.session)}.patch")
+    return _download(asked.patch(Recorded(asked.session, asked.turn)).text, f"{_file_name(asked.session)}.patch")
+
+
+@require_GET
+def left_out(request: HttpRequest, key: str) -> HttpResponse:
+    asked = _Asked(request, key)
+    context = asked.context | _left_out(asked, Recorded(asked.session, asked.turn))
+    return render(request, "changes/left_out.html", context | {"only": asked.form["file"]})
+
+
+def _left_out(asked: _Asked, recorded: Recorded) -> dict[str, Any]:
+    files = asked.patch(recorded).left_out
+    return {"left_out": files, "has_masked_files": any(file.is_masked for file in files)}
 
 
 @require_GET

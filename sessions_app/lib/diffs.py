@@ -1,6 +1,7 @@
 """Compare two texts line by line."""
 
-from itertools import groupby
+from collections.abc import Container
+from itertools import groupby, takewhile
 
 import msgspec
 from rapidfuzz.distance import Indel, Postfix, Prefix
@@ -35,10 +36,13 @@ def compare(old: str, new: str) -> list[Line]:
     return lines
 
 
-def hunks(lines: list[Line], context: int = 3) -> list[list[Line]]:
-    """The changed lines with `context` lines around them. Changes that lie close share a hunk."""
-    changed = (at for at, line in enumerate(lines) if line.sign != KEPT)
-    shown = {near for at in changed for near in range(at - context, at + context + 1)}
+def hunks(lines: list[Line], context: int = 3, barred: Container[int] = ()) -> list[list[Line]]:
+    """The changed lines with `context` lines around them, short of any `barred` place. Close changes share a hunk."""
+    shown = {at for at, line in enumerate(lines) if line.sign != KEPT}
+    for direction in (-1, 1):
+        for edge in [at for at in shown if lines[at].sign != KEPT and at + direction not in shown]:
+            outwards = range(edge + direction, edge + direction * (context + 1), direction)
+            shown.update(takewhile(lambda at: 0 <= at < len(lines) and at not in barred, outwards))
     runs = groupby(enumerate(lines), key=lambda numbered: numbered[0] in shown)
     return [[line for _, line in run] for is_shown, run in runs if is_shown]
 

@@ -180,6 +180,7 @@ def page_requests(world):
         get("session"),
         *(get(f"session-{tab}") for tab in tabs.split()),
         get("session-unrecorded"),
+        get("session-left-out"),
         get("session-earlier-text", file=world.removed),
         get("session-export", format="html"),
         get("session-message").at(position=1),

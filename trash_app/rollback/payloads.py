@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import Actor
 from sessions_app.changes.diffs import Differ, FileDiff
-from sessions_app.changes.patches import unified
+from sessions_app.changes.patches import SessionPatch, unified
 from sessions_app.changes.recorded import unrecorded_files
 from sessions_app.lib.times import iso
 from trash_app.trash.disk.result import MoveResult
@@ -26,13 +26,17 @@ class ChangedFile(TypedDict):
     notes: list[str]
 
 
+class PatchedFile(ChangedFile):
+    leftOut: str | None  # why `diff` is only for reading
+
+
 class UnrecordedChange(TypedDict):
     path: str
     readAt: str | None
 
 
 class ChangesReply(TypedDict):
-    files: list[ChangedFile]
+    files: list[PatchedFile]
     unrecorded: list[UnrecordedChange]
 
 
@@ -51,15 +55,17 @@ class RollbackReply(Aftermath):
 
 
 def changes_reply(actor: Actor, plan: Plan, reveal: bool) -> ChangesReply:
-    """The diffs come from the log alone. Of the disk, only the verdicts are given."""
+    """Every line in a diff is one that the log shows. Of the disk, only verdicts, endings and places are given."""
     differ = Differ(actor, plan.recorded.session, reveal)
+    patches, files = SessionPatch(plan.recorded, differ).files, []
+    for file in plan.files:
+        if file.recorded:
+            diff, patch = differ.of_file(file.recorded), patches[file.path]
+            shown = _file(diff, diff.is_created, [differ.mask(reason) for reason in plan.reasons(file)], diff.notes)
+            files.append(PatchedFile(**shown, leftOut=patch.left_out or None))
+            files[-1]["diff"] = shown["diff"] if patch.left_out else patch.text()
     return {
-        "files": [
-            _file(diff, diff.is_created, [differ.mask(reason) for reason in plan.reasons(file)], diff.notes)
-            for file in plan.files
-            if file.recorded
-            for diff in [differ.of_file(file.recorded)]
-        ],
+        "files": files,
         "unrecorded": [
             {"path": differ.mask(file.path), "readAt": iso(file.earlier.at) if file.earlier else None}
             for file in unrecorded_files(plan.recorded).values()

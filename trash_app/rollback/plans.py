@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,8 +10,8 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import spellings, typed_path
 from sessions_app.changes.diffs import Differ, FileDiff
-from sessions_app.changes.on_disk import read_text
-from sessions_app.changes.recorded import Recorded, RecordedFile, unrecorded_files
+from sessions_app.changes.on_disk import read_text, require_same_file
+from sessions_app.changes.recorded import ALIASED, LOST_EVENTS, Recorded, RecordedFile, unrecorded_files
 from sessions_app.dsh.edits.endings import caveats, dressed
 from sessions_app.dsh.edits.file_changes import FileEdit, comparable
 from sessions_app.dsh.edits.reversal import undo
@@ -23,7 +22,6 @@ from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path
 from trash_app.trash.disk.result import MoveResult
 
-_DAMAGED = gettext_noop("Part of the log could not be read, so it may not hold every change.")
 _REDACTED = gettext_noop("Some of its old text has been redacted from the log.")
 _BY_COMMAND = gettext_noop("A shell command may have changed it too. That change is not undone.")
 
@@ -88,7 +86,6 @@ def plan_files(bounds: Bounds, recorded: Recorded, paths: Sequence[str] | None) 
             file.refusal = refusal
         if path_key(file.path) in by_command:
             file.caveats.append(_BY_COMMAND)
-    _refuse_aliases(recorded, files)
     return files
 
 
@@ -110,9 +107,12 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
     if not os.path.lexists(file.path):
         raise NotReversible(gettext_noop("It is not on the disk."))
     file.source = movable_path(bounds, file.path, workspace)
-    if recorded.is_damaged:
-        raise NotReversible(_DAMAGED)
+    if recorded.has_lost_events:
+        raise NotReversible(LOST_EVENTS)
+    if recorded.has_alias(file.recorded):
+        raise NotReversible(ALIASED)
     current, modified = read_text(file.source)
+    require_same_file(file.recorded.edits, modified)
     file.current = current.encode()
     links = file.recorded.links
     try:
@@ -134,16 +134,6 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
 def _is_redacted(edit: FileEdit) -> bool:
     texts = [edit.written or "", *(line for hunk in edit.hunks or () for line in hunk.new)]
     return any(REDACTED in text for text in texts)
-
-
-def _refuse_aliases(recorded: Recorded, files: list[FilePlan]) -> None:
-    """Older logs do not resolve links, so one file's changes can be filed under two paths."""
-    places = Counter(path_key(spellings(file.path)[-1]) for file in recorded.changed)
-    for file in files:
-        if not file.refusal and places[path_key(spellings(file.path)[-1])] > 1:
-            file.refusal = NotReversible(
-                gettext_noop("The session also changed it under another name, through a link.")
-            )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Line endings and byte order marks, which DSH's hunks and reads leave out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sessions_app.lib.diffs import common_runs
 from sessions_app.lib.refusals import gettext_noop
@@ -17,6 +18,16 @@ _UNRECORDED_BY_WRITES = gettext_noop(
     "It gets the line endings that the session wrote."
 )
 _FINAL_NEWLINE = gettext_noop("The log does not tell whether it ended with a newline.")
+
+
+@dataclass(frozen=True)
+class Endings:
+    is_crlf: bool
+    has_final_newline: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Endings":
+        return cls(is_crlf(text), text.endswith("\n"))
 
 
 def is_crlf(text: str) -> bool:
@@ -47,17 +58,6 @@ def dressed(restored: str, current: str, links: Sequence[Link]) -> str:
     if has_lines and is_crlf(before) == is_crlf(current):
         return _like(restored, current)
     return _BOM * current.startswith(_BOM) + with_endings(restored, is_crlf(before))
-
-
-def dressed_after(changed: str, old: str, links: Sequence[Link]) -> str:
-    """The text that `links` made of `old`, with the endings that they wrote or else those that it had."""
-    return links[-1].edit.written or _like(changed, (_writes(links) and model_after(links)) or old)
-
-
-def proves_endings(links: Sequence[Link], has_file: bool = False) -> bool:
-    """Whether the line endings and the final newline before these changes are known. Edits leave both in the file."""
-    is_written_before = "\n" in (links[0].earlier_write or "")
-    return is_written_before or (has_file and not _writes(links))
 
 
 def caveats(links: Sequence[Link], restored: str) -> list[str]:

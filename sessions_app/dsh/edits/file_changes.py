@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sessions_app.dsh.fold.fields import HunkText, text_argument
-from sessions_app.dsh.log.moves import FolderMove
 
-from .hunks import Hunk, lines_of
+from .hunks import CONTEXT, Hunk, flips_final_newline, lines_of, reversals, text_of
 
 # A few replacements can make a text grow beyond any file that DSH's tools would have loaded.
 _MOST_CHARACTERS = 2**27
@@ -67,7 +66,26 @@ class Insert:
         return "\n".join([*lines[: self.after_line], self.text, *lines[self.after_line :]])
 
 
-Change = Create | Overwrite | Replace | Insert
+@dataclass(frozen=True)
+class Patch:
+    """One file's part in an `apply_patch`, which leaves a final newline."""
+
+    hunks: tuple[Hunk, ...]
+
+    @property
+    def may_end_the_file(self) -> bool:
+        return self.hunks[-1].trailing < CONTEXT
+
+    def apply(self, before: str | None) -> str | None:
+        if before is None or (before and before.endswith("\n") == flips_final_newline(self.hunks[-1])):
+            return None
+        ways = reversals([Hunk(new, old or [""]) for old, new in self.hunks], before, is_untouched=True)
+        if not ways or len(ways) > 1:
+            return None
+        return "" if ways[0].text in ("", "\n") else text_of(lines_of(ways[0].text))
+
+
+Change = Create | Overwrite | Replace | Insert | Patch
 
 
 def change_of(
@@ -143,12 +161,14 @@ class FileEdit(FileEvent):
     change: Change | None
     hunks: tuple[Hunk, ...] | None = None  # None where the tool or the release records none
     written: str | None = None  # the whole content, with its own line endings
+    logged_path: str = ""  # where it was made, if the session has been moved from there
 
 
 @dataclass(frozen=True, slots=True)
 class ShellCommand:
+    """Or a program: whatever the model had a tool run."""
+
     text: str
-    directory: str
     time: int
     turn: int
-    later_moves: tuple[FolderMove, ...] = ()  # of the session, which `text` and `directory` know nothing of
+    may_change: tuple[str, ...]  # paths, as they are today

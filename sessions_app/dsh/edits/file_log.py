@@ -1,34 +1,37 @@
-"""Gather a log's reads, writes, edits and shell commands from its raw lines."""
+"""Gather a log's reads, writes, edits and commands from its raw lines."""
 
+import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from sessions_app.dsh.fold import tools
 from sessions_app.dsh.fold.fields import text_argument
-from sessions_app.dsh.fold.fold import Fold, Handler
+from sessions_app.dsh.fold.fold import Fold
 from sessions_app.dsh.fold.harvest import Summary
+from sessions_app.dsh.fold.mentions.commands import paths_in_call
+from sessions_app.dsh.fold.mentions.names import locate
 from sessions_app.dsh.fold.reader import LogFile
-from sessions_app.dsh.home.paths import resolve
+from sessions_app.dsh.fold.tools import PatchOperation, ToolExchange
+from sessions_app.dsh.home.paths import is_within, path_key, resolve
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import Damage, read_lines
 from sessions_app.dsh.log.generations import branches
-from sessions_app.dsh.log.moves import read_moves
+from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
 
-from .file_changes import FileEdit, Look, ShellCommand, change_of
-from .hunks import hunks_in
+from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch, ShellCommand, change_of, comparable
+from .hunks import Hunk, hunks_in
 
-_NEEDED = frozenset(
-    {b"session", b"session/end-seed", b"turn/start", b"working-directory/change"}
-    | {b"tool/call", b"tool/result", b"tool/ptc-dispatch", b"tool/code-dispatch"}
-)
 _READ_LINE = re.compile(r"^(\d{1,9}): (.*)$", re.MULTILINE)
 _VIEW_HEAD = re.compile(r"Here's the content of .* \(which has a total of (\d{1,9}) lines\)")
 _VIEW_LINE = re.compile(r"^ *(\d{1,9})  (.*?)\r?$", re.MULTILINE)
 _CLIPPED_VIEW = "<response clipped>"
-_OUTCOME_UNKNOWN = b"TOOL_OUTCOME_UNKNOWN"
+# What a repair leaves where it closed a gap. Inside a message, these quotes would be escaped.
+_LOSS_MARK = re.compile(rb'"dshadmin-repair-loss|"name":"lost_call"')
+_MARK_TYPES = (b"plugin:dshadmin/removed", b"hook/result", b"tool/call")
 
 
 class _ReadLine(msgspec.Struct, gc=False):
@@ -36,34 +39,7 @@ class _ReadLine(msgspec.Struct, gc=False):
     text: str
 
 
-class _ReadMeta(msgspec.Struct, rename="camel"):
-    lines: list[_ReadLine]
-    total_lines: int | None = None
-
-
-class _ReadResult(msgspec.Struct):
-    meta: _ReadMeta
-
-
-_READ = msgspec.json.Decoder(events.Event[_ReadResult])
-
-
-class _Call(NamedTuple):
-    name: str
-    arguments: dict[str, Any]
-    shares_id: bool = False
-
-    @property
-    def path(self) -> str:
-        return text_argument(self.arguments, "file_path", "path")
-
-    @property
-    def action(self) -> str:
-        return text_argument(self.arguments, "command")
-
-    @property
-    def writes(self) -> bool:
-        return self.name in tools.FILE_TOOLS - tools.READERS and self.action != "view"
+_READ_LINES = msgspec.json.Decoder(list[_ReadLine])
 
 
 @dataclass
@@ -73,108 +49,145 @@ class FileLog:
     records: list[Look | FileEdit] = field(default_factory=list)
     commands: list[ShellCommand] = field(default_factory=list)
     turn_times: dict[int, int] = field(default_factory=dict)
-    is_damaged: bool = False
+    last_loss: float = -1  # no event that is missing from the log can be later
 
 
 def read_file_log(log: LogFile) -> FileLog:
     """Raises OSError."""
-    fold = _FileFold(Summary(moves=read_moves(log.directory)))
+    found, fold = FileLog(), Fold(Summary(moves=read_moves(log.directory)), calls_only=True)
+    summary, faults = fold.summary, 0
     with open(log.path, "rb") as file:
         for piece in read_lines(file, log.compressed):
             if isinstance(piece, Damage):
                 fold.note_damage(piece.fault, piece.offset)
-            else:
-                fold.feed(piece.lines)
+            for line in [b""] if isinstance(piece, Damage) else piece.lines:
+                time, earlier_faults = summary.time, faults
+                fold.feed([line] if line else [])
+                found.turn_times.setdefault(summary.turn, summary.time)
+                faults = sum(problem.count for problem in summary.problems)
+                if faults > earlier_faults or _marks_a_loss(line):
+                    found.last_loss = math.inf
+                elif found.last_loss == math.inf and summary.time != time:
+                    found.last_loss = summary.time
+            fold.harvest.entries.clear()
     for branch in branches(log.directory) if log.superseded_size else ():
         fold.feed_branch(branch.path, branch.lines())
-    # DSH may have been killed between making a change and logging it.
-    fold.abandon_open_calls()
-    fold.found.is_damaged = bool(fold.summary.problems)
-    return fold.found
+    for exchange in fold.harvest.exchanges.values():
+        _Reading(exchange, since(summary.moves, exchange.time)).add_to(found)
+    return found
 
 
-class _FileFold(Fold):
-    """Checks the log and tells inherited events as the transcript's fold does, but decodes only what tools did."""
+def _marks_a_loss(line: bytes) -> bool:
+    is_suspect = b"dshadmin-repair-loss" in line or b"lost_call" in line
+    try:
+        return is_suspect and events.envelope(line)[0] in _MARK_TYPES and bool(_LOSS_MARK.search(line))
+    except events.BadLine:
+        return False
 
-    def __init__(self, summary: Summary) -> None:
-        super().__init__(summary)
-        self.found = FileLog()
-        self._open: dict[str, _Call] = {}
-        self._line = b""
 
-    @property
-    def _cwd(self) -> str:
-        return self.as_it_was(self.summary.cwd)
+class _Reading:
+    """What one call tells of files."""
 
-    def _read(self, kind: bytes, line: bytes) -> None:
-        if kind in _NEEDED:
-            self._line = line
-            super()._read(kind, line)
+    def __init__(self, exchange: ToolExchange, later_moves: list[FolderMove]) -> None:
+        self._exchange, self._later_moves = exchange, later_moves
+        self._arguments, self._tool = exchange.arguments, exchange.call.name if exchange.call else ""
+        self._cwd = backwards(exchange.directory, later_moves)
 
-    def _apply(self, event: events.Event[Any], handle: Handler) -> None:
-        is_tool = isinstance(event.data, events.ToolCall | events.ToolResult)
-        if isinstance(event.data, events.TurnStart):
-            self.abandon_open_calls()
-        super()._apply(event, (lambda _, data: self._tool_event(data)) if is_tool else handle)
-        self.found.turn_times.setdefault(self.summary.turn, self.summary.time)
+    def add_to(self, found: FileLog) -> None:
+        if self._tool in tools.RUNNERS:
+            found.commands.append(self._command())
+        else:
+            found.records += self._records()
 
-    def _disown(self) -> None:
-        super()._disown()
-        self.found, self._open = FileLog(turn_times=self.found.turn_times), {}
+    def _command(self) -> ShellCommand:
+        named = (name for name in paths_in_call(self._tool, self._arguments, self._cwd) if name.may_change)
+        paths = (forwards(path, self._later_moves) for name in named if (path := locate(name.spelling, name.directory)))
+        text = text_argument(self._arguments, tools.RUNNERS[self._tool])
+        return ShellCommand(text, self._exchange.time, self._exchange.turn, tuple(dict.fromkeys(paths)))
 
-    def abandon_open_calls(self) -> None:
-        for call in self._open.values():
-            self._note_unknown(call)
-        self._open.clear()
+    def _records(self) -> Iterator[Look | FileEdit]:
+        call, result = self._exchange.call, self._exchange.result
+        if result and self._tool not in tools.FILE_TOOLS:
+            # A change by a plugin's tool, or one whose call is lost.
+            stated = result.meta.path if isinstance(result.meta, events.ResultMeta) else None
+            paths = [resolve(stated, self._cwd)] if isinstance(stated, str) else tools.patch_diffs(result, self._cwd)
+            yield from (self._edit(path, None) for path in paths if path)
+        elif not call or not result or call.shares_id or _is_outcome_unknown(result):
+            # DSH may have been killed between making a change and logging it.
+            yield from (self._edit(path, None) for path in self._paths_to_write())
+        elif not result.is_error:
+            text = events.text_of(result.content)
+            touches = tools.file_touches(call, result, text, self._cwd)
+            if self._tool == tools.PATCH:
+                yield from self._patched(result, text, touches)
+            else:
+                yield from (self._record(result, text, path, role) for path, role in touches.items())
 
-    def _tool_event(self, data: events.ToolCall | events.ToolResult) -> None:
-        if isinstance(data, events.ToolCall):
-            if displaced := self._open.get(data.call_id):
-                self._note_unknown(displaced)
-            self._open[data.call_id] = self._start(_Call(data.name, data.arguments, shares_id=bool(displaced)))
-        elif isinstance(data, events.Dispatch):
-            self._finish(self._start(_Call(data.name, events.parse_arguments(data.arguments))), data)
-        elif call := self._open.pop(data.call_id, None):
-            self._finish(call, data)
+    def _paths_to_write(self) -> list[str]:
+        if self._tool in tools.READERS or self._arguments.get("command") == "view":
+            return []
+        spellings = [operation.spelling for operation in tools.patch_operations(self._arguments)]
+        spellings = spellings or [text_argument(self._arguments, "file_path", "path")]
+        return [path for spelling in dict.fromkeys(spellings) if (path := resolve(spelling, self._cwd))]
 
-    def _start(self, call: _Call) -> _Call:
-        if call.name in tools.SHELLS:
-            summary, workdir = self.summary, text_argument(call.arguments, "workdir")
-            directory = resolve(workdir, self._cwd) if workdir else self._cwd
-            command = ShellCommand(call.action, directory, summary.time, summary.turn, tuple(self.later_moves))
-            self.found.commands.append(command)
-        return call
-
-    def _finish(self, call: _Call, result: events.ToolResult) -> None:
-        if call.shares_id or (result.is_error and _OUTCOME_UNKNOWN in self._line):
-            self._note_unknown(call)
-        elif call.name in tools.FILE_TOOLS and not result.is_error:
-            text, pending = events.text_of(result.content), tools.PendingCall(0, call.name, call.path, call.action)
-            if touch := tools.file_touch(pending, result, text, self._cwd):
-                self.found.records.append(self._record(call, result, text, *touch))
-        elif isinstance(meta := result.meta, events.ResultMeta) and meta.diffs and isinstance(meta.path, str):
-            # A change by a plugin's tool, or one whose call was lost before the log was repaired.
-            self._note_unknown(_Call("edit", {"file_path": meta.path}))
-
-    def _record(self, call: _Call, result: events.ToolResult, text: str, path: str, role: str) -> Look | FileEdit:
-        place = (self.as_it_is(path), self.summary.time, self.summary.turn)
+    def _record(self, result: events.ToolResult, text: str, path: str, role: str) -> Look | FileEdit:
         if role == "read":
-            return Look(*place, *(_lines_read(self._line, text) if call.name == "read" else _lines_viewed(text)))
+            lines = _lines_read(result.meta, text) if self._tool == "read" else _lines_viewed(text)
+            return Look(forwards(path, self._later_moves), self._exchange.time, self._exchange.turn, *lines)
         hunks = hunks_in(result.meta.diffs) if isinstance(result.meta, events.ResultMeta) else None
-        is_whole = call.name == "write" or role == "created"
-        written = text_argument(call.arguments, "content", "file_text") if is_whole else None
-        return FileEdit(*place, change_of(call.name, call.arguments, created=role == "created"), hunks, written)
+        is_whole = self._tool == "write" or role == "created"
+        written = text_argument(self._arguments, "content", "file_text") if is_whole else None
+        return self._edit(path, change_of(self._tool, self._arguments, created=role == "created"), hunks, written)
 
-    def _note_unknown(self, call: _Call) -> None:
-        if call.writes and (path := resolve(call.path, self._cwd)):
-            self.found.records.append(FileEdit(self.as_it_is(path), self.summary.time, self.summary.turn, None))
+    def _patched(self, result: events.ToolResult, text: str, touches: dict[str, str]) -> Iterator[FileEdit]:
+        """Removals and renamings are named, with no change that could be undone."""
+        operations, diffs = tools.patch_operations(self._arguments), tools.patch_diffs(result, self._cwd)
+        following = [operation.verb for operation in operations[1:]] + [""]
+        renamed = [operation for operation, verb in zip(operations, following, strict=False) if verb == "Move to"]
+        for path, role in touches.items():
+            own = [operation for operation in operations if self._is_at(operation, path)]
+            verbs, hunks = [operation.verb for operation in own], hunks_in(diffs.get(path, []))
+            if verbs == ["Add File"]:
+                content = "".join(f"{line[1:]}\n" for line in own[0].body.split("\n") if line.startswith("+"))
+                whole = Create(comparable(content)) if role == "created" else Overwrite(comparable(content), ())
+                yield self._edit(path, whole, hunks, content)
+            else:
+                is_update = verbs == ["Update File"] and own[0] not in renamed
+                yield self._edit(path, Patch(hunks) if hunks and is_update else None, hunks if is_update else None)
+        # A patch that stopped may have left one more file half done.
+        in_doubt = text.partition("\nNot executed:")[0].partition("\nOutcome unknown:")[2]
+        for operation in operations:
+            is_unlisted = not any(self._is_at(operation, path) for path in touches)
+            is_gone = operation in renamed and text.startswith("Success")
+            if is_unlisted and (is_gone or operation.spelling in in_doubt):
+                yield from (self._edit(path, None) for path in [resolve(operation.spelling, self._cwd)] if path)
+
+    def _is_at(self, operation: PatchOperation, path: str) -> bool:
+        """A result may give a path with its links resolved."""
+        asked = resolve(operation.spelling, self._cwd)
+        if path_key(asked) == path_key(path):
+            return True
+        is_elsewhere = is_within(asked, self._cwd) and not is_within(path, self._cwd)
+        return is_elsewhere and path_key(path).endswith(path_key(asked).removeprefix(path_key(self._cwd)))
+
+    def _edit(
+        self, path: str, change: Change | None, hunks: tuple[Hunk, ...] | None = None, written: str | None = None
+    ) -> FileEdit:
+        today = forwards(path, self._later_moves)
+        former = "" if today == path else path
+        return FileEdit(today, self._exchange.time, self._exchange.turn, change, hunks, written, former)
 
 
-def _lines_read(event: bytes, text: str) -> tuple[dict[int, str], int | None]:
+def _is_outcome_unknown(result: events.ToolResult) -> bool:
+    return result.is_error and isinstance(result.error, dict) and result.error.get("code") == "TOOL_OUTCOME_UNKNOWN"
+
+
+def _lines_read(meta: Any, text: str) -> tuple[dict[int, str], int | None]:
     """From the metadata where there is any, since a long result's text is shortened."""
     try:
-        meta = events.parse(event, _READ).data.meta
-        lines, total = {line.number: line.text for line in meta.lines}, meta.total_lines
+        meta = meta if isinstance(meta, events.ResultMeta) else events.ResultMeta()
+        lines = {line.number: line.text for line in events.parse(bytes(meta.lines), _READ_LINES)}
+        total = meta.total_lines if type(meta.total_lines) is int else None
     except ValueError:
         lines = {int(number): line for number, line in _READ_LINE.findall(text)}
         total = len(lines)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .file_changes import Create, FileEdit, Look, Overwrite
+from .file_changes import Create, FileEdit, Look, Overwrite, Patch
 from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
 
 # A text is kept for every change, so longer ones are followed by their hunks alone.
@@ -45,6 +45,7 @@ def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
             texts = [] if before is None else [Texts(before, record.change.content)]
         else:
             texts = _edited(record, known)
+            is_ending_unknown = isinstance(record.change, Patch) and record.change.may_end_the_file
         links.append(Link(record, texts, look, written, is_ending_unknown, existed=bool(links or look)))
         known, look = [after for _, after in texts], None
         if isinstance(record.change, Create | Overwrite):

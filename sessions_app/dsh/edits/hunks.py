@@ -5,7 +5,7 @@ Runs of lines are searched as blocks, which have a newline before and after each
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel, LCSseq, Postfix, Prefix
@@ -58,6 +58,11 @@ def text_of(lines: Sequence[str], ended: bool = True) -> str:
 
 def explains(hunks: Sequence[Hunk], before: str, after: str) -> bool:
     """Whether these hunks are exactly what lies between the two texts, apart from a final newline."""
+    return places_of(hunks, before, after) is not None
+
+
+def places_of(hunks: Sequence[Hunk], before: str, after: str) -> list[range] | None:
+    """The lines of `before` that each hunk shows, counted from nought. None unless the hunks explain the change."""
     old_block, new_block = _block(lines_of(before)), _block(lines_of(after))
     sides = _blocks(hunks, after)
 
@@ -73,17 +78,21 @@ def explains(hunks: Sequence[Hunk], before: str, after: str) -> bool:
 
     # Among repeated lines a hunk can fit too early, which shows only further on. It is then moved on.
     choices: list[Iterator[tuple[int, int]]] = [iter([(0, 0)])]
+    old_ends: list[int] = []
     for _ in range(_MOST_PLACEMENTS * (len(sides) + 1)):
         if not choices:
             break
         placed = len(choices) - 1
         if (ends := next(choices[-1], None)) is None:
             choices.pop()
-        elif placed < len(sides):
+            continue
+        old_ends[placed:] = [ends[0]]
+        if placed < len(sides):
             choices.append(places_after(*sides[placed], *ends))
         elif old_block[ends[0] :] == new_block[ends[1] :]:
-            return True
-    return False
+            lasts = accumulate(old_block.count("\n", start, end) for start, end in pairwise(old_ends))
+            return [range(last - len(hunk.old), last) for hunk, last in zip(hunks, lasts, strict=True)]
+    return None
 
 
 def reversals(hunks: Sequence[Hunk], text: str, is_untouched: bool) -> list[Reversal] | None:

@@ -1,4 +1,4 @@
-"""What a run of changes comes to, from the log alone: two whole texts where it proves them, and else pieces."""
+"""What a run of changes comes to, for reading: two whole texts where the log proves them, and else pieces."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sessions_app.lib.refusals import NotReversible
 
-from .endings import is_crlf, model_after, model_before, proves_endings, with_endings
+from .endings import is_crlf, model_after, model_before, with_endings
 from .file_changes import Create, Look, Overwrite, Replace
 from .history import Link
 from .hunks import CONTEXT, Hunk, lines_of, text_of
@@ -21,8 +21,6 @@ class Piece:
     old: str
     new: str
     line: int | None = None  # the number that its first line had before the changes, where that is known
-    line_then: int | None = None  # the same, just before the call that made the piece
-    is_whole_lines: bool = True
     meets_earlier: bool = False  # it may share lines with a piece before it
 
 
@@ -31,56 +29,36 @@ class Net:
     """Pieces are in the order in which they must be applied."""
 
     pieces: list[Piece] = field(default_factory=list)
-    is_whole_file: bool = False
     is_created: bool = False
     has_gaps: bool = False  # some of the changes are not in the log, or not with the lines around them
     includes_others: bool = False  # what someone else changed in between could not be told apart
-    has_own_endings: bool = True  # rather than assumed ones
 
 
-def net_change(links: Sequence[Link], model: str = "") -> Net:
-    """Endings that the log leaves open are taken from `model`, which is the file at any time."""
-    net = _net_change(links, model)
-    return replace(net, has_own_endings=net.is_created or proves_endings(links))
-
-
-def _net_change(links: Sequence[Link], model: str) -> Net:
+def net_change(links: Sequence[Link]) -> Net:
     first = links[0]
     is_created = isinstance(first.edit.change, Create)
-    if (after := _last_text(links[-1], model)) is not None:
+    if (after := _last_text(links[-1])) is not None:
         with suppress(NotReversible):
-            before = undo(links, after, is_untouched=True)
-            return _whole(links, before or "", after, is_created, model)
+            return _whole(links, undo(links, after, is_untouched=True) or "", after, is_created)
         if is_created or first.texts:
-            net = _whole(links, "" if is_created else first.texts[0].before, after, is_created, model)
+            net = _whole(links, "" if is_created else first.texts[0].before, after, is_created)
             return replace(net, includes_others=True)
-    return _in_pieces(links, is_created, model)
+    return _in_pieces(links, is_created)
 
 
-def _last_text(link: Link, model: str) -> str | None:
+def _last_text(link: Link) -> str | None:
     if isinstance(link.edit.change, Create | Overwrite):
         return link.edit.change.content
-    afters = [after for _, after in link.texts]
-    ending_alike = [after for after in afters if model and after.endswith("\n") == model.endswith("\n")]
-    return next(iter(ending_alike or afters), None)
+    return link.texts[0].after if link.texts else None
 
 
-def _whole(links: Sequence[Link], before: str, after: str, is_created: bool, model: str) -> Net:
-    old = with_endings(before, is_crlf(model_before(links) or model))
-    new = links[-1].edit.written or with_endings(after, is_crlf(model_after(links) or model))
-    is_ending_open = len(links[-1].texts) > 1
-    if is_ending_open and _can_spare_last_line(Hunk(lines_of(before), lines_of(after))):
-        old, new = (text_of(lines_of(text)[:-1]) for text in (old, new))
-    return Net([Piece(old, new, line=1)], is_whole_file=True, is_created=is_created)
+def _whole(links: Sequence[Link], before: str, after: str, is_created: bool) -> Net:
+    old = with_endings(before, is_crlf(model_before(links) or ""))
+    new = links[-1].edit.written or with_endings(after, is_crlf(model_after(links) or ""))
+    return Net([Piece(old, new, line=1)], is_created)
 
 
-def _can_spare_last_line(hunk: Hunk) -> bool:
-    """Without it, a patch fits the file whether or not that line ends with a newline. One line of context must stay."""
-    leading = hunk.leading
-    return Hunk(hunk.old[leading:], hunk.new[leading:]).trailing > 1
-
-
-def _in_pieces(links: Sequence[Link], is_created: bool, model: str) -> Net:
+def _in_pieces(links: Sequence[Link], is_created: bool) -> Net:
     net = Net(is_created=is_created)
     joined: list[Hunk] = []
     makers: list[Link] = []  # the call that began each
@@ -96,35 +74,22 @@ def _in_pieces(links: Sequence[Link], is_created: bool, model: str) -> Net:
         else:
             net.has_gaps = True
             if isinstance(change, Replace):
-                loose.append(Piece(f"{change.old}\n", f"{change.new}\n", is_whole_lines=False))
+                loose.append(Piece(f"{change.old}\n", f"{change.new}\n"))
             elif isinstance(change, Create | Overwrite):
-                loose.append(Piece("", text_of(lines_of(change.content)), is_whole_lines=False))
+                loose.append(Piece("", text_of(lines_of(change.content))))
         makers += [link] * (len(joined) - len(makers))
-    crlf = is_crlf(model_after(links) or model)
     for index, hunk in enumerate(joined):
         if hunk.old == hunk.new:
             continue
-        old, new = (with_endings(side, crlf) for side in _sides(hunk, model))
         if len(links) == 1 or len(joined) > _MOST_JOINED:
             # The hunks of one call never share a line.
             meets_earlier = index > 0 and makers[index] is not makers[index - 1]
         else:
             meets_earlier = any(_meet(earlier, hunk) for earlier in joined[:index])
-        line, line_then = (_first_line(hunk, look) for look in (links[0].look, makers[index].look))
-        net.pieces.append(Piece(old, new, line, line_then, meets_earlier=meets_earlier))
+        line = _first_line(hunk, links[0].look)
+        net.pieces.append(Piece(text_of(hunk.old), text_of(hunk.new), line, meets_earlier))
     net.pieces += loose
     return net
-
-
-def _sides(hunk: Hunk, model: str) -> tuple[str, str]:
-    """As texts, with a final newline unless the hunk ends a file that has none."""
-    is_unended = bool(model) and not model.endswith("\n")
-    is_last = hunk.trailing < CONTEXT
-    # A hunk with all its context may reach the last line too.
-    if (is_last or is_unended) and _can_spare_last_line(hunk):
-        return text_of(hunk.old[:-1]), text_of(hunk.new[:-1])
-    ended = not (is_last and is_unended)
-    return text_of(hunk.old, ended), text_of(hunk.new, ended)
 
 
 def _with_hunks(earlier: list[Hunk], hunks: Sequence[Hunk]) -> list[Hunk]:

@@ -17,7 +17,7 @@ _SEPARATOR_SYMBOL = "\u241e"
 # They are stored in this order, with those that may be long at the end.
 _BUILT_IN = (
     *("file_path", "path", "name", "pattern", "workdir", "description", "command", "prompt", "plan", "code"),
-    *("old_string", "new_string", "old_str", "new_str", "content", "file_text"),
+    *("old_string", "new_string", "old_str", "new_str", "content", "file_text", "input"),
 )
 _DEEPEST = 16
 _SECRET_KEY = re.compile(r"(?:password|passwd|pwd|passphrase|secret|token|key)$", re.IGNORECASE)

@@ -61,6 +61,10 @@ _READERS: dict[bytes, tuple[msgspec.json.Decoder[Any], _Rule]] = {
     kind.encode(): (msgspec.json.Decoder(Event[rule.shape]), rule)  # type: ignore[name-defined]
     for kind, rule in RULES.items()
 }
+_AROUND_CALLS = {
+    *(kind for kind in _READERS if kind.startswith((b"tool/", b"turn/"))),
+    *(b"session", b"session/end-seed", b"working-directory/change"),
+}
 _HEADER = msgspec.json.Decoder(Header)
 _ANY_EVENT = msgspec.json.Decoder(Event[events.Shape])
 # A call that was never logged whole never ran, so the pieces of its arguments are passed over.
@@ -106,6 +110,8 @@ class Fold(Recorder):
 
     def _read(self, kind: bytes, line: bytes) -> None:
         """Bookkeeping, which has no rule, is not decoded at all."""
+        if self.calls_only and kind not in _AROUND_CALLS:
+            return
         if reader := _READERS.get(kind):
             decoder, rule = reader
             try:

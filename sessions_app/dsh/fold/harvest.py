@@ -13,7 +13,7 @@ from sessions_app.dsh.log.moves import FolderMove
 from sessions_app.dsh.log.problems import Problem
 from sessions_app.lib.tokens import Tokens
 
-from .tools import PLAN, QUESTION, PendingCall
+from .tools import PLAN, QUESTION, PendingCall, ToolExchange
 
 # Usage is kept by the quarter hour, from which a day can be summed in any time zone.
 SLOT_SECONDS = 900
@@ -164,6 +164,7 @@ class Summary(msgspec.Struct, omit_defaults=True):
     turn_open: bool = False
     turn_shown: bool = True
     pending: dict[str, PendingCall] = {}
+    shell_directories: dict[str, str] = {}  # of shells that outlive a call, by terminal
     approvals: dict[str, Approval] = {}  # asked and not decided
     queues: dict[str, list[Queued]] = {}
     claimed: list[Queued] = []  # taken from a queue and not yet logged as a message
@@ -202,4 +203,5 @@ class Harvest:
     calls: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # by kind, name and detail
     failures: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     withdrawals: list[Withdrawal] = field(default_factory=list)
+    exchanges: dict[int, ToolExchange] = field(default_factory=dict)  # by the call's position, if they are kept
     disowned: bool = False  # what earlier stretches added turned out to be inherited

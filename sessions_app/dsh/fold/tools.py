@@ -1,7 +1,8 @@
 """What DSH's tools take and return, and what that proves about files."""
 
 import re
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,7 +13,10 @@ from .fields import Answer, HunkText, ResultParts, leaves, text_argument
 
 SHELLS = frozenset({"bash", "pwsh"})
 READERS = frozenset({"read", "read_image"})
-FILE_TOOLS = READERS | {"write", "edit", "str_replace_editor"}
+PATCH, CODE, TERMINAL_OPEN, TERMINAL_SEND = "apply_patch", "run_code", "terminal_open", "terminal_send"
+FILE_TOOLS = READERS | {"write", "edit", "str_replace_editor", PATCH}
+# They run what the model wrote, and the log does not say what that did to files. Each with the argument that holds it.
+RUNNERS = dict.fromkeys(SHELLS, "command") | {TERMINAL_SEND: "text", CODE: "code"}
 QUESTION, PLAN = "ask_user_question", "exit_plan_mode"
 
 _HEADLINE_FIELDS = ("file_path", "pattern", "path", "command", "description", "name", "plan")
@@ -32,6 +36,11 @@ _PLAN_REVIEWS = {
     "The user dismissed the plan review": "dismissed",
 }
 _EDITOR_ROLES = {"view": "read", "create": "created"}
+_PATCH_HEAD = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCHED = re.compile(r"^([AMD]) (.+)$", re.MULTILINE)
+_TERMINAL_STARTED = re.compile(r"started terminal session (\S+)")
+_SHELL_RESET = re.compile(r"The persistent \w+ shell was reset|\[shell (?:exited|killed)")
+_NO_SUCH_FOLDER = re.compile(r"\bcd: [^\n]*(?:No such file or|Not a) directory")
 
 
 class PendingCall(msgspec.Struct, array_like=True):
@@ -42,6 +51,24 @@ class PendingCall(msgspec.Struct, array_like=True):
     path: str = ""
     action: str = ""
     shares_id: bool = False  # with another open call, so a result may be that one's
+
+
+@dataclass
+class ToolExchange:
+    """A call with its result, if it has one. It is dated by the later of the two."""
+
+    call: PendingCall | None
+    arguments: dict[str, Any]
+    directory: str  # where it ran, as the log spells that today
+    time: int
+    turn: int
+    result: ToolResult | None = None
+
+
+class PatchOperation(NamedTuple):
+    verb: str
+    spelling: str
+    body: str
 
 
 class _Answer(msgspec.Struct):
@@ -60,6 +87,7 @@ _ANSWERS = msgspec.json.Decoder(_Answers)
 def call_headline(arguments: dict[str, Any], cwd: str) -> str:
     """The one argument that says most about a call, with paths made relative to the workspace."""
     value = next(filter(None, (text_argument(arguments, name) for name in _HEADLINE_FIELDS)), "")
+    value = value or " · ".join(operation.spelling for operation in patch_operations(arguments))
     value = value or " · ".join(_listed(arguments)) or "\n".join(leaves(arguments))
     return value[len(cwd) + 1 :] if cwd and value.startswith((f"{cwd}/", f"{cwd}\\")) else value
 
@@ -123,8 +151,45 @@ def plan_feedback(text: str) -> str:
     return text.partition("; their feedback: ")[2]
 
 
-def file_touch(call: PendingCall, result: ToolResult, text: str, cwd: str) -> tuple[str, str] | None:
-    """The path and role that a successful call of a file tool proves."""
+def started_terminal(output: str) -> str | None:
+    return started[1] if (started := _TERMINAL_STARTED.match(output)) else None
+
+
+def is_lasting_shell(output: str) -> bool:
+    """Only the shell that keeps its directory between calls ends its output so."""
+    return "[Command finished with exit code" in output[-60:]
+
+
+def is_shell_reset(output: str) -> bool:
+    return bool(_SHELL_RESET.search(output[-400:]) or _TIMED_OUT.match(output))
+
+
+def failed_to_enter(output: str) -> bool:
+    return bool(_NO_SUCH_FOLDER.search(output))
+
+
+def patch_operations(arguments: dict[str, Any]) -> list[PatchOperation]:
+    """What an `apply_patch` was asked to do."""
+    _, *parts = _PATCH_HEAD.split(text_argument(arguments, "input").replace("\r\n", "\n"))
+    return list(map(PatchOperation, parts[::3], parts[1::3], parts[2::3]))
+
+
+def patch_diffs(result: ToolResult, cwd: str) -> dict[str, list[Any]]:
+    """A result's hunks, by the path of their file."""
+    diffs = result.meta.diffs if isinstance(result.meta, ResultMeta) else None
+    by_path: dict[str, list[Any]] = {}
+    for hunk in diffs if isinstance(diffs, list) else ():
+        if isinstance(hunk, dict) and (path := resolve(text_argument(hunk, "path"), cwd)):
+            by_path.setdefault(path, []).append(hunk)
+    return by_path
+
+
+def file_touches(call: PendingCall, result: ToolResult, text: str, cwd: str) -> dict[str, str]:
+    """The paths, each with its role, that a successful call of a file tool proves."""
+    if call.name == PATCH:
+        listed = {resolve(path, cwd): letter for letter, path in _PATCHED.findall(text)}
+        roles = {path: "created" if letter == "A" else "modified" for path, letter in listed.items() if path}
+        return roles | dict.fromkeys(patch_diffs(result, cwd), "modified")
     meta = result.meta if isinstance(result.meta, ResultMeta) else ResultMeta()
     if call.name == "str_replace_editor":
         path, role = call.path, _EDITOR_ROLES.get(call.action, "modified")
@@ -141,4 +206,4 @@ def file_touch(call: PendingCall, result: ToolResult, text: str, cwd: str) -> tu
         else:
             role = "modified"
     absolute = resolve(path, cwd)
-    return (absolute, "modified" if call.shares_id and role == "created" else role) if absolute else None
+    return {absolute: "modified" if call.shares_id and role == "created" else role} if absolute else {}

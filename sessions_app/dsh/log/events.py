@@ -169,6 +169,8 @@ class ResultMeta(Shape):
     path: Any = None
     operation: Any = None
     diffs: Any = None
+    lines: msgspec.Raw = msgspec.Raw()  # of a read, which few readers need
+    total_lines: Any = None
 
 
 class ToolResult(Shape):
@@ -177,6 +179,7 @@ class ToolResult(Shape):
     content: list[Block] = []
     is_error: bool = False
     meta: ResultMeta | list[Any] | str | float | bool | None = None
+    error: Any = None
 
     def __post_init__(self) -> None:
         if self.message:

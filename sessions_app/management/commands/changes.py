@@ -7,8 +7,9 @@ from django.utils.translation import gettext
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import find_session
 from sessions_app.changes.diffs import Differ
-from sessions_app.changes.patches import patch_of, remarks_on
+from sessions_app.changes.patches import SessionPatch, unified
 from sessions_app.changes.recorded import Recorded, unrecorded_files
+from sessions_app.dsh.edits.exact import BY_COMMAND
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.text import printable
@@ -26,16 +27,20 @@ class Command(Base):
         sync_in_terminal()
         session = find_session(id)
         recorded, differ = Recorded(session, from_turn), Differ(local_actor(), session, raw)
-        diffs = [differ.for_patch(file) for file in recorded.changed]
+        patch = SessionPatch(recorded, differ)
         if sys.stdout.isatty():
-            self.stdout.write(printable(patch_of(diffs)), ending="")
+            # A person is reading, so what cannot be in a patch is shown too.
+            shown = (patch.files[file.path].text() or unified(differ.of_file(file)) for file in recorded.changed)
+            self.stdout.write(printable("".join(shown)), ending="")
         else:
             # Neither the console's encoding nor Windows' newlines may alter a patch.
-            sys.stdout.buffer.write(patch_of(diffs).encode())
-            for remark in remarks_on(diffs):
-                self.tell(remark)
-        by_command = gettext("A shell command may have changed it. The log does not record how.")
+            sys.stdout.buffer.write(patch.text.encode())
+        for remark in patch.remarks:
+            self.tell(remark)
+        if any(file.is_masked for file in patch.left_out):
+            self.tell(gettext("Add --raw for a patch with the credentials."))
         for file in unrecorded_files(recorded).values():
-            self.tell(f"{differ.mask(file.name)}: {by_command}")
-        if not diffs:
+            if file.path not in patch.files:
+                self.tell(f"{differ.mask(file.name)}: {gettext(BY_COMMAND)}")
+        if not patch.files:
             self.tell(gettext("No changes are recorded."))

@@ -213,9 +213,9 @@ def test_a_redaction_mark_is_never_written_to_a_file(home, project, api, stopped
     assert contents(project) == {"f": LINES, "g": f"KEY={KEY}\n{LINES}"}
 
 
-def test_a_change_whose_call_was_lost_is_not_passed_over(wrecked, api, home, project):
+def test_a_change_by_an_unknown_tool_is_not_passed_over(wrecked, api, home, project):
     meta = {"path": str(project / "a.txt"), "diffs": [{"oldText": "line 12", "newText": "12"}]}
-    wrecked.prompt("three").call("lost_call", {}, "ok", meta).reply("ok").save(home)
+    wrecked.prompt("three").call("plugin_tool", {}, "ok", meta).reply("ok").save(home)
     assert "does not say what" in reasons(api)["a.txt"]
 
 

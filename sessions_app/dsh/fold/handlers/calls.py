@@ -4,8 +4,10 @@ from typing import Any
 
 from sessions_app.dsh.fold import fields, tools
 from sessions_app.dsh.fold.harvest import Approval, Kind, Source
-from sessions_app.dsh.fold.tools import PendingCall
+from sessions_app.dsh.fold.mentions.commands import directory_after
+from sessions_app.dsh.fold.tools import PendingCall, ToolExchange
 from sessions_app.dsh.home.attachments import attachments_in
+from sessions_app.dsh.home.paths import resolve
 from sessions_app.dsh.log import events
 
 from .recorder import Recorder
@@ -30,13 +32,28 @@ def dispatch(log: Recorder, dispatch: events.Dispatch) -> None:
 def _start(log: Recorder, name: str, arguments: dict[str, Any], nested: bool = False) -> PendingCall:
     text, keys = fields.pack_call(name, arguments)
     detail: dict[str, Any] = {"keys": keys, "nested": True} if nested else {"keys": keys}
-    source = Source.COMMAND if name in tools.SHELLS else Source.FILE if name in tools.FILE_TOOLS else Source.TOOL
+    is_command = name in tools.SHELLS or name == tools.TERMINAL_SEND
+    source = Source.COMMAND if is_command else Source.FILE if name in tools.FILE_TOOLS else Source.TOOL
+    shell = fields.text_argument(arguments, "sessionId") if is_command else None
+    if (directory := _lasting_directory(log, name, shell)) is not None:
+        detail["shell"] = directory
     call = PendingCall(log.add(Kind.TOOL_CALL, source, text, name, detail=detail), name)
     if source is Source.FILE:
         call.path = fields.text_argument(arguments, "file_path", "path")
         call.action = fields.text_argument(arguments, "command")
     elif name == "skill":
         call.action = fields.text_argument(arguments, "name")
+    elif name == tools.TERMINAL_OPEN:
+        call.path = resolve(fields.text_argument(arguments, "cwd") or ".", log.summary.cwd)
+    elif directory is not None:
+        call.path, call.action = (
+            directory_after(fields.text_argument(arguments, tools.RUNNERS[name]), directory),
+            shell or "",
+        )
+    if log.calls_only and (name in tools.RUNNERS or source is Source.FILE):
+        summary = log.summary
+        directory = summary.cwd if directory is None else directory
+        log.harvest.exchanges[call.position] = ToolExchange(call, arguments, directory, summary.time, summary.turn)
     for use in _uses(call):
         log.harvest.calls[use] += 1
     return call
@@ -58,9 +75,42 @@ def _finish(log: Recorder, call: PendingCall | None, result: events.ToolResult) 
     if call and failed:
         log.harvest.failures.update(_uses(call))
     elif call and name in tools.FILE_TOOLS:
-        touch = tools.file_touch(call, result, text, log.as_it_was(log.summary.cwd))
-        if touch:
-            log.touch(*touch, call.position)
+        for path, role in tools.file_touches(call, result, text, log.as_it_was(log.summary.cwd)).items():
+            log.touch(path, role, call.position)
+    if call and not result.is_error:
+        _follow_shell(log, call, text)
+    if log.calls_only and name not in tools.RUNNERS:
+        _keep_exchange(log, call, result, position)
+
+
+def _keep_exchange(log: Recorder, call: PendingCall | None, result: events.ToolResult, position: int) -> None:
+    summary, exchanges = log.summary, log.harvest.exchanges
+    started = exchanges.pop(call.position, None) if call else None
+    if started or tools.hunks_in(result):
+        arguments = started.arguments if started else {}
+        exchanges[position] = ToolExchange(call, arguments, summary.cwd, summary.time, summary.turn, result)
+
+
+def _lasting_directory(log: Recorder, tool: str, shell: str | None) -> str | None:
+    """Where a terminal, or the `minimal` preset's shell, was left. None for any other call."""
+    directories = log.summary.shell_directories
+    if shell is None or not (tool == tools.TERMINAL_SEND or log.header.agent_preset == "minimal" or "" in directories):
+        return None
+    return directories.get(shell, log.summary.cwd)
+
+
+def _follow_shell(log: Recorder, call: PendingCall, output: str) -> None:
+    directories = log.summary.shell_directories
+    if call.name == tools.TERMINAL_OPEN and (terminal := tools.started_terminal(output)):
+        directories[terminal] = call.path
+    elif call.name in tools.SHELLS or call.name == tools.TERMINAL_SEND:
+        if _lasting_directory(log, call.name, call.action) is None:
+            if tools.is_lasting_shell(output):
+                directories[""] = log.summary.cwd
+        elif tools.is_shell_reset(output):
+            directories[call.action] = log.summary.cwd
+        elif not tools.failed_to_enter(output):
+            directories[call.action] = call.path
 
 
 def _stored_form(tool: str, result: events.ToolResult, text: str) -> tuple[str, dict[str, Any]]:

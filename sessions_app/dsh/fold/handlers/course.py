@@ -35,8 +35,9 @@ def step_end(log: Recorder, _: events.StepEnd) -> None:
 
 
 def seed_end(log: Recorder, _: events.SeedEnd) -> None:
-    """A fork or a resume: either way, whatever was streaming before it has stopped."""
+    """A fork or a resume: either way, whatever was streaming before it has stopped, and so has any shell."""
     settle_chunks(log)
+    log.summary.shell_directories.clear()
 
 
 def title(log: Recorder, title: events.Title) -> None:

@@ -15,8 +15,9 @@ _NO_HEADER = Header(id="?")
 class Recorder:
     """Carries `summary` forward, and gathers what is new in `harvest`."""
 
-    def __init__(self, summary: Summary) -> None:
-        self.summary = summary
+    def __init__(self, summary: Summary, calls_only: bool = False) -> None:
+        """With `calls_only`, messages are not decoded, and the calls that may concern files are kept whole."""
+        self.summary, self.calls_only = summary, calls_only
         self.harvest = Harvest()
         self.header = summary.header or _NO_HEADER
 

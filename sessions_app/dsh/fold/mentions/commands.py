@@ -1,10 +1,14 @@
 """The paths in a shell command, each with the directory that it is relative to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from sessions_app.dsh.fold.fields import text_argument
+from sessions_app.dsh.fold.tools import CODE, RUNNERS
+from sessions_app.dsh.home.paths import resolve
 
 from .names import is_surely_a_file, locate, may_be_a_path, word_set
 
@@ -32,7 +36,8 @@ _WRITERS = word_set(
 _WRITING_WORDS = word_set("checkout restore rm mv format fmt --write --fix -o --output")
 _IN_PLACE = re.compile(r"-[A-Za-z]*i.*|--in-place.*")
 _ASSIGNMENT = re.compile(r"[-/]*[\w.-]+=")
-_LITERAL = re.compile(r"""(["'])([^"'\n]{1,400})\1""")
+_LITERAL = re.compile(r"""(["'`])([^"'`\n]{1,400})\1""")
+_REACHES_FILES = re.compile(r"""["'](?:node:)?(?:fs|fs/promises|child_process)["']|\b(?:Bun|Deno|fs)\.|\bopen\(""")
 _DEEPEST = 3
 _LONGEST_DIRECTORY = 1024
 
@@ -60,28 +65,52 @@ class Invocation:
     here_text: str = ""
 
 
+def paths_in_call(tool: str, arguments: Mapping[str, Any], directory: str) -> Iterator[Named]:
+    """For one of the `RUNNERS`."""
+    text = text_argument(arguments, RUNNERS[tool])
+    if tool == CODE:
+        # What it does through DSH's own tools is logged.
+        return _paths_in_program(text if _REACHES_FILES.search(text) else "", directory)
+    workdir = text_argument(arguments, "workdir")
+    return paths_in_command(text, resolve(workdir, directory) if workdir else directory)
+
+
 def paths_in_command(command: str, cwd: str, nesting: int = 0) -> Iterator[Named]:
+    is_first = True
+    for invocation, words, here, _ in _walk(command, cwd):
+        if words:
+            for named in _in_invocation(_program(words[0]), words, invocation, here, nesting):
+                if may_be_a_path(named.spelling):
+                    is_late_read = not is_first and named.access is PathAccess.READS
+                    yield named._replace(access=PathAccess.NAMES) if is_late_read else named
+            is_first = False
+        yield from (Named(target, here, may_change=True) for target in invocation.redirections if may_be_a_path(target))
+
+
+def directory_after(command: str, cwd: str) -> str:
+    """Where the command leaves its shell. Empty if that cannot be told."""
+    return [outermost for *_, outermost in _walk(command, cwd)][-1]
+
+
+def _walk(command: str, cwd: str) -> Iterator[tuple[Invocation, list[str], str, str]]:
+    """Each invocation with its words (none for a `cd`), where it runs, and where the outermost shell then is."""
     # One directory for each open bracket, since a subshell's `cd` ends with it.
-    directories, previous, is_first = [cwd], "", True
+    directories, previous = [cwd], ""
     for invocation in _invocations(command):
         directories = directories[: invocation.depth + 1]
         directories += directories[-1:] * (invocation.depth + 1 - len(directories))
         here, words = directories[-1], _without_prefixes(invocation.words)
         program = _program(words[0]) if words else ""
         if program in _GO_BACK or (program in _CHANGE_DIRECTORY and words[-1] == "-"):
-            directories[-1], previous = previous, here
+            directories[-1], previous, words = previous, here, []
         elif program in _CHANGE_DIRECTORY:
-            directories[-1], previous = _enter(words[-1], here) if words[1:] else "", here
-        elif words:
-            for named in _in_invocation(program, words, invocation, here, nesting):
-                if may_be_a_path(named.spelling):
-                    yield (
-                        named
-                        if is_first or named.access is not PathAccess.READS
-                        else named._replace(access=PathAccess.NAMES)
-                    )
-            is_first = False
-        yield from (Named(target, here, may_change=True) for target in invocation.redirections if may_be_a_path(target))
+            directories[-1], previous, words = _enter(words[-1], here) if words[1:] else "", here, []
+        yield invocation, words, here, directories[0]
+
+
+def _paths_in_program(source: str, here: str) -> Iterator[Named]:
+    literals = (text for _, text in _LITERAL.findall(source) if is_surely_a_file(text) and may_be_a_path(text))
+    return (Named(text, here, may_change=True) for text in literals)
 
 
 def _without_prefixes(words: list[str]) -> list[str]:
@@ -113,8 +142,7 @@ def _in_invocation(program: str, words: list[str], invocation: Invocation, here:
         script, arguments = _split_script(arguments)
         script = script or invocation.here_text
         if program in _INTERPRETERS:
-            literals = (text for _, text in _LITERAL.findall(script) if is_surely_a_file(text))
-            yield from (Named(text, here, may_change=True) for text in literals)
+            yield from _paths_in_program(script, here)
         elif nesting < _DEEPEST:
             yield from paths_in_command(script, here, nesting + 1)
     if len(arguments) > 1 and arguments[0] == _DIRECTORY_OPTIONS.get(program):

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from sessions_app.dsh.fold.fields import arguments_of, text_argument
+from sessions_app.dsh.fold.fields import arguments_of
 from sessions_app.dsh.fold.harvest import Kind, TranscriptEntry
-from sessions_app.dsh.fold.tools import SHELLS
-from sessions_app.dsh.home.paths import resolve
+from sessions_app.dsh.fold.tools import RUNNERS
 
-from .commands import PathAccess, paths_in_command
+from .commands import PathAccess, paths_in_call
 from .names import paths_in_prose
 
 _COARSEST_STAMP_MS = 2000
@@ -39,7 +38,7 @@ class Mentions(msgspec.Struct):
     def add(self, entry: TranscriptEntry, masked_text: bytes, starting_directory: str) -> None:
         since, _ = self.turns.get(entry.turn) or (entry.time, 0)
         self.turns[entry.turn] = since, entry.time
-        is_command = entry.kind is Kind.TOOL_CALL and entry.name in SHELLS
+        is_command = entry.kind is Kind.TOOL_CALL and entry.name in RUNNERS
         if not is_command and entry.kind is not Kind.REPLY:
             return
         text, cwd = masked_text.decode(), (entry.detail or {}).get("cwd", starting_directory)
@@ -49,10 +48,8 @@ class Mentions(msgspec.Struct):
             for spelling in paths_in_prose(text):
                 self.note(Name(spelling, directories), entry.turn, entry.position)
             return
-        arguments = arguments_of(text, entry.detail)
-        if workdir := text_argument(arguments, "workdir"):
-            cwd = resolve(workdir, cwd)
-        for spelling, directory, access, _ in paths_in_command(text_argument(arguments, "command"), cwd):
+        arguments, cwd = arguments_of(text, entry.detail), (entry.detail or {}).get("shell", cwd)
+        for spelling, directory, access, _ in paths_in_call(entry.name, arguments, cwd):
             found = self.note(Name(spelling, (directory,)), entry.turn, entry.position)
             if access is not PathAccess.NAMES and found.existed_at is None:
                 # Files are stamped by a coarser clock, by which an edit can seem to precede its own call.
