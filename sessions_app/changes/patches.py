@@ -11,8 +11,8 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.edits.exact import BY_COMMAND, MASKED, Evidence, Inexact, exact_hunks
 from sessions_app.dsh.edits.hunks import lines_of
+from sessions_app.dsh.home.layout import is_git_data
 from sessions_app.dsh.home.paths import is_local, is_within, path_key
-from sessions_app.dsh.home.protected import is_git_data
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.files.git import committed_texts, place_in_repository
 from sessions_app.lib.diffs import UNENDED, Line, compare
