@@ -15,7 +15,7 @@ from sessions_app.dsh.home.layout import is_git_data
 from sessions_app.dsh.home.paths import is_local, is_within, path_key
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.files.git import committed_texts, place_in_repository
-from sessions_app.lib.diffs import UNENDED, Line, compare
+from sessions_app.lib.diffs import UNENDED, Line
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
 
@@ -34,8 +34,12 @@ class FilePatch:
     left_out: str = ""  # the reason
     is_masked: bool = False  # it is left out only for its credentials
 
-    def text(self, folder: str = "") -> str:
-        return "" if self.left_out else _file_part(folder + self.name, self.is_created, self.hunks)
+    @property
+    def is_empty_file(self) -> bool:
+        return self.is_created and not self.hunks and not self.left_out
+
+    def text(self, folder: str | None = None) -> str:
+        return "" if self.left_out else _file_part(self.name, self.is_created, self.hunks, folder)
 
 
 class SessionPatch:
@@ -65,11 +69,13 @@ class SessionPatch:
             remarks.append(remark % {"n": folder.count("/") + 1})
         return "".join([*(f"# {remark}\n" for remark in remarks), *(file.text(folder) for file in self.files.values())])
 
-    def _folder_in_names(self) -> str:
-        """In `shop/`, git would take `shop/urls.py` to start at the top of the repository. So then all names do."""
+    def _folder_in_names(self) -> str | None:
+        """The workspace's place in its repository, if names must start at the top of that. Mostly they need not."""
         folder = place_in_repository(self._workspace) if is_local(self._workspace) else ""
-        is_misread = any(file.name.startswith(folder) for file in self.files.values() if not file.left_out)
-        return folder if is_misread else ""
+        files = self.files.values()
+        # In `shop/`, git would take `shop/urls.py` to start at the top.
+        is_misread = folder and any(file.name.startswith(folder) for file in files if not file.left_out)
+        return folder if is_misread or any(file.is_empty_file for file in files) else None
 
     def _file_patch(self, file: RecordedFile) -> FilePatch:
         name = self._differ.mask(self._names.shown(file.path))
@@ -136,14 +142,16 @@ def unified(diff: FileDiff) -> str:
     return _file_part(diff.name, diff.is_created, [block.lines for block in diff.blocks])
 
 
-def _file_part(name: str, is_created: bool, hunks: Sequence[list[Line]]) -> str:
-    """With no `diff --git` line, since git skips a file that has one when it runs in a repository's subfolder."""
-    if is_created and not hunks:
-        # Without that line, the only way to an empty file is to fill one and empty it.
-        return _file_part(name, True, [compare("", "\n")]) + _file_part(name, False, [compare("\n", "")])
-    old, new = (_quoted(f"{side}/{name.lstrip('/')}") + "\t" * (" " in name) for side in "ab")
-    header = [f"--- {'/dev/null' if is_created else old}", f"+++ {new}"] if hunks else []
-    return "".join(f"{line}\n" for line in [*header, *(line for hunk in hunks for line in _hunk(hunk))])
+def _file_part(name: str, is_created: bool, hunks: Sequence[list[Line]], folder: str | None = None) -> str:
+    """A `diff --git` line makes names start at the top of the repository. Only an empty file cannot do without it."""
+    old, new = (_quoted(f"{side}/{folder or ''}{name.lstrip('/')}") for side in "ab")
+    lines = []
+    if (is_created and not hunks) or (hunks and folder is not None):
+        lines = [f"diff --git {old} {new}", *["new file mode 100644"] * is_created]
+    if hunks:
+        end = "\t" if " " in old else ""
+        lines += ["--- /dev/null" if is_created else f"--- {old}{end}", f"+++ {new}{end}"]
+    return "".join(f"{line}\n" for line in [*lines, *(line for hunk in hunks for line in _hunk(hunk))])
 
 
 def _quoted(name: str) -> str:

@@ -81,12 +81,12 @@ def test_a_twin_is_not_patched_when_the_lines_have_moved_since(home, project, pa
     assert git(tmp_path, "apply", given=patch).returncode == 0 and (tmp_path / "f").read_text() == after
 
 
-@pytest.mark.parametrize("name", ["made.txt", "app/made.txt"])
+@pytest.mark.parametrize("name", ["made.txt", "app/made.txt", "__init__.py"])
 def test_the_workspace_may_be_a_subfolder_of_a_repository(home, project, pages, tmp_path, name):
     log = Log("s", workspace := project / "app").put("old.txt", LINES).prompt("x")
     git(project, "init")
     copy = shutil.copytree(project, tmp_path / "copy")
-    mirrored(log.read("old.txt").edit("old.txt", "line 9\n", "").write(name, "1\n").write("__init__.py", ""), home)
+    mirrored(log.read("old.txt").edit("old.txt", "line 9\n", "").write(name, "1\n" * ("made" in name)), home)
     assert_the_patch_leads_here(pages, copy / "app", workspace, top=copy)
 
 
@@ -128,7 +128,7 @@ def test_context_stops_short_of_a_credential(home, project, pages, tmp_path):
     assert_the_patch_leads_here(pages, original, project)
 
 
-def test_apply_patch_is_listed_patched_and_rolled_back(home, project, pages, api, tmp_path, stopped_dsh):
+def test_apply_patch_is_listed_patched_and_rolled_back(home, project, pages, api, tmp_path):
     log, after = Log("s", project).put("f", LINES).prompt("x"), LINES.replace("line 30", "thirty")
     original = shutil.copytree(project, tmp_path / "original")
     text = "*** Begin Patch\n*** Update File: f\n@@\n-line 30\n+thirty\n*** Add File: new\n+1\n+\n*** End Patch"
