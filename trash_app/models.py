@@ -195,7 +195,8 @@ class LogCheck(models.Model):
     stamp = models.TextField()  # of the rules and the log
     outlook = models.TextField()
     flaws = models.JSONField()  # each with the line where it first shows
-    images = models.JSONField()  # the digests of those that the model is still sent
+    images = models.JSONField()  # what the log claims of those that the model is still sent
+    preset = models.TextField(default="")  # unless it is one of DSH's own
 
     def __str__(self) -> str:
         return self.directory

@@ -23,7 +23,7 @@ def test_a_session_is_repaired_from_its_page_and_that_is_undone(home, project, v
     expect(page.locator("#outlook")).to_be_visible()
 
 
-def test_repair_all_asks_for_a_lost_workspace_and_gives_a_result_for_each(home, project, visit):
+def test_repair_all_asks_for_a_lost_workspace_and_returns_to_the_doctor(home, project, visit):
     spoilt(home, project, "a", "bad line")
     spoilt(home, project, "b", "renamed")
     spoilt(home, project / "gone", "c", "no header")
@@ -36,6 +36,5 @@ def test_repair_all_asks_for_a_lost_workspace_and_gives_a_result_for_each(home, 
     page.get_by_role("button", name="Use this folder").click()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.get_by_role("button", name="Repair 3 sessions").click()
-    expect(page.locator("#repair .badge")).to_have_text(["Done"] * 3)
-    page.get_by_role("link", name="Back to the doctor").click()
+    expect(page.get_by_text("Repaired 3 sessions.")).to_be_visible()
     expect(page.get_by_text("Nothing is wrong")).to_be_visible()

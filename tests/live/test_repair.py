@@ -24,6 +24,7 @@ from tests.support.resuming import resume_twice
 from tests.support.samples import _frames, stage_sample
 from trash_app.mending.repair.actions import repair
 from trash_app.mending.repair.checkups import check_sessions
+from trash_app.trash.plans.plan import YES
 
 # For a longer run: DAMAGE_SEED=7 DAMAGE_COUNT=300 pytest -s -k random_damage tests/live/test_repair.py
 SEED, COUNT = int(os.environ.get("DAMAGE_SEED", "1")), int(os.environ.get("DAMAGE_COUNT", "42"))
@@ -40,7 +41,7 @@ LOST_IMAGE = {
 
 
 def repair_all(admin, home, cwd=""):
-    return repair(admin, home, None, cwd, repair(admin, home, None, cwd).confirm)
+    return repair(admin, home, None, cwd, YES)
 
 
 def test_every_damaged_case_that_has_anything_to_recover_resumes_twice(dsh, home, admin):

@@ -1,7 +1,9 @@
 """Ask the real DSH whether sessions can be continued. Pass many at once: starting DSH is what costs."""
 
 import json
+import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 from uuid import uuid4
 
 from .waiting import eventually
@@ -16,6 +18,26 @@ class Resumed:
     def heard(self):
         """The history as the model last received it."""
         return json.dumps(self.requests[-1:], ensure_ascii=False)
+
+
+def refusals_on_opening(dsh, elsewhere):
+    """Why DSH does not open each session of another home, by id; empty if it does. This is far quicker than resuming."""
+    folder = dsh.home.root / "judge"
+    folder.mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("judge.mjs"), folder)
+    (settings := dsh.home.root / "cordis.patch.yml").write_text("- insert: [{id: judge, name: ./judge/judge.mjs}]")
+    found = sorted(elsewhere.sessions.glob("*/*"))
+    cases = [(each.name, str(each), str(dsh.home.sessions / each.parent.name / each.name)) for each in found]
+    dsh.start()
+    try:
+        (folder / "list").write_text(json.dumps(cases))
+        (folder / "list").rename(folder / "cases.json")
+        eventually((folder / "refusals.json").exists, 60 + len(cases))
+        return json.loads((folder / "refusals.json").read_text("utf-8"))
+    finally:
+        dsh.stop()
+        settings.unlink()
+        shutil.rmtree(folder)
 
 
 def resume_twice(dsh, session_ids, prompts=("first resume", "second resume")):

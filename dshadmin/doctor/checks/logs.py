@@ -18,13 +18,17 @@ from ..findings import Action, Examination, Finding, Section, Severity, repair, 
 SECTIONS = [
     Section("damaged-log", _("Damaged logs"), _("No log is damaged.")),
     Section("missing-image", _("Missing images")),
+    Section("missing-preset", _("Missing presets")),
     Section("foreign-workspace", _("Sessions from another system")),
     Section("orphaned-subagent", _("Orphaned subagents")),
     Section("old-subagent", _("Subagents of an early DSH")),
 ]
 # A log with nothing else wrong is not damaged.
-_OWN_KINDS: dict[Flaw, tuple[str, Severity]] = {
+_OWN_SECTIONS: dict[Flaw, tuple[str, Severity]] = {
     Flaw.MISSING_IMAGE: ("missing-image", "error"),
+    Flaw.WRONG_IMAGE: ("missing-image", "error"),
+    # A desktop app can bring presets of its own, which cannot be seen from the home.
+    Flaw.MISSING_PRESET: ("missing-preset", "warning"),
     Flaw.FOREIGN_CWD: ("foreign-workspace", "warning"),
     Flaw.FOREIGN_DIRECTORY: ("foreign-workspace", "warning"),
     Flaw.ORPHAN: ("orphaned-subagent", "info"),
@@ -68,8 +72,8 @@ def _finding(session: Session, checkup: Checkup, risks: list[str]) -> Finding:
         details={"faults": list(map(str, checkup.flaws)), "recovered": recovered, "dsh": str(checkup.outlook)},
         actions=[repair(session.reference)] if checkup.can_be_repaired else [],
     )
-    if checkup.flaws.keys() <= _OWN_KINDS.keys():
-        finding.kind, finding.severity = next(kind for flaw, kind in _OWN_KINDS.items() if flaw in checkup.flaws)
+    if checkup.flaws.keys() <= _OWN_SECTIONS.keys():
+        finding.kind, finding.severity = next(kind for flaw, kind in _OWN_SECTIONS.items() if flaw in checkup.flaws)
     else:
         finding.severity = "error" if Flaw.UNREADABLE in checkup.flaws else finding.severity
         finding.remark = gettext("Messages recovered: %(messages)s. Turns: %(turns)s.") % recovered

@@ -30,6 +30,12 @@ _STORED_PATH = re.compile(rb"(?:objects|files)[\\/]+[0-9a-f]{2}[\\/]+([0-9a-f]{6
 _CHILD = re.compile(rb'"childId":\s*"([^"]*)"')
 # How many folders lie above a log: <time>/<group>/<entry>, or <slug>/<session> and one that somebody moved them into.
 _DEPTH = 3
+_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
+
+
+def image_type(start: bytes) -> str:
+    """The media type of an image that DSH takes, from its first four bytes. Empty for anything else."""
+    return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "")
 
 
 def stored_digest(path: str) -> str:

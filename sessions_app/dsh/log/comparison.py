@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from sessions_app.dsh.repair.calls import LOST_TOOL
 from sessions_app.dsh.repair.images import LOST_IMAGE
-from sessions_app.dsh.repair.ledger import Json, part
+from sessions_app.dsh.repair.shapes import Json, part
 from sessions_app.dsh.secrets.redactor import MARK
 
 from . import events

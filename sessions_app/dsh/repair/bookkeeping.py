@@ -1,24 +1,33 @@
-"""The rules for what DSH notes beside the conversation: requests, retries, titles, commands and subagents."""
+"""The rules for what DSH notes beside the conversation: requests, retries, titles, commands and its queue."""
+
+from collections import Counter
 
 from sessions_app.dsh.home.paths import is_local
 
 from .flaws import Flaw
-from .ledger import Json, Ledger, Row, is_count, part
+from .formats import QUEUE, TITLE_REQUEST
+from .ledger import Ledger, Row
+from .shapes import OBJECT, TEXT, Json, fits, having, is_count, part
 from .surface import Surface
 from .turns import Turns
+
+_TITLE_PLUGIN = "dsh-session-title-llm"
+_DEFINED_TOOL = having({"name": TEXT, "description": TEXT, "parameters": OBJECT})
 
 
 class Bookkeeping:
     def __init__(self, ledger: Ledger, turns: Turns, surface: Surface, header: Json) -> None:
         self._ledger, self._turns, self._surface, self._header = ledger, turns, surface, header
         self.is_inherited = False  # the events so far are a copy of another session's
-        self._requests: set[int] = set()
+        self.preset = self._renamed(header.get("agentPreset"))
+        self._requests: dict[int, frozenset[str]] = {}  # each with the tools that a message may add
         self._provider: object = None
         self._system_prompt: object = ""
         self._retries: list[Json] = []  # of the current step
         self._retry_ids: set[str] = set()
         self._started_retries: list[Json] = []
         self._commands: set[str] = set()
+        self._command_seqs: set[int] = set()
         self._children: set[str] = set()
 
     def take_request(self, row: Row) -> None:
@@ -32,17 +41,25 @@ class Bookkeeping:
             self._system_prompt = header.get("system", "")
             self._turns.enter_step()
         self._provider = header["config"]["provider"]
-        self._requests.add(self._ledger.keep(row))
+        self._requests[self._ledger.keep(row)] = _defined_tools(header)
 
     def take_tool_change(self, row: Row) -> None:
-        if "headerSeq" in row.data:
-            if (request := self._ledger.new_seq(row.data["headerSeq"])) not in self._requests:
-                self._ledger.drop(row, Flaw.REFERENCE)
-                return
-            row.put(row.data, "headerSeq", request)
+        """A message that adds tools points to the request that defines them."""
+        data, ledger, content = row.data, self._ledger, row.message["content"]
+        written = request = ledger.new_seq(data.get("headerSeq"))
+        if request not in self._requests:
+            request = next(reversed(self._requests), None)
+        defined = frozenset() if request is None else self._requests[request]
+        kept = [block for block in content if block["type"] != "tool-addition" or block["toolName"] in defined]
+        ledger.note(Flaw.BAD_CONTENT, row.put(row.message, "content", kept))
+        if any(block["type"] == "tool-addition" for block in kept):
+            ledger.note(Flaw.REFERENCE, request != written)
+            row.put(data, "headerSeq", request)
+        else:
+            ledger.note(Flaw.REFERENCE, row.remove(data, "headerSeq"))
         self._turns.place(row)
         self._surface.prepare()
-        self._surface.append(row)
+        self._surface.place(row)
 
     def take_retry(self, row: Row) -> None:
         data, turns = row.data, self._turns
@@ -53,18 +70,18 @@ class Bookkeeping:
         self._retries = [retry for retry in self._retries if retry | turns.here == retry]
         if row.type == "llm/retry":
             chain = [retry for retry in self._retries if retry.get("policyKey") == data.get("policyKey")]
-            fits = data.get("provider") == self._provider and data.get("retry") == len(chain) + 1
-            fits &= all(retry.get("retryId") == data.get("retryId") for retry in chain)
+            is_sound = data.get("provider") == self._provider and data.get("retry") == len(chain) + 1
+            is_sound &= all(retry.get("retryId") == data.get("retryId") for retry in chain)
             # The very first releases gave a chain of retries no id.
-            fits &= bool(chain) or "retryId" not in data or str(data["retryId"]) not in self._retry_ids
-            if fits:
+            is_sound &= bool(chain) or "retryId" not in data or str(data["retryId"]) not in self._retry_ids
+            if is_sound:
                 self._retries.append(data)
                 self._retry_ids.add(str(data.get("retryId")))
         else:
             attempt = {key: data.get(key) for key in ("retryId", "retry")}
-            fits = attempt not in self._started_retries and any(retry | attempt == retry for retry in self._retries)
-            self._started_retries += [attempt] if fits else []
-        self._keep_if(fits, row)
+            is_sound = attempt not in self._started_retries and any(retry | attempt == retry for retry in self._retries)
+            self._started_retries += [attempt] if is_sound else []
+        self._keep_if(is_sound, row)
 
     def take_title(self, row: Row) -> None:
         """A person's title cites nothing. Any other cites the prompts that it was made from."""
@@ -73,7 +90,7 @@ class Bookkeeping:
         cited = list(dict.fromkeys(seq for seq in map(ledger.new_seq, written) if seq in prompts))
         is_by_person = row.type == "session/title" and part(data, "source").get("kind") == "user"
         ledger.note(Flaw.REFERENCE, len(cited) != len(written) or bool(cited) == is_by_person)
-        if row.type == "session/title-llm-request" and len(cited) != max(len(written), 1):
+        if row.type == TITLE_REQUEST and not (len(cited) == max(len(written), 1) and _asks_for_title(data)):
             ledger.drop(row, Flaw.REFERENCE)
             return
         cited = [] if is_by_person else cited or list(prompts)[:1]
@@ -84,6 +101,7 @@ class Bookkeeping:
         ledger.keep(row)
 
     def run_command(self, row: Row) -> None:
+        self._command_seqs.add(self._ledger.next_seq)
         self._keep_if(row.data["commandId"] not in self._commands, row)
         self._commands.add(row.data["commandId"])
 
@@ -91,24 +109,36 @@ class Bookkeeping:
         data = row.data
         if "sourceEventSeq" in data:
             source = self._ledger.new_seq(data["sourceEventSeq"])
-            if source is not None and data.get("kind") == "success":
+            if source is not None and source not in self._command_seqs and data.get("kind") == "success":
                 row.put(data, "sourceEventSeq", source)
             else:
                 self._ledger.note(Flaw.REFERENCE, row.remove(data, "sourceEventSeq"))
+        self._command_seqs.add(self._ledger.next_seq)
         self._keep_if(data["commandId"] in self._commands, row)
+
+    def select_preset(self, row: Row) -> None:
+        self.preset = self._renamed(row.data["agentPreset"])
+        self._ledger.keep(row)
+
+    def _renamed(self, preset: str | None) -> str:
+        """Only the conversion from format 2 knows the old name."""
+        return "ptc" if preset == "code" and self._ledger.version < 3 else preset or ""
 
     def take_delivery(self, row: Row) -> None:
         """DSH's mark of how much of the log it has sent to the provider. Those of another format do not count."""
         data = row.data
         if (version := data.get("sessionFormatVersion", 0)) != self._ledger.version:
-            self._keep_if(is_count(version), row)
+            # A conversion refuses a mark that claims the format which it is about to write.
+            self._keep_if(is_count(version) and not self._ledger.version < version <= 4, row)
             return
         through = data.get("throughSeq")
         is_copied = self.is_inherited and "parentSession" in self._header
-        fits = is_count(through) and through < row.seq and (is_copied or data.get("sessionId") == self._header["id"])
-        if fits and row.seq != self._ledger.next_seq:
+        is_sound = (
+            is_count(through) and through < row.seq and (is_copied or data.get("sessionId") == self._header["id"])
+        )
+        if is_sound and row.seq != self._ledger.next_seq:
             row.put(data, "throughSeq", self._ledger.new_seq(through) or 0)
-        self._keep_if(fits and self._ledger.next_seq > 0, row)
+        self._keep_if(is_sound and self._ledger.next_seq > 0, row)
 
     def take_child(self, row: Row) -> None:
         self._keep_if(self.is_inherited or row.data["childId"] not in self._children, row)
@@ -124,14 +154,30 @@ class Bookkeeping:
             self._ledger.doubts[Flaw.FOREIGN_DIRECTORY] = self._ledger.line_number
             self._ledger.drop(row, None)
 
-    def _keep_if(self, fits: bool, row: Row) -> None:
-        if fits:
+    def _keep_if(self, is_sound: bool, row: Row) -> None:
+        if is_sound:
             self._ledger.keep(row)
         else:
             self._ledger.drop(row, Flaw.UNPAIRED)
 
 
+def _defined_tools(header: Json) -> frozenset[str]:
+    tools = header.get("tools", [])
+    names = Counter(str(tool.get("name")) for tool in tools)
+    return frozenset(tool["name"] for tool in tools if fits(_DEFINED_TOOL, tool) and names[tool["name"]] == 1)
+
+
+def _asks_for_title(request: Json) -> bool:
+    if len(request["messages"]) != 1:
+        return False
+    source, content = request["messages"][0]["source"], request["messages"][0]["content"]
+    is_from_plugin = source.get("plugin" if source["kind"] == "plugin" else "kind") == _TITLE_PLUGIN
+    return is_from_plugin and [block["type"] for block in content] == ["text"]
+
+
 class Queue:
+    """DSH rebuilds its input queue from the log. A prompt that is left in it runs again."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._waiting: dict[str, list[Json]] = {"next-turn": [], "next-step": []}
@@ -153,7 +199,8 @@ class Queue:
         waiting[start:start] = inserted
         if "outcome" not in data and not inserted:
             self._taken += removed
-        if (start, count, len(inserted)) == (data.get("start"), asked, len(data["inserted"])):
+        is_counted = is_count(data.get("start")) and is_count(asked)
+        if is_counted and (start, count, len(inserted)) == (data["start"], asked, len(data["inserted"])):
             ledger.keep(row)
         elif count or inserted:
             ledger.note(Flaw.QUEUE)
@@ -173,7 +220,7 @@ class Queue:
                 self._ledger.note(Flaw.QUEUE)
                 del waiting[start := ids.index(message_id)]
                 removal = {"target": target, "start": start, "removedCount": 1, "inserted": []}
-                self._ledger.add("agent/inbox/spliced", removal)
+                self._ledger.add(QUEUE, removal)
 
     def undelivered(self, or_next: bool) -> list[Json]:
         """What was taken and has not appeared; failing that, and `or_next`, what was to be taken next."""

@@ -1,27 +1,31 @@
 """Say what DSH will do with a log, and write one that it will open."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from sessions_app.dsh.fold.reader import LogFile
 from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.presets import DEFAULT, Presets
 from sessions_app.dsh.home.tolerance import read_opening
 from sessions_app.dsh.log.events import LATEST_FORMAT
 from sessions_app.dsh.log.frames import Lines, read_lines
 from sessions_app.dsh.log.writer import write_log
 
 from .flaws import Flaw, Outlook
-from .ledger import Json, Ledger, Row, is_count, is_name
+from .images import Images, flaw_of_image
+from .ledger import Ledger, Row
 from .rows import Framing, Seed, decode_row, framing_of, last_mark, read_rows, seed_of_fork
 from .rules import Rules
+from .shapes import Json, is_count, is_name
 
 # Raise this when a rule changes, so that stored results are made again.
-RULES_VERSION = 4
+RULES_VERSION = 5
 # Where no turn ends after one of these, DSH takes it for the start of an unfinished write.
 _BREAKS = (Flaw.BAD_LINE, Flaw.BAD_ENVELOPE, Flaw.GAP, Flaw.REPEATED, Flaw.TWO_WRITERS)
+_UNREAD = (Flaw.BAD_FRAME, Flaw.BAD_LINE, Flaw.LONG_LINE)
 _TEXT_KEYS = ("cwd", "parentSession", "agentPreset")
 
 
@@ -34,13 +38,15 @@ class Circumstances:
     created_at: int = 0  # for a log that has lost its own
     is_orphan: bool = False
     attachments: Path | None = None  # where images are looked for; without it they are only listed
+    presets: Presets | None = None  # likewise for the preset
 
 
 @dataclass
 class Diagnosis:
     outlook: Outlook
     flaws: dict[Flaw, int]  # each with the line where it first shows
-    images: list[str] = field(default_factory=list)  # the digests of those that the model is still sent
+    images: list[str] = field(default_factory=list)  # what the log claims of those that the model is still sent
+    preset: str = ""
     # Of the mended log:
     version: int = LATEST_FORMAT
     header: Json = field(default_factory=dict)
@@ -66,6 +72,8 @@ def diagnose_file(file: BinaryIO, compressed: bool, named_version: int, given: C
     # When the name and the header disagree, the events decide.
     diagnoses = [Replay(file, compressed, version, given).run() for version in versions]
     best = min(diagnoses, key=lambda each: len(each.flaws.keys() - {Flaw.BAD_HEADER}))
+    if given.attachments and any(flaw_of_image(given.attachments, claim) for claim in best.images):
+        best = replace(Replay(file, compressed, best.version, given, best.images).run(), images=best.images)
     if len(versions) > 1:
         best.flaws, best.outlook = {Flaw.WRONG_VERSION: 1} | best.flaws, Outlook.REFUSES
     return best
@@ -78,7 +86,7 @@ def write_mended(log: LogFile, given: Circumstances, diagnosis: Diagnosis, targe
 
 
 def mended_lines(file: BinaryIO, compressed: bool, given: Circumstances, diagnosis: Diagnosis) -> Iterator[bytes]:
-    rows = Replay(file, compressed, diagnosis.version, given).rows()
+    rows = Replay(file, compressed, diagnosis.version, given, diagnosis.images).rows()
     header = next(rows)
     if "seedLength" in header.event:
         header.put(header.event, "seedLength", diagnosis.inherited_events)
@@ -86,7 +94,9 @@ def mended_lines(file: BinaryIO, compressed: bool, given: Circumstances, diagnos
 
 
 class Replay:
-    def __init__(self, file: BinaryIO, compressed: bool, version: int, given: Circumstances) -> None:
+    def __init__(
+        self, file: BinaryIO, compressed: bool, version: int, given: Circumstances, images: Collection[str] = ()
+    ) -> None:
         self._file, self._compressed, self._ledger = file, compressed, Ledger(version)
         self._framing = framing_of(file) if compressed else Framing.WHOLE
         self._has_turn_ended_since_flaw = False
@@ -97,28 +107,44 @@ class Replay:
         may_be_seeded = version >= 2 and own.get("isSeeded") is not False
         seed = _find_seed(file, compressed, own) if may_be_seeded else Seed()
         self._ledger.note(Flaw.LOST_SEED_MARK, seed.lacks_mark)
-        self._header = mend_header(self._ledger, found if self._has_header else None, given, seed.end > 0)
+        self._header = _mend_header(self._ledger, found if self._has_header else None, given, seed.end > 0)
         seed = seed._replace(end=self._header.event.get("seedLength", seed.end))
-        self._rules = Rules(self._ledger, self._header.event, seed, given.attachments)
+        self._images, self._presets = Images(self._ledger, given.attachments, images), given.presets
+        self._rules = Rules(self._ledger, self._header.event, seed, self._images)
 
     def rows(self) -> Iterator[Row]:
         """The mended log, header first."""
         yield self._header
         ledger, is_header_next = self._ledger, self._has_header
-        for item in read_rows(self._file, self._compressed, self._framing):
+        ends_unread = False
+        for item in read_rows(self._file, self._compressed, self._framing, ledger.version):
             ledger.line_number += 1
             if not isinstance(item, Row):
                 ledger.note(item)
+                ends_unread |= item in _UNREAD
             elif item.type == "session":
                 ledger.note(Flaw.REPEATED, not is_header_next)
                 is_header_next = False
             else:
                 self._rules.take(item)
                 self._has_turn_ended_since_flaw |= item.type == "turn/end" and bool(ledger.flaws)
-                yield from ledger.rows
-                ledger.rows.clear()
+                ends_unread = False
+                if self._rules.is_settled:
+                    yield from ledger.rows
+                    ledger.rows.clear()
+        # Anywhere else, a gap in the numbers tells whether events were lost.
+        if ends_unread and ledger.next_seq:
+            ledger.mark_loss()
         self._rules.finish()
+        self._mend_preset()
+        ledger.finish()
         yield from ledger.rows
+
+    def _mend_preset(self) -> None:
+        preset = self._rules.books.preset
+        if preset and self._presets and not self._presets.has(preset, self._ledger.version):
+            self._ledger.note(Flaw.MISSING_PRESET)
+            self._ledger.add("agent-preset/selected", {"agentPreset": "ptc" if preset == "code" else DEFAULT})
 
     def run(self) -> Diagnosis:
         messages = sum("surfaceOp" in row.event for row in self.rows())
@@ -130,7 +156,8 @@ class Replay:
         return Diagnosis(
             self._outlook(),
             ledger.flaws,
-            rules.surface.pictures.needed,
+            self._images.needed,
+            rules.books.preset,
             ledger.version,
             self._header.event,
             ledger.next_seq,
@@ -176,7 +203,7 @@ def _find_seed(file: BinaryIO, compressed: bool, header: Json) -> Seed:
     return Seed(marked_end)
 
 
-def mend_header(ledger: Ledger, row: Row | None, given: Circumstances, has_seed_mark: bool) -> Row:
+def _mend_header(ledger: Ledger, row: Row | None, given: Circumstances, has_seed_mark: bool) -> Row:
     if row is None:
         ledger.note(Flaw.NO_HEADER)
         row = Row({"type": "session", "version": ledger.version} | ({"cwd": given.cwd} if given.cwd else {}))

@@ -1,62 +1,67 @@
 """The rules that one event must meet by itself. Later rules rely on what these guarantee."""
 
-from collections.abc import Callable
+from sessions_app.dsh.log.vocabulary import ARGUMENT_CHUNKS, PACKED_CHUNKS, PROMPT, REPLY, RESULT
 
+from . import messages
 from .flaws import Flaw
-from .formats import CHUNK_TYPES, OLD_SENDERS, PACKED_TYPES, ROLES, data_keys, known_types, system_source
-from .ledger import Json, Ledger, Row, is_count, is_name, part
+from .formats import DEVELOPER, QUEUE, ROLES, SYSTEM, TITLE_REQUEST, data_shapes, system_source
+from .ledger import Ledger, Row
+from .messages import SOME_NAME, as_text, is_strict
+from .shapes import (
+    NAME,
+    UNUSABLE,
+    Json,
+    always,
+    by,
+    having,
+    is_count,
+    is_integer,
+    is_name,
+    list_of,
+    one_of,
+    part,
+)
 
 _ENVELOPE = frozenset({"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"})
 _PACKED_ENVELOPE = frozenset({"type", "seq0", "time0", "data"})
-_CATALOG_KEYS = frozenset({"version", "childId", "childCreatedAt", "mode", "label"})
-_REQUEST_REASONS = ("initial", "resume", "change", "series")
-
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, list)
-
-
-def _is_objects(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
-
-
-def _names_model(value: object) -> bool:
-    return isinstance(value, dict) and is_name(value.get("provider")) and is_name(value.get("model"))
-
-
-_Tests = dict[str, Callable[[object], bool]]
-_DISPATCH: _Tests = {"rootCallId": is_name, "parentCallId": is_name, "subCallId": is_name}
-# Without these an event is of no use.
-_ESSENTIALS: dict[str, _Tests] = {
-    "agent/inbox/spliced": {"target": lambda value: value in ("next-turn", "next-step"), "inserted": _is_objects},
-    "assistant/chunk": {"chunk": lambda value: is_name(part(value).get("type"))},
-    "command/done": {"commandId": is_name},
-    "command/run": {"commandId": is_name},
-    "image/offload": {"targets": _is_objects},
-    "request/header": {"header": lambda value: _names_model(part(value, "config"))},
-    "sandbox/mode": {"mode": lambda value: value is None or is_name(value)},
-    "session/title-llm-request": {"messages": _is_objects, "messageSeqs": _is_list},
-    "subagent/catalog": {"childId": is_name, "childCreatedAt": is_count, "version": is_count, "mode": is_name},
-    "tool/call": {"callId": is_name},
-    **dict.fromkeys(["tool/ptc-dispatch", "tool/ptc-dispatch-start"], _DISPATCH),
-    **dict.fromkeys(["tool/code-dispatch", "tool/code-dispatch-start"], _DISPATCH),
+_MESSAGE_KEYS = frozenset({"id", "role", "source", "content"})
+_RESULT_KEYS = frozenset({"type", "toolCallId", "content", "isError"})
+_HELD_MESSAGES = {QUEUE: "inserted", TITLE_REQUEST: "messages"}
+_MODEL_SENDER = having({"kind": always("model"), "provider": SOME_NAME, "model": SOME_NAME})
+_TOOL_CHANGE = having({"toolName": NAME, "tool?": one_of()})
+_FROM_OUTSIDE = frozenset({"text", "reasoning", "image", "file", "tool-call"})
+# DSH opens a log with other blocks, but then fails to make a request of it.
+_SENDABLE = {
+    SYSTEM: frozenset({"text"}),
+    DEVELOPER: frozenset({"text", "tool-addition", "tool-removal"}),
+    PROMPT: _FROM_OUTSIDE,
+    REPLY: frozenset({"text", "reasoning", "tool-call"}),
+    RESULT: _FROM_OUTSIDE,
 }
+
+
+def width_of(event: Json, version: int) -> int:
+    """How many events a row stands for."""
+    if version >= 2 or event["type"] not in PACKED_CHUNKS:
+        return 1
+    data = part(event, "data")
+    pieces, gaps = data.get("args" if event["type"] == ARGUMENT_CHUNKS else "texts"), data.get("dt")
+    if isinstance(pieces, list) and pieces:
+        return len(pieces)
+    return len(gaps) + 1 if isinstance(gaps, list) else 1
 
 
 def mend_envelope(ledger: Ledger, row: Row) -> None:
     event = row.event
-    if ledger.version < 2 and row.type in PACKED_TYPES:
-        allowed, clock = _PACKED_ENVELOPE, "time0"
-        pieces = part(event, "data").get("args" if row.type == "tool-call-chunks" else "texts")
-        row.width = len(pieces) if isinstance(pieces, list) and pieces else 1
-    else:
-        allowed, clock = _ENVELOPE, "time"
-    is_whole = type(event.get(clock)) is int and "data" in event and event.get("ignorable", True) is True
-    if not is_whole or not event.keys() <= allowed:
+    is_packed = ledger.version < 2 and row.type in PACKED_CHUNKS
+    allowed, counter, clock = (_PACKED_ENVELOPE, "seq0", "time0") if is_packed else (_ENVELOPE, "seq", "time")
+    is_whole = is_integer(event.get(clock)) and counter in event and "data" in event
+    if not is_whole or event.get("ignorable", True) is not True or not event.keys() <= allowed:
         ledger.note(Flaw.BAD_ENVELOPE)
         row.remove(event, *(event.keys() - allowed), *(["ignorable"] if event.get("ignorable") is not True else []))
+        row.put(event, counter, row.seq)
         row.put(event, "data", event.get("data", {}))
-        row.put(event, clock, event[clock] if type(event.get(clock)) is int else ledger.time)
+        row.put(event, clock, event[clock] if is_integer(event.get(clock)) else ledger.time)
     ledger.time = event[clock]
 
 
@@ -64,142 +69,144 @@ def is_known(ledger: Ledger, row: Row) -> bool:
     """Deals with an event of an unknown type itself."""
     if ledger.version == 0:
         _lift_early_shape(row)
-    if row.type in known_types(ledger.version):
+    known = data_shapes(ledger.version)
+    if row.type in known:
         return True
-    if ledger.version < 3:
+    if "ignorable" not in row.event and (kind := _type_of_message(row.event)) in known:
+        ledger.note(Flaw.BAD_CONTENT, row.put(row.event, "type", kind))
+        return True
+    if is_strict(ledger.version) or not row.type:
         ledger.drop(row, Flaw.UNKNOWN_EVENT)
     else:
         ledger.note(Flaw.UNKNOWN_EVENT, row.put(row.event, "ignorable", True))
+        # Nothing reads these, so they are not renumbered; but DSH checks that they point backwards.
+        if "sourceEventSeqs" in row.event and (row.seq != ledger.next_seq or sources_of(ledger, row) is None):
+            ledger.note(Flaw.REFERENCE, row.remove(row.event, "sourceEventSeqs"))
         ledger.keep(row)
     return False
 
 
+def _type_of_message(event: Json) -> str:
+    """For a message that has lost its type."""
+    message = part(event, "data", "message") or part(event, "data")
+    if "surfaceOp" not in event or "content" not in message:
+        return ""
+    role = "tool" if part(message, "source").get("kind") == "tool" else message.get("role")
+    return next((kind for kind in ROLES if ROLES[kind] == role), "")
+
+
+def sources_of(ledger: Ledger, row: Row) -> list[int] | None:
+    """`sourceEventSeqs` with its ranges written out. None unless they are distinct earlier events."""
+    written = row.event.get("sourceEventSeqs")
+    if not isinstance(written, list):
+        return None
+    found: list[int] = []
+    for entry in written:
+        first, last = entry if isinstance(entry, list) and len(entry) == 2 else (entry, entry)
+        if not (is_count(first) and is_count(last) and first <= last < row.seq):
+            return None
+        # A damaged range could name more events than there is memory for.
+        if len(found) + last - first > 2 * ledger.next_seq + 1000:
+            return None
+        found += range(first, last + 1)
+    is_in_order = found == sorted(found) or not any(isinstance(entry, list) for entry in written)
+    return found if is_in_order and len(set(found)) == len(found) else None
+
+
 def mend_data(ledger: Ledger, row: Row) -> bool:
     """Returns whether the event is usable."""
-    kind, data = row.type, row.event["data"]
-    if not isinstance(data, dict) or not all(test(data.get(key)) for key, test in _ESSENTIALS.get(kind, {}).items()):
+    kind, event = row.type, row.event
+    if kind == "subagent/descriptor" and is_strict(ledger.version) and part(event, "data").get("version") in (1, 2):
+        ledger.note(Flaw.OLD_SUBAGENT, row.put(row.data, "version", 3))
+    data = data_shapes(ledger.version)[kind](event["data"])
+    if data is UNUSABLE:
         return False
-    if kind in PACKED_TYPES:
-        return _is_whole_run(row)
+    ledger.note(Flaw.BAD_FIELD, row.take(event, "data", data))
     if kind in ROLES:
-        if not _mend_message(ledger, row, row.message, ROLES[kind]):
-            return False
-        changed = not isinstance(row.event.get("surfaceOp"), dict) and row.put(row.event, "surfaceOp", "append")
-    else:
-        changed = row.remove(row.event, "surfaceOp", "sourceEventSeqs")
-    if kind in ("agent/inbox/spliced", "session/title-llm-request"):
-        for message in data["inserted" if kind == "agent/inbox/spliced" else "messages"]:
-            changed |= _mend_sender(ledger, row, message)
-    elif kind == "request/header":
-        changed |= _mend_request(ledger, row)
-    elif kind == "turn/end" and ledger.version < 3 and not is_name(part(data, "reason").get("kind")):
-        changed |= row.put(data, "reason", {"kind": "interrupted"})
-    elif kind in ("assistant/message", "assistant/attempt"):
-        changed |= _mend_reply(ledger, row)
-    elif kind == "subagent/catalog":
-        changed |= row.remove(data, *(data.keys() - _CATALOG_KEYS))
-    elif kind == "system/message" and ledger.version == 3:
-        changed |= row.remove(data, *(data.keys() - {"turn", "step", "message"}))
-        changed |= row.remove(row.message, *(row.message.keys() - {"id", "role", "source", "content"}))
-    elif kind == "subagent/descriptor" and ledger.version == 0:
-        ledger.note(Flaw.OLD_SUBAGENT, row.put(data, "version", 3))
-    ledger.note(Flaw.BAD_FIELD, changed)
-    return ledger.version >= 3 or kind in CHUNK_TYPES or _mend_old_keys(ledger, row)
-
-
-def _is_whole_run(row: Row) -> bool:
-    data = row.data
-    own = {"id", "args"} if row.type == "tool-call-chunks" else {"texts"}
-    has_its_keys = data.keys() - {"name", "turn", "step"} == own | {"index", "dt"}
-    return has_its_keys and is_count(data["index"]) and _is_list(data["dt"]) and len(data["dt"]) == row.width - 1
-
-
-def _mend_reply(ledger: Ledger, row: Row) -> bool:
-    data = row.data
-    changed = ledger.version >= 2 and not _is_list(data.get("stream")) and row.put(data, "stream", [])
-    is_countable = all(is_count(part(data, "usage").get(key)) for key in ("inputTokens", "outputTokens"))
-    return (not is_countable and row.remove(data, "usage")) or changed
-
-
-def _mend_old_keys(ledger: Ledger, row: Row) -> bool:
-    required, allowed = data_keys(ledger.version, row.type)
-    ledger.note(Flaw.BAD_FIELD, row.remove(row.data, *(row.data.keys() - allowed)))
-    # The rules for turns fill those two in.
-    return required - {"turn", "step"} <= row.data.keys()
-
-
-def _mend_request(ledger: Ledger, row: Row) -> bool:
-    header = row.data["header"]
-    changed = row.data.get("reason") not in _REQUEST_REASONS and row.put(row.data, "reason", "resume")
-    if ledger.version >= 3:
-        empty = [key for key in ("tools", "adapterDefaults") if header.get(key) in ([], {})]
-        changed |= row.remove(header, "system", *empty)
-    return changed
-
-
-def _mend_message(ledger: Ledger, row: Row, message: Json, role: str) -> bool:
-    content = message.get("content")
-    if isinstance(content, str):
-        ledger.note(Flaw.BAD_FIELD, row.put(message, "content", [{"type": "text", "text": content}]))
-    elif not isinstance(content, list):
-        return False
-    elif not _is_objects(content):
-        ledger.note(Flaw.BAD_FIELD, row.put(message, "content", [each for each in content if isinstance(each, dict)]))
-    changed = not is_name(message.get("id")) and row.put(message, "id", ledger.new_id())
-    changed |= row.put(message, "role", "user" if role == "tool" and ledger.version < 4 else role)
-    source = part(message, "source")
-    if role == "tool":
-        if not (call_id := _call_id_of(message)):
-            return False
-        changed |= address_result(ledger, row, call_id)
-    elif role == "assistant":
-        model = {key: source[key] if is_name(source.get(key)) else "unknown" for key in ("provider", "model")}
-        changed |= row.put(message, "source", source | {"kind": "model"} | model)
-    elif role == "system":
-        changed |= row.put(message, "source", source | system_source(ledger.version))
-    else:
-        changed |= _mend_sender(ledger, row, message)
-    ledger.note(Flaw.BAD_FIELD, changed)
+        return _mend_placed_message(ledger, row)
+    ledger.note(Flaw.BAD_FIELD, row.remove(event, "surfaceOp", "sourceEventSeqs"))
+    for message in data[_HELD_MESSAGES[kind]] if kind in _HELD_MESSAGES else ():
+        content = messages.blocks(messages.block(ledger.version))(message.get("content"))
+        ledger.note(Flaw.BAD_FIELD, row.take(message, "content", [] if content is UNUSABLE else content))
+        _mend_identity(ledger, row, message, PROMPT)
     return True
 
 
-def _call_id_of(message: Json) -> str:
-    holders = [message, *message["content"][:1]]
-    named = [part(message, "source").get("callId"), *(holder.get("toolCallId") for holder in holders)]
-    return next(filter(is_name, named), "")
+def _mend_placed_message(ledger: Ledger, row: Row) -> bool:
+    """One that is part of the conversation, and not a copy in the queue."""
+    message, version = row.message, ledger.version
+    body = _result_body(ledger, row) if row.type == RESULT else message
+    block = messages.block(version, leaves_calls=row.type == REPLY)
+    if row.type == DEVELOPER:
+        block = by("type", dict.fromkeys(["tool-addition", "tool-removal"], _TOOL_CHANGE), block)
+    content = messages.blocks(block)(body.get("content"))
+    if content is UNUSABLE:
+        return False
+    if content is not body["content"]:
+        ledger.note(Flaw.BAD_CONTENT, row.take(body, "content", content))
+    sendable = _SENDABLE[row.type]
+    if not all(each["type"] in sendable for each in content):
+        row.put(body, "content", [each if each["type"] in sendable else as_text(each) for each in content])
+        row.doubts.append(Flaw.BAD_CONTENT)
+    if row.type == SYSTEM and version == 3:
+        ledger.note(Flaw.BAD_FIELD, row.take(body, "content", list_of(messages.block(2))(body["content"])))
+    _mend_identity(ledger, row, message, row.type)
+    return True
+
+
+def _mend_identity(ledger: Ledger, row: Row, message: Json, kind: str) -> None:
+    version, source = ledger.version, message.get("source")
+    changed = not is_name(message.get("id")) and row.put(message, "id", ledger.new_id())
+    changed |= row.put(message, "role", "user" if kind == RESULT and version < 4 else ROLES[kind])
+    if is_strict(version) or (version == 3 and kind == SYSTEM):
+        changed |= row.remove(message, *(message.keys() - _MESSAGE_KEYS))
+    if kind == SYSTEM:
+        source = part(source) | system_source(version)
+        changed |= row.put(message, "source", messages.sender(2)(source) if version == 3 else source)
+    elif kind == REPLY:
+        changed |= row.take(message, "source", messages.sender(version)(_MODEL_SENDER(part(source))))
+    elif kind != RESULT and not (version < 2 and messages.is_early_goal_message(message)):
+        changed |= row.take(message, "source", messages.sender(version)(source))
+    ledger.note(Flaw.BAD_FIELD, changed)
+
+
+def _result_body(ledger: Ledger, row: Row) -> Json:
+    """What holds a result's output: before format 4, a single block that wraps it."""
+    message = row.message
+    content = message.get("content")
+    first = part(content[0]) if isinstance(content, list) and content else {}
+    is_wrapped = first.get("type") == "tool-result" or "toolCallId" in first
+    others = content[1:] if isinstance(content, list) and is_wrapped else []
+    if is_wrapped and (others or ledger.version >= 4):
+        inner = first.get("content")
+        output = [*(inner if isinstance(inner, list) else [inner]), *others]
+        row.put(message, "content", output if ledger.version >= 4 else [first := first | {"content": output}])
+        ledger.note(Flaw.BAD_CONTENT)
+    if ledger.version >= 4:
+        return message
+    if not is_wrapped:
+        ledger.note(Flaw.BAD_CONTENT, row.put(message, "content", [first := {"content": content}]))
+    changed = row.put(first, "type", "tool-result")
+    changed |= is_strict(ledger.version) and row.remove(first, *(first.keys() - _RESULT_KEYS))
+    ledger.note(Flaw.BAD_FIELD, changed)
+    return first
+
+
+def body_of(row: Row, version: int) -> Json:
+    """What holds the blocks of a message that has been mended."""
+    body: Json = row.message["content"][0] if row.type == RESULT and version < 4 else row.message
+    return body
 
 
 def address_result(ledger: Ledger, row: Row, call_id: str) -> bool:
     """Make every part of a result name this call, in its format's way. Returns whether anything changed."""
-    message = row.message
-    changed = row.put(message, "source", part(message, "source") | {"kind": "tool", "callId": call_id})
-    is_wrapped = len(message["content"]) == 1 and message["content"][0].get("type") == "tool-result"
-    if ledger.version >= 4:
-        if is_wrapped:
-            inner = message["content"][0].get("content")
-            changed |= row.put(message, "content", inner if _is_objects(inner) else [])
-        body = message
-    else:
-        if not is_wrapped:
-            changed |= row.put(message, "content", [{"type": "tool-result", "content": message["content"]}])
-        body = message["content"][0]
-        changed |= not _is_objects(body.get("content")) and row.put(body, "content", [])
+    message, body = row.message, body_of(row, ledger.version)
+    others = {} if is_strict(ledger.version) else part(message, "source")
+    changed = row.put(message, "source", others | {"kind": "tool", "callId": call_id})
     changed |= row.put(body, "toolCallId", call_id)
     if "error" in row.data or not isinstance(body.get("isError", False), bool):
-        changed |= row.put(body, "isError", True)
+        changed |= row.put(body, "isError", "error" in row.data)
     return changed
-
-
-def _mend_sender(ledger: Ledger, row: Row, message: Json) -> bool:
-    """A message whose sender is lost is not passed off as a person's."""
-    source = part(message, "source")
-    kind = source.get("kind")
-    if ledger.version >= 4 and kind == "plugin":
-        rest = {key: value for key, value in source.items() if key != "plugin"}
-        return row.put(message, "source", rest | {"kind": f"plugin:{source.get('plugin', 'unknown')}"})
-    if ledger.version < 3 and not (is_name(kind) and kind in OLD_SENDERS):
-        return row.put(message, "source", {"kind": "plugin", "plugin": kind if is_name(kind) else "unknown"})
-    return not is_name(kind) and row.put(message, "source", {"kind": "unknown"})
 
 
 def _lift_early_shape(row: Row) -> None:
@@ -208,18 +215,20 @@ def _lift_early_shape(row: Row) -> None:
     if row.type.startswith("compact/"):
         row.put(event, "type", row.type.replace("compact/", "compaction/"))
     elif row.type == "steering/message":
-        row.put(event, "type", "user/message")
+        row.put(event, "type", PROMPT)
         row.remove(data, "turn")
         row.put(event, "data", data := part(data, "message") or data)
     if row.type not in ROLES or "content" not in data or {"id", "role", "message"} & data.keys():
         return
-    message: Json = {"id": f"early-message-{row.seq}", "role": "user"}
-    if row.type == "user/message":
+    # The shortened copy of a result goes by the id of the whole one.
+    first = part(event, "surfaceOp").get("start", row.seq) if row.type == RESULT else row.seq
+    message: Json = {"id": f"early-message-{first}", "role": "user"}
+    if row.type == PROMPT:
         row.put(event, "data", data | message)
         return
-    if row.type == "tool/result":
+    if row.type == RESULT:
         result = {"type": "tool-result", "toolCallId": data.get("callId"), "content": data["content"]}
-        message["content"] = [result | {"isError": data.get("isError", False)}]
+        message["content"] = [result | {"isError": data.get("isError")}]
         message["source"] = {"kind": "tool", "callId": data.get("callId")}
     else:
         message |= {"role": "assistant", "content": data["content"]}

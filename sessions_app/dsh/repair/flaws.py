@@ -29,18 +29,24 @@ class Flaw(StrEnum):
     UNKNOWN_EVENT = "unknown-event"
     BAD_ENVELOPE = "bad-envelope"
     BAD_FIELD = "bad-field"
+    BAD_CONTENT = "bad-content"
     BAD_EVENT = "bad-event"
     NO_SYSTEM_HEAD = "no-system-head"
     TURNS = "turns"
+    CALL_NAME = "call-name"
     LOST_CALL = "lost-call"
     LOST_RESULT = "lost-result"
     LOST_PROMPT = "lost-prompt"
     REFERENCE = "reference"
+    REWOUND = "rewound"
+    OTHER_HISTORY = "other-history"
     UNPAIRED = "unpaired"
     QUEUE = "queue"
     COMPACTION = "compaction"
     STREAM = "stream"
     MISSING_IMAGE = "missing-image"
+    WRONG_IMAGE = "wrong-image"
+    MISSING_PRESET = "missing-preset"
     OLD_SUBAGENT = "old-subagent"
 
 
@@ -56,6 +62,14 @@ class Outlook(StrEnum):
     UNKNOWN = "unknown"
 
 
+# After the cure of any other flaw, the model is sent the very messages that the log meant it to be sent.
+CHANGING_HISTORY = frozenset(
+    {Flaw.BAD_FRAME, Flaw.LONG_LINE, Flaw.BAD_LINE, Flaw.GAP, Flaw.TWO_WRITERS, Flaw.FALSE_CRASH, Flaw.BAD_CONTENT}
+    | {Flaw.BAD_EVENT, Flaw.CALL_NAME, Flaw.LOST_CALL, Flaw.LOST_RESULT, Flaw.LOST_PROMPT, Flaw.OTHER_HISTORY}
+    | {Flaw.MISSING_IMAGE, Flaw.MISSING_PRESET}
+)
+
+
 class Wording(NamedTuple):
     cause: str
     cure: str = ""
@@ -64,7 +78,7 @@ class Wording(NamedTuple):
 
 _FIELDS = Wording(
     gettext_noop("Some entries have details that DSH does not accept."),
-    gettext_noop("Correct those details. No text changes."),
+    gettext_noop("Correct those details. Any text in them is set aside in the log, where DSH passes over it."),
 )
 WORDINGS = {
     Flaw.UNREADABLE: Wording(gettext_noop("The log could not be opened.")),
@@ -124,7 +138,7 @@ WORDINGS = {
     Flaw.GAP: Wording(
         gettext_noop("Some entries are missing."),
         gettext_noop("Close the gaps that the missing entries left."),
-        gettext_noop("The missing entries cannot be recovered."),
+        gettext_noop("The missing entries cannot be recovered. Any messages that they withdrew come back."),
     ),
     Flaw.REPEATED: Wording(gettext_noop("Some entries were written twice."), gettext_noop("Keep one copy of each.")),
     Flaw.TWO_WRITERS: Wording(
@@ -143,8 +157,7 @@ WORDINGS = {
     Flaw.BAD_FIELD: _FIELDS,
     Flaw.BAD_EVENT: Wording(
         gettext_noop("Some entries are too incomplete to use."),
-        gettext_noop("Remove the incomplete entries."),
-        gettext_noop("What the incomplete entries held is not carried over."),
+        gettext_noop("Set those entries aside in the log, where DSH passes over them."),
     ),
     Flaw.NO_SYSTEM_HEAD: Wording(
         gettext_noop("The conversation does not start with a system prompt."),
@@ -153,6 +166,32 @@ WORDINGS = {
     Flaw.TURNS: Wording(
         gettext_noop("Some turns do not start, end or follow each other as they should."),
         gettext_noop("Open, close and number the turns in order."),
+    ),
+    Flaw.BAD_CONTENT: Wording(
+        gettext_noop("Parts of some messages are incomplete, or of a kind that DSH cannot send."),
+        gettext_noop("Restore them from another copy in the log, or else keep what can be read of them as text."),
+    ),
+    Flaw.CALL_NAME: Wording(
+        gettext_noop("Some tool calls have no name, or no id of their own."),
+        gettext_noop("Give each what it lacks, and keep its arguments and its result."),
+    ),
+    Flaw.REWOUND: Wording(
+        gettext_noop("A plugin withdrew messages in a way that DSH does not accept."),
+        gettext_noop("Withdraw them in DSH’s own way, so that they stay withdrawn."),
+    ),
+    Flaw.OTHER_HISTORY: Wording(
+        gettext_noop("An entry that withdraws, shortens or summarises messages cannot be applied as it stands."),
+        gettext_noop("Apply it to the messages that it still names."),
+        gettext_noop("Withdrawn or summarised messages may be sent to the model again, or others be left out."),
+    ),
+    Flaw.WRONG_IMAGE: Wording(
+        gettext_noop("The log gives an image another size or type than its file has, so every turn fails."),
+        gettext_noop("Correct what the log says, and keep the image."),
+    ),
+    Flaw.MISSING_PRESET: Wording(
+        gettext_noop("Its preset “%(preset)s” is not installed in this home, and DSH takes no prompt without it."),
+        gettext_noop("Switch it to one of DSH’s own: ptc for code, and standard for any other."),
+        gettext_noop("The agent gets other tools and instructions. To keep its own, install its preset instead."),
     ),
     Flaw.LOST_CALL: Wording(
         gettext_noop("A tool ran, but its call is missing."),
@@ -173,7 +212,7 @@ WORDINGS = {
     ),
     Flaw.UNPAIRED: Wording(
         gettext_noop("Some of DSH’s own records do not fit the entries around them."),
-        gettext_noop("Remove those records. They hold no messages."),
+        gettext_noop("Set those records aside in the log. They hold no messages."),
     ),
     Flaw.QUEUE: Wording(
         gettext_noop("DSH’s record of waiting prompts does not add up."),
@@ -191,7 +230,7 @@ WORDINGS = {
         gettext_noop("Bring that description up to date."),
     ),
     Flaw.MISSING_IMAGE: Wording(
-        gettext_noop("An image that the model still needs is gone from DSH’s attachments, so every turn fails."),
+        gettext_noop("An image that the model still needs is gone or damaged, so every turn fails."),
         gettext_noop("Put a note in the image’s place."),
         gettext_noop("The image cannot be recovered. If you have a backup of it, restore that instead."),
     ),

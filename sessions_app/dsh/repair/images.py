@@ -1,71 +1,122 @@
-"""The images that the model is still sent. If the file of one is gone, every turn fails."""
+"""The images that the model is still sent. If the file of one is gone, or is not as the log says, every turn fails."""
 
+import hashlib
+import io
 import re
+from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+import imagesize
+
+from sessions_app.dsh.home.attachments import image_type
+from sessions_app.dsh.log.vocabulary import PROMPT, RESULT
+
+from .fields import body_of
 from .flaws import Flaw
-from .ledger import Ledger, Row, is_count, part
+from .ledger import Ledger, Row
+from .messages import text_block
+from .shapes import Json, is_count, part
 
 _IMAGE_ID = re.compile(r"sha256:([0-9a-f]{64})")
+_DETAILS = ("mediaType", "bytes", "width", "height")
 LOST_IMAGE = "[dshadmin repair: an image was here, but its file is lost.]"
 
 
-def image_exists(attachments: Path, digest: str) -> bool:
-    return (attachments / "objects" / digest[:2] / digest).is_file()
+def _claim(attachment: Json) -> str:
+    """What a log says of an image, in a form that can be stored: its digest, then its details."""
+    named = _IMAGE_ID.fullmatch(str(attachment.get("attachmentId")))
+    return " ".join([named[1] if named else "none", *(repr(attachment.get(key))[:20] for key in _DETAILS)])
 
 
-class Pictures:
-    def __init__(self, ledger: Ledger, attachments: Path | None) -> None:
-        self._ledger, self._attachments = ledger, attachments
-        # By message, in order. One that was offloaded, or has no file of DSH's, is empty.
-        self._digests: dict[int, list[str]] = {}
+def _true_attachment(attachments: Path, claim: str) -> Json | None:
+    """What the log should say. None if the file is gone, or is no longer the image."""
+    digest = claim.partition(" ")[0]
+    path = attachments / "objects" / digest[:2] / digest
+    try:
+        status = path.stat()
+        return _examine(path, status.st_size, status.st_mtime_ns)
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=20_000)
+def _examine(path: Path, size: int, modified: int) -> Json | None:
+    data = path.read_bytes()
+    width, height = imagesize.get(io.BytesIO(data))
+    media_type = image_type(data)
+    if hashlib.sha256(data).hexdigest() != path.name or not media_type or width < 1:
+        return None
+    return dict(zip(_DETAILS, (media_type, size, width, height), strict=True)) | {"attachmentId": f"sha256:{path.name}"}
+
+
+def flaw_of_image(attachments: Path, claim: str) -> Flaw | None:
+    attachment = _true_attachment(attachments, claim)
+    if attachment is None:
+        return Flaw.MISSING_IMAGE
+    return None if _claim(attachment) == claim else Flaw.WRONG_IMAGE
+
+
+class _Image(NamedTuple):
+    claim: str  # empty once it is offloaded, or is a note
+    index: int | None  # among the images of the mended message
+
+
+class Images:
+    def __init__(self, ledger: Ledger, attachments: Path | None, to_check: Collection[str]) -> None:
+        """Only an earlier replay can tell which images are still sent at the end, and so are `to_check`."""
+        self._ledger, self._attachments, self._to_check = ledger, attachments, frozenset(to_check)
+        self._by_message: dict[int, list[_Image]] = {}
 
     @property
     def needed(self) -> list[str]:
-        return sorted({digest for digests in self._digests.values() for digest in digests if digest})
+        return sorted({image.claim for images in self._by_message.values() for image in images if image.claim})
 
-    def mend(self, row: Row) -> list[str]:
-        """Put a note in the place of each missing image, and return the others."""
-        is_wrapped = row.type == "tool/result" and self._ledger.version < 4
-        body = row.message["content"][0] if is_wrapped else row.message
-        digests = []
-        for index, block in enumerate(body["content"]):
-            if block.get("type") != "image":
-                continue
-            named = _IMAGE_ID.fullmatch(str(part(block, "attachment").get("attachmentId")))
-            digest = named[1] if named and not block.get("offloaded") else ""
-            if digest and self._attachments and not image_exists(self._attachments, digest):
-                self._ledger.note(Flaw.MISSING_IMAGE)
-                content, note = body["content"], {"type": "text", "text": LOST_IMAGE}
-                row.put(body, "content", [*content[:index], note, *content[index + 1 :]])
+    def take(self, row: Row) -> None:
+        """Called just before a message is kept."""
+        if row.type not in (PROMPT, RESULT):
+            return
+        content, images = body_of(row, self._ledger.version)["content"], list[_Image]()
+        for block in (block for block in content if block["type"] == "image"):
+            claim = "" if block.get("offloaded") else _claim(part(block, "attachment"))
+            if claim in self._to_check and not self._mend(row, block, claim):
+                images.append(_Image("", None))
             else:
-                digests.append(digest)
-        return digests
+                images.append(_Image(claim, sum(image.index is not None for image in images)))
+        if images:
+            self._by_message[self._ledger.next_seq] = images
 
-    def record(self, seq: int, digests: list[str]) -> None:
-        if digests:
-            self._digests[seq] = digests
+    def _mend(self, row: Row, block: Json, claim: str) -> bool:
+        """Returns whether it is still an image."""
+        if not self._attachments or not (flaw := flaw_of_image(self._attachments, claim)):
+            return True
+        self._ledger.note(flaw)
+        if attachment := _true_attachment(self._attachments, claim):
+            row.put(block, "attachment", block["attachment"] | attachment)
+        else:
+            row.remove(block, *block)
+            block |= text_block(LOST_IMAGE)
+        return attachment is not None
 
     def forget(self, span: list[int]) -> None:
         for seq in span:
-            self._digests.pop(seq, None)
+            self._by_message.pop(seq, None)
 
     def offload(self, row: Row) -> None:
-        kept = []
+        """DSH's note that some images are no longer sent."""
+        targets: dict[int, list[int]] = {}
         for target in row.data["targets"]:
-            seq, indexes = self._ledger.new_seq(target.get("seq")), target.get("imageIndexes")
-            digests = [] if seq is None else self._digests.get(seq, [])
-            if isinstance(indexes, list) and indexes and all(self._holds(digests, index) for index in indexes):
-                for index in indexes:
-                    digests[index] = ""
-                kept.append(target | {"seq": seq})
-        self._ledger.note(Flaw.REFERENCE, len(kept) < len(row.data["targets"]))
-        if kept:
-            row.put(row.data, "targets", kept)
+            seq, written = self._ledger.new_seq(target.get("seq")), target.get("imageIndexes")
+            images = self._by_message.get(-1 if seq is None else seq, [])
+            named = sorted(set(filter(is_count, written))) if isinstance(written, list) else []
+            held = [index for index in named if index < len(images) and images[index].claim]
+            self._ledger.note(Flaw.REFERENCE, not held or held != written or seq in targets)
+            for index in held:
+                images[index] = images[index]._replace(claim="")
+                targets.setdefault(seq or 0, []).append(images[index].index or 0)
+        if targets:
+            row.put(row.data, "targets", [{"seq": seq, "imageIndexes": sorted(each)} for seq, each in targets.items()])
             self._ledger.keep(row)
         else:
             self._ledger.drop(row, Flaw.REFERENCE)
-
-    @staticmethod
-    def _holds(digests: list[str], index: object) -> bool:
-        return is_count(index) and index < len(digests) and digests[index] != ""

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from itertools import chain, pairwise
 from typing import BinaryIO, NamedTuple
 
 import msgspec
@@ -12,9 +13,12 @@ import zstandard
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import Lines, read_lines
 from sessions_app.dsh.log.problems import Fault
+from sessions_app.dsh.log.vocabulary import RESULT
 
+from .fields import width_of
 from .flaws import Flaw
-from .ledger import Row, is_count, part
+from .ledger import Row
+from .shapes import is_count, part
 
 _DECODER = msgspec.json.Decoder()
 _CLOSERS = ("step/end", "turn/end", "session/end-seed")
@@ -62,15 +66,36 @@ def decode_row(line: bytes) -> Row | None:
     except (ValueError, RecursionError):
         try:
             # Half a surrogate pair, which providers refuse, or bytes that are not UTF-8. A repair writes U+FFFD.
-            row = Row(events.parse(b" " + line))
+            row = Row(events.parse(b" " + line), line, is_changed=True)
         except ValueError:
             return None
-    return row if isinstance(row.event, dict) and isinstance(row.event.get("type"), str) else None
+    if not isinstance(row.event, dict):
+        return None
+    if not isinstance(row.event.get("type"), str) and "data" in row.event:
+        row.put(row.event, "type", "")
+    return row if isinstance(row.event.get("type"), str) else None
 
 
-def read_rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | Flaw]:
+def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Row | Flaw]:
     """One item for each line, and one for each unreadable stretch."""
-    return _without_false_crashes(_rows(file, compressed, framing))
+    return _numbered(_without_false_crashes(_rows(file, compressed, framing)), version)
+
+
+def _numbered(items: Iterator[Row | Flaw], version: int) -> Iterator[Row | Flaw]:
+    """A row that is out of step with both of its neighbours merely has the wrong number."""
+    expected = 0
+    for item, following in pairwise(chain(items, [None])):
+        if isinstance(item, Row) and item.type != "session":
+            item.width, written = width_of(item.event, version), item.event.get(item.seq_key)
+            fills_the_place = _seq_of(following) == expected + item.width
+            item.seq = written if is_count(written) and not fills_the_place else expected
+            expected = item.seq + item.width
+        if item is not None:
+            yield item
+
+
+def _seq_of(item: Row | Flaw | None) -> object:
+    return item.event.get(item.seq_key) if isinstance(item, Row) else None
 
 
 def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | Flaw]:
@@ -111,13 +136,13 @@ def _without_false_crashes(items: Iterator[Row | Flaw]) -> Iterator[Row | Flaw]:
 
 
 def _may_close_a_crash(row: Row) -> bool:
-    if row.type == "tool/result":
+    if row.type == RESULT:
         return part(row.event, "data", "error").get("code") in _CRASH_CODES
     return row.type in _CLOSERS and not part(row.event, "data").get("inherited")
 
 
 def _start_of_false_ending(held: list[Row], following: Row) -> int | None:
-    seq, seqs = following.event.get("seq", following.event.get("seq0")), [row.event.get("seq") for row in held]
+    seq, seqs = _seq_of(following), [row.event.get("seq") for row in held]
     if not is_count(seq) or seq not in seqs:
         return None
     start = seqs.index(seq)
@@ -126,6 +151,8 @@ def _start_of_false_ending(held: list[Row], following: Row) -> int | None:
 
 
 class Seed(NamedTuple):
+    """Where the part that a fork inherited ends. Without that, its source's turns and costs would pass for its own."""
+
     end: int = 0  # the number of the first event that is the session's own
     lacks_mark: bool = False
 

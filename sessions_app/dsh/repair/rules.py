@@ -1,29 +1,34 @@
 """Hand each event to the rules for its type."""
 
 from collections.abc import Callable
-from pathlib import Path
+from copy import deepcopy
 
-from . import fields as shapes
+from sessions_app.dsh.log.vocabulary import ATTEMPT, CALL, CHUNKS, PROMPT, REPLY, RESULT, is_chunk
+
+from . import fields
 from .bookkeeping import Bookkeeping, Queue
 from .calls import Calls
 from .flaws import Flaw
-from .formats import CHUNK_TYPES
-from .ledger import Json, Ledger, Row, is_count, part
-from .replies import Streaming
+from .formats import DELIVERY, DEVELOPER, QUEUE, ROLES, SYSTEM, TITLE_REQUEST, plugin_source
+from .images import Images
+from .ledger import Ledger, Row
+from .messages import as_text
+from .replies import Replies
 from .rows import Seed
+from .shapes import Json, is_count, part
 from .surface import Compactions, Surface
 from .turns import Turns
 
 
 class Rules:
-    def __init__(self, ledger: Ledger, header: Json, seed: Seed, attachments: Path | None) -> None:
+    def __init__(self, ledger: Ledger, header: Json, seed: Seed, images: Images) -> None:
         self._ledger, self._seed_end, self._lacks_seed_mark = ledger, seed.end, seed.lacks_mark
         self._turns = turns = Turns(ledger)
-        self.surface = surface = Surface(ledger, turns, attachments)
-        self._calls = calls = Calls(ledger, turns, surface)
-        self._streaming = streaming = Streaming(ledger, turns, surface)
+        self.surface = surface = Surface(ledger, turns, images)
+        self._replies = replies = Replies(ledger, turns)
+        self._calls = calls = Calls(ledger, turns, surface, replies)
         self._compactions = compactions = Compactions(ledger, turns, surface)
-        self._books = books = Bookkeeping(ledger, turns, surface, header)
+        self.books = books = Bookkeeping(ledger, turns, surface, header)
         self._queue = Queue(ledger)
         self._expected_seq = 0
         self._losses_at_last_reply = self._turn_of_last_prompt = 0
@@ -33,58 +38,89 @@ class Rules:
             "turn/end": turns.end_turn,
             "step/start": turns.start_step,
             "step/end": turns.end_step,
-            "system/message": surface.take_system_message,
-            "developer/message": books.take_tool_change,
-            "user/message": self._take_prompt,
-            "assistant/message": self._take_reply,
-            "assistant/attempt": self._take_attempt,
-            **dict.fromkeys(CHUNK_TYPES, streaming.take_piece),
-            "tool/call": calls.start,
-            "tool/result": calls.answer,
+            SYSTEM: surface.take_system_message,
+            DEVELOPER: books.take_tool_change,
+            PROMPT: self._take_prompt,
+            REPLY: self._take_reply,
+            ATTEMPT: self._take_attempt,
+            **dict.fromkeys(CHUNKS, replies.take_piece),
+            CALL: calls.start,
+            RESULT: calls.answer,
             **dict.fromkeys(["tool/ptc-dispatch-start", "tool/code-dispatch-start"], calls.start_nested),
             **dict.fromkeys(["tool/ptc-dispatch", "tool/code-dispatch"], calls.end_nested),
-            "agent/inbox/spliced": self._queue.splice,
+            QUEUE: self._queue.splice,
             "compaction/start": compactions.start,
             "compaction/summary": compactions.summarise,
             "compaction/prune": compactions.shadow,
             "compaction/end": compactions.end,
-            "image/offload": surface.pictures.offload,
+            "image/offload": images.offload,
             **dict.fromkeys(["request/header", "request/context"], books.take_request),
             **dict.fromkeys(["llm/retry", "llm/retry-started"], self._take_retry),
-            **dict.fromkeys(["session/title", "session/title-llm-request"], books.take_title),
+            **dict.fromkeys(["session/title", TITLE_REQUEST], books.take_title),
             "command/run": books.run_command,
             "command/done": books.finish_command,
-            "session-log-deepseek/delivery-accepted": books.take_delivery,
+            DELIVERY: books.take_delivery,
+            "agent-preset/selected": books.select_preset,
             "subagent/catalog": books.take_child,
             "working-directory/change": books.change_directory,
             "session/end-seed": self._take_resume,
         }
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether no later event can change the rows so far."""
+        return not (self._replies.is_arriving or self._calls.may_change_reply)
+
     def take(self, row: Row) -> None:
-        ledger = self._ledger
-        shapes.mend_envelope(ledger, row)
+        ledger, cures_before = self._ledger, self._ledger.cures
         self._follow_numbering(row)
-        self._books.is_inherited = row.seq < self._seed_end
-        if not self._books.is_inherited:
-            self._restore_seed_mark()
-        if shapes.is_known(ledger, row):
-            handler = self._handlers.get(row.type)
-            is_opaque = handler is None and ledger.version >= 3 and not isinstance(row.event["data"], dict)
-            if is_opaque or shapes.mend_data(ledger, row):
-                (handler or ledger.keep)(row)
-            else:
-                ledger.drop(row, Flaw.BAD_EVENT)
-        if self._books.is_inherited:
+        fields.mend_envelope(ledger, row)
+        self._follow_seed(row)
+        if fields.is_known(ledger, row):
+            self._take_known(row)
+        if row.is_changed and (ledger.cures > cures_before or row.doubts):
+            ledger.keep_texts_of(row)
+        if self.books.is_inherited:
             self.inherited_events = ledger.next_seq
-        queued = part(row.event, "data") if row.type == "agent/inbox/spliced" else {}
+        queued = part(row.event, "data") if row.type == QUEUE else {}
         self._turns.follows_queued_prompt = queued.get("target") == "next-turn" and bool(queued.get("inserted"))
 
     def finish(self) -> None:
         """The last turn may stay open: DSH closes it."""
-        ledger = self._ledger
         self._restore_seed_mark()
-        ledger.note(Flaw.BAD_HEADER, self._seed_end > self._expected_seq)
-        ledger.flaws |= {flaw: line for flaw, line in ledger.doubts.items() if flaw not in ledger.flaws}
+        self._ledger.note(Flaw.BAD_HEADER, self._seed_end > self._expected_seq)
+        self.surface.finish()
+
+    def _take_known(self, row: Row) -> None:
+        kind, ledger = row.type, self._ledger
+        if kind in ROLES:
+            self.surface.mend_operation(row)
+        if kind == REPLY:
+            self._replies.restore(row)
+        elif kind == PROMPT and row.replaces and not isinstance(part(row.event, "data").get("content"), list | str):
+            self._restore_replacement(row)
+        if fields.mend_data(ledger, row):
+            self._handlers.get(kind, ledger.keep)(row)
+        elif kind in ROLES or kind == QUEUE or kind.startswith("tool/"):
+            ledger.drop(row, Flaw.BAD_EVENT)
+        else:
+            ledger.drop(row, Flaw.STREAM if is_chunk(kind) else Flaw.UNPAIRED)
+
+    def _restore_replacement(self, row: Row) -> None:
+        """Without it, all that it stands for would be sent again."""
+        is_checkpoint = self._ledger.next_seq in self.surface.announced
+        content = deepcopy(self._compactions.summary) if is_checkpoint else []
+        self._ledger.note(Flaw.BAD_CONTENT, row.put(row.event, "data", part(row.event, "data") | {"content": content}))
+
+    def _follow_seed(self, row: Row) -> None:
+        books = self.books
+        # What a fork inherited cannot end among the pieces of a reply.
+        is_mid_reply = books.is_inherited and self._replies.is_arriving and (is_chunk(row.type) or row.type == REPLY)
+        self._ledger.note(Flaw.BAD_HEADER, is_mid_reply and row.seq >= self._seed_end)
+        self._ledger.note(Flaw.BAD_HEADER, row.seq < self._seed_end < row.seq + row.width)
+        books.is_inherited = row.seq < self._seed_end or is_mid_reply
+        if not books.is_inherited:
+            self._restore_seed_mark()
 
     def _restore_seed_mark(self) -> None:
         if self._lacks_seed_mark:
@@ -92,13 +128,12 @@ class Rules:
             self._take_resume(self._ledger.make_up("session/end-seed", {"inherited": True}))
 
     def _follow_numbering(self, row: Row) -> None:
-        seq = row.event.get("seq0" if "seq0" in row.event else "seq")
-        row.seq = seq if is_count(seq) else self._expected_seq
-        if seq != self._expected_seq:
-            if not is_count(seq):
-                self._ledger.note(Flaw.BAD_ENVELOPE)
-            else:
-                self._ledger.note(Flaw.GAP if seq > self._expected_seq else Flaw.TWO_WRITERS)
+        ledger, written = self._ledger, row.event.get(row.seq_key)
+        ledger.note(Flaw.BAD_ENVELOPE, not is_count(written) or written != row.seq)
+        if row.seq > self._expected_seq:
+            ledger.note(Flaw.GAP)
+            ledger.mark_loss()
+        ledger.note(Flaw.TWO_WRITERS, row.seq < self._expected_seq)
         self._expected_seq = row.seq + row.width
 
     def _take_prompt(self, row: Row) -> None:
@@ -118,6 +153,8 @@ class Rules:
         surface.append(row)
 
     def _take_reply(self, row: Row) -> None:
+        if row.replaces and self._withdraw(row):
+            return
         self._turns.place(row)
         self.surface.prepare()
         has_no_prompt = self._turn_of_last_prompt < self._turns.turns_so_far
@@ -127,13 +164,34 @@ class Rules:
             self._restore_prompts(undelivered)
         self._losses_at_last_reply = self._ledger.losses
         self._calls.announce(row)
-        self._streaming.mend_reply(row)
+        self._replies.reconcile(row)
         self.surface.append(row)
+
+    def _withdraw(self, reply: Row) -> bool:
+        """Plugins have withdrawn messages by replacing them with a reply, which DSH refuses. A user's message may.
+
+        Returns whether that is all that the reply was for.
+        """
+        ledger, surface = self._ledger, self.surface
+        if not (span := surface.span_replaced_by(reply)):
+            return False
+        ledger.note(Flaw.REWOUND)
+        content = reply.message["content"]
+        # What the reply says can follow only if nothing comes after what it replaces.
+        can_follow = bool(content) and span[-1] == surface.nodes[-1]
+        said = [] if can_follow else list(map(as_text, content))
+        ledger.note(Flaw.OTHER_HISTORY, bool(said))
+        message = {"id": ledger.new_id(), "role": "user", "source": plugin_source(ledger.version, "rewind")}
+        marker = ledger.make_up(PROMPT, message | {"content": said}, surfaceOp=reply.event["surfaceOp"])
+        marker.seq = -1 if can_follow else reply.seq
+        surface.replace(marker, span)
+        reply.put(reply.event, "surfaceOp", "append")
+        return not can_follow
 
     def _restore_prompts(self, messages: list[Json]) -> None:
         for message in messages:
-            row = self._ledger.make_up("user/message", dict(message), surfaceOp="append")
-            if shapes.mend_data(self._ledger, row):
+            row = self._ledger.make_up(PROMPT, deepcopy(message), surfaceOp="append")
+            if fields.mend_data(self._ledger, row):
                 self._ledger.note(Flaw.LOST_PROMPT)
                 self._take_prompt(row)
 
@@ -146,10 +204,9 @@ class Rules:
         self._ledger.keep(row)
 
     def _take_retry(self, row: Row) -> None:
-        kept_before = self._ledger.next_seq
-        self._books.take_retry(row)
-        if self._ledger.next_seq > kept_before:
-            self._streaming.give_up()
+        self.books.take_retry(row)
+        if self._ledger.new_seq(row.seq) is not None:
+            self._replies.give_up()
 
     def _take_resume(self, row: Row) -> None:
         if row.data.get("inherited") is True and not self._seed_end:

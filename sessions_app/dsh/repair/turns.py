@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .flaws import Flaw
-from .ledger import Json, Ledger, Row, is_count
+from .ledger import Ledger, Row
+from .shapes import Json, is_count
 
 
 @dataclass(slots=True)

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -9,11 +10,12 @@ from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.mending.repair.actions import repair
-from trash_app.mending.terminal import MendingCommand
+from trash_app.trash.plans.commands import VerbCommand
+from trash_app.trash.plans.plan import Plan
 
 
-class Command(MendingCommand):
-    help = "Repair sessions that DSH refuses. Prints the plan, and acts only with --confirm."
+class Command(VerbCommand):
+    help = "Repair sessions that DSH refuses. Prints the plan first."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("ids", nargs="*", metavar="ID", help="a session, or a path that the doctor names")
@@ -21,11 +23,14 @@ class Command(MendingCommand):
         parser.add_argument("--cwd", metavar="PATH", default="", help="the workspace, if the log names none here")
         super().add_arguments(parser)
 
-    def handle(self, ids: list[str], cwd: str, confirm: str | None, json: bool, **options: Any) -> None:
+    def handle(self, ids: list[str], cwd: str, **options: Any) -> None:
         if options["all"] and ids:
             raise Refusal(gettext_noop("Name some sessions or ask for all, not both."))
         first_sync_in_terminal()
-        plan = repair(local_actor(), settings.DSH_HOME, None if options["all"] else ids, path_from_here(cwd), confirm)
-        if not plan.going and not plan.refused:
+        wanted = None if options["all"] else ids
+        self.run_verb(partial(repair, local_actor(), settings.DSH_HOME, wanted, path_from_here(cwd)), options)
+
+    def conclude(self, plan: Plan[Any]) -> None:
+        if not (plan.going or plan.refused or plan.stays):
             self.tell(gettext("Nothing needs repairing."))
-        self.report(plan, json)
+        super().conclude(plan)

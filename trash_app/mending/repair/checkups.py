@@ -15,9 +15,10 @@ from django.utils.translation import gettext
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.presets import BUILT_IN, Presets
 from sessions_app.dsh.repair.diagnosis import RULES_VERSION, Circumstances, diagnose
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
-from sessions_app.dsh.repair.images import image_exists
+from sessions_app.dsh.repair.images import flaw_of_image
 from sessions_app.models import Session
 from trash_app.models import LogCheck
 
@@ -29,10 +30,15 @@ _BEYOND_REPAIR = frozenset({Flaw.UNREADABLE, Flaw.EMPTY, Flaw.FUTURE_VERSION})
 _SAVE_EVERY = 200
 
 
+def cause_of(flaw: Flaw, preset: str) -> str:
+    return gettext(WORDINGS[flaw].cause) % {"preset": preset}
+
+
 @dataclass(frozen=True)
 class Checkup:
     outlook: Outlook
     flaws: dict[Flaw, int]
+    preset: str = ""
 
     @property
     def needs_repair(self) -> bool:
@@ -44,7 +50,7 @@ class Checkup:
 
     @property
     def causes(self) -> list[str]:
-        return list(dict.fromkeys(gettext(WORDINGS[flaw].cause) for flaw in self.flaws))
+        return list(dict.fromkeys(cause_of(flaw, self.preset) for flaw in self.flaws))
 
     @property
     def prediction(self) -> str:
@@ -69,17 +75,17 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
     """All sessions by default, newest first. With `seconds`, logs that would take longer are left for later."""
     chosen = Session.objects.all() if sessions is None else Session.objects.filter(pk__in=[s.pk for s in sessions])
     logged = chosen.exclude(directory=None)
-    columns = ("pk", "session_id", "directory", "stamp", "log_size", "updated_at")
+    columns = ("pk", "session_id", "directory", "stamp", "log_size", "updated_at", "format_version")
     orphans = logged.filter(~Exists(Session.with_trashed.filter(session_id=OuterRef("parent_session"))))
     orphan_pks = set(orphans.filter(kind=Session.SUBAGENT).values_list("pk", flat=True))
-    # Most logs are unchanged and sound, and show no image that could go missing. SQLite can pass over those.
+    # Most logs are unchanged and sound, and need no image or preset that could go missing. SQLite passes over those.
     current = Concat(Value(f"{RULES_VERSION}:"), OuterRef("stamp"), output_field=TextField())
-    sound = LogCheck.objects.filter(directory=OuterRef("directory"), stamp=current, flaws={}, images=[])
+    sound = LogCheck.objects.filter(directory=OuterRef("directory"), stamp=current, flaws={}, images=[], preset="")
     in_doubt = logged.filter(~Exists(sound) | Q(pk__in=any_of(orphan_pks)))
     rows = list(in_doubt.order_by("-updated_at").values_list(*columns, named=True))
     stored = LogCheck.objects.filter(directory__in=any_of(row.directory or "" for row in rows)).in_bulk()
     deadline = None if seconds is None else time.monotonic() + seconds
-    found, fresh = Checkups({}, 0), []
+    found, fresh, presets = Checkups({}, 0), [], Presets(home)
     for row in rows:
         directory, stamp = row.directory or "", f"{RULES_VERSION}:{row.stamp}"
         check = stored.get(directory)
@@ -91,7 +97,8 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
                 continue
         if len(fresh) == _SAVE_EVERY:
             _save(fresh)
-        if checkup := _as_things_stand(home, check, is_orphan=row.pk in orphan_pks):
+        lacks_preset = bool(check.preset) and not presets.has(check.preset, row.format_version or 0)
+        if checkup := _as_things_stand(home, check, row.pk in orphan_pks, lacks_preset):
             found.flawed[row.pk] = checkup
     if sessions is None and fresh:
         with suppress(OperationalError):
@@ -117,21 +124,22 @@ def _replay(session_id: str, directory: str, stamp: str) -> LogCheck:
     found = diagnose(log, Circumstances(session_id))
     # A file that could not be opened may be readable next time, with the same stamp.
     stamp = "" if Flaw.UNREADABLE in found.flaws else stamp
-    return LogCheck(directory=directory, stamp=stamp, outlook=found.outlook, flaws=found.flaws, images=found.images)
+    needs = {"images": found.images, "preset": "" if found.preset in BUILT_IN else found.preset}
+    return LogCheck(directory=directory, stamp=stamp, outlook=found.outlook, flaws=found.flaws, **needs)
 
 
 def _save(fresh: list[LogCheck]) -> None:
     # These only save time, so a full disk or a busy database must not keep the doctor from answering.
     with suppress(OperationalError):
-        fields = ["stamp", "outlook", "flaws", "images"]
+        fields = ["stamp", "outlook", "flaws", "images", "preset"]
         LogCheck.objects.bulk_create(fresh, update_conflicts=True, unique_fields=["directory"], update_fields=fields)
     fresh.clear()
 
 
-def _as_things_stand(home: Home, check: LogCheck, is_orphan: bool) -> Checkup | None:
+def _as_things_stand(home: Home, check: LogCheck, is_orphan: bool, lacks_preset: bool) -> Checkup | None:
     """Add what depends on more than the log."""
     outside = {Flaw.ORPHAN: 1} if is_orphan else {}
-    if not all(image_exists(home.attachments, digest) for digest in check.images):
-        outside[Flaw.MISSING_IMAGE] = 0
+    outside |= {flaw: 0 for claim in check.images if (flaw := flaw_of_image(home.attachments, claim))}
+    outside |= {Flaw.MISSING_PRESET: 0} if lacks_preset else {}
     flaws = {Flaw(flaw): line for flaw, line in check.flaws.items()} | outside
-    return Checkup(Outlook.REFUSES if outside else Outlook(check.outlook), flaws) if flaws else None
+    return Checkup(Outlook.REFUSES if outside else Outlook(check.outlook), flaws, check.preset) if flaws else None

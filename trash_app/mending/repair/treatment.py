@@ -10,8 +10,10 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.home.layout import Home, escape, slug
+from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.presets import Presets
 from sessions_app.dsh.log import events
-from sessions_app.dsh.log.frames import whole_lines
+from sessions_app.dsh.log.frames import is_compressed, whole_lines
 from sessions_app.dsh.log.generations import generations, log_name
 from sessions_app.dsh.log.writer import encode, write_log
 from sessions_app.dsh.repair.diagnosis import Circumstances, Diagnosis, diagnose, write_mended
@@ -54,6 +56,11 @@ class Treatment:
         return os.path.normcase(os.path.join(*self.directory.parts[-2:])) != os.path.normcase(proper)
 
     @property
+    def outline(self) -> tuple[object, ...]:
+        """All that a preview tells of it. An unfinished write comes and goes while DSH has the session open."""
+        return sorted(map(str, self.diagnosis.flaws.keys() - {Flaw.TORN_TAIL})), self.cwd, self.moves, self.repacks
+
+    @property
     def is_current(self) -> bool:
         return current_log(str(self.directory)) == self.log
 
@@ -63,10 +70,18 @@ class Treatment:
             if older < min(version, self.log.version):
                 self._carry_over(self.directory / name, folder / log_name(older, self.compressed))
         write_mended(self.log, self.given, self.diagnosis, folder / log_name(version, self.compressed))
+        self._require_sound(folder)
         # From its first event on, DSH reads the title again.
         identity = {key: header[key] for key in ("cwd", "createdAt") if key in header}
         cut_down_record(drafts, home, self.given.session_id, {"seq": 0}, **identity)
         drafts.details["flaws"] = list(map(str, self.diagnosis.flaws))
+
+    def _require_sound(self, folder: Path) -> None:
+        """The new log is judged like any other, before it takes the old one's place."""
+        written = current_log(str(folder))
+        if written is None or diagnose(written, replace(self.given, is_orphan=False)).flaws:
+            message = gettext_noop("DSH would refuse %(path)s even after a repair, so it is left as it is.")
+            raise Unsupported(message, path=self.log.path)
 
     def _carry_over(self, source: Path, target: Path) -> None:
         if source.name == target.name and not self.gets_workspace:
@@ -79,6 +94,17 @@ class Treatment:
         return encode(events.parse(line) | {"cwd": self.cwd}) if is_header else line
 
 
+@dataclass(frozen=True)
+class Batch:
+    """What the sessions of one repair have in common."""
+
+    change: Change
+    presets: Presets
+    compressed: bool
+    cwd: str  # as typed, for those whose workspace is not known
+    overrides_workspace: bool  # it was typed for one session in particular
+
+
 def writes_compressed_logs() -> bool:
     """DSH's setting is not recorded, so the commoner kind stands for it."""
     plain, packed = (Count("pk", filter=Q(log_path__endswith=suffix)) for suffix in (".jsonl", ".zstd"))
@@ -86,10 +112,11 @@ def writes_compressed_logs() -> bool:
     return bool(counts["packed"] >= counts["plain"])
 
 
-def prescribe(change: Change, session: Session, cwd: str, compressed: bool) -> Treatment | None:
+def prescribe(batch: Batch, session: Session) -> Treatment | None:
     """None for a session that is sound. Raises a refusal for one that cannot be helped."""
     if not session.directory:
         return None
+    change, compressed = batch.change, batch.compressed
     directory = Path(session_directory(change.bounds, session.directory))
     try:
         log, names = current_log(str(directory)), [name for _, name in generations(os.listdir(directory))]
@@ -102,13 +129,14 @@ def prescribe(change: Change, session: Session, cwd: str, compressed: bool) -> T
         session.session_id,
         is_orphan=session.kind == Session.SUBAGENT and not has_parent(),
         attachments=change.home.attachments,
+        presets=batch.presets,
     )
     diagnosis = diagnose(log, given)
     _require_curable(diagnosis, log)
     if not _WITHOUT_WORKSPACE.isdisjoint(diagnosis.flaws) or Flaw.BAD_HEADER in diagnosis.flaws:
-        given = _with_lost_details(given, session, directory, cwd, diagnosis)
+        given = _with_lost_details(given, session, directory, batch, diagnosis)
         diagnosis = diagnose(log, given)
-    repacks = any(name.endswith(".zstd") != compressed for name in names)
+    repacks = any(is_compressed(name) != compressed for name in names)
     treatment = Treatment(directory, log, given, diagnosis, compressed, repacks)
     if not (diagnosis.flaws.keys() - {Flaw.TORN_TAIL} or treatment.moves or repacks):
         return None
@@ -128,12 +156,14 @@ def _require_curable(diagnosis: Diagnosis, log: LogFile) -> None:
 
 
 def _with_lost_details(
-    given: Circumstances, session: Session, directory: Path, cwd: str, diagnosis: Diagnosis
+    given: Circumstances, session: Session, directory: Path, batch: Batch, diagnosis: Diagnosis
 ) -> Circumstances:
     record = Projection.objects.filter(session_id=session.session_id).first()
     created_at = (record and record.created_at) or session.first_message_time
-    if Flaw.NO_HEADER in diagnosis.flaws and not cwd:
-        cwd = _workspace_by_folder(directory, record.cwd if record else "")
+    is_lost = Flaw.NO_HEADER in diagnosis.flaws
+    known = _workspace_by_folder(directory, record.cwd if record else "") if is_lost else ""
+    known = known if is_local(known) else ""
+    cwd = (batch.cwd or known) if batch.overrides_workspace else (known or batch.cwd)
     if not cwd and not _WITHOUT_WORKSPACE.isdisjoint(diagnosis.flaws):
         raise NeedsWorkspace(
             gettext_noop("The log names no workspace on this system. Say which folder the session belongs to (cwd).")

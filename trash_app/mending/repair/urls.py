@@ -2,8 +2,4 @@ from django.urls import path
 
 from . import views
 
-urlpatterns = [
-    path("repair/", views.preview, name="repair"),
-    path("repair/run/", views.run, name="repair-run"),
-    path("repair/outlook/<str:key>/", views.outlook, name="session-outlook"),
-]
+urlpatterns = [*views.urlpatterns, path("repair/run/", views.preview_or_repair, name="repair-run")]

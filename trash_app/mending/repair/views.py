@@ -1,17 +1,23 @@
+"""The page that previews and confirms a repair, and the notice on a session's page."""
+
+from functools import partial
+
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import path, reverse
 from django.utils.translation import gettext, ngettext
-from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect
+from django.views.decorators.http import require_GET, require_http_methods
 
-from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import find_session, session_at
+from sessions_app.access import Role, actor_of, require
+from sessions_app.catalog.lookup import find_sessions, session_at
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
-from trash_app.trash.notices import announce_with_undo, remarks
+from trash_app.trash.plans.pages import form_data, plan_page
+from trash_app.trash.plans.plan import Plan
 
+from ..folders import existing_folder
 from .actions import repair
 from .checkups import check_sessions
 from .treatment import NeedsWorkspace
@@ -22,39 +28,36 @@ class RepairForm(InputForm):
 
     session = Texts()
     cwd = forms.CharField()
-    confirm = forms.CharField()
 
 
-@require_GET
-def preview(request: HttpRequest) -> HttpResponse:
-    form, mistake = RepairForm(request.GET).checked(), ""
+@require_http_methods(["GET", "POST"])
+def preview_or_repair(request: HttpRequest) -> HttpResponse:
+    require(actor := actor_of(request), Role.OPERATOR)
+    form = RepairForm(form_data(request)).checked()
+    problem = _problem_with_folder(form["cwd"])
+    act = partial(repair, actor, settings.DSH_HOME, form["session"] or None, "" if problem else form["cwd"])
+    named = list(find_sessions(form["session"]).values())
+    then = named[0].get_absolute_url() if len(named) == len(form["session"]) == 1 else reverse("doctor")
+    template = "mending/repair/page.html" if request.method == "GET" else "mending/repair/plan.html"
+    return plan_page(request, act, template, _repaired, then, _details, form=form, folder_problem=problem)
+
+
+def _problem_with_folder(typed: str) -> str:
+    """It is shown at the field, beside the plan as it is without that folder."""
     try:
-        plan = repair(actor_of(request), settings.DSH_HOME, form["session"] or None, form["cwd"])
+        if typed.strip():
+            existing_folder(typed)
     except Refusal as refusal:
-        mistake = refusal.sentence(gettext)
-        plan = repair(actor_of(request), settings.DSH_HOME, form["session"] or None)
-    asks = form["cwd"] or any(isinstance(item.refusal, NeedsWorkspace) for item in plan.items)
-    context = {
-        "plan": plan,
-        "form": form,
-        "mistake": mistake,
-        "asks_for_workspace": asks,
-        # The confirmation names them, so that it repairs what was shown and nothing found since.
-        "references": [item.rewrite.key if item.rewrite else item.session_id for item in plan.items],
-    }
-    return render(request, "mending/repair/page.html", context)
+        return refusal.sentence(gettext)
+    return ""
 
 
-@require_POST
-def run(request: HttpRequest) -> HttpResponse:
-    form = RepairForm(request.POST).checked()
-    plan = repair(actor_of(request), settings.DSH_HOME, form["session"], form["cwd"], form["confirm"])
-    sentence = ngettext("Repaired %(n)s session.", "Repaired %(n)s sessions.", plan.count) % {"n": plan.count}
-    if plan.result and len(plan.items) == plan.count == 1 and (session_id := plan.items[0].session_id):
-        announce_with_undo(request, plan.result, sentence)
-        return HttpResponseClientRedirect(find_session(session_id).get_absolute_url())
-    context = {"plan": plan, "sentence": sentence, "remarks": remarks(plan.result) if plan.result else []}
-    return render(request, "mending/repair/outcome.html", context)
+def _details(plan: Plan) -> dict[str, bool]:
+    return {"needs_workspace": any(isinstance(item.refusal, NeedsWorkspace) for item in plan.items)}
+
+
+def _repaired(plan: Plan) -> str:
+    return ngettext("Repaired %(n)s session.", "Repaired %(n)s sessions.", plan.count) % {"n": plan.count}
 
 
 @require_GET
@@ -63,3 +66,9 @@ def outlook(request: HttpRequest, key: str) -> HttpResponse:
     session = session_at(key)
     checkup = check_sessions(settings.DSH_HOME, [session]).flawed.get(session.pk)
     return render(request, "mending/repair/notice.html", {"session": session, "checkup": checkup})
+
+
+urlpatterns = [
+    path("repair/", preview_or_repair, name="repair"),
+    path("repair/outlook/<str:key>/", outlook, name="session-outlook"),
+]

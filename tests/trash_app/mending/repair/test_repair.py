@@ -7,15 +7,18 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.damage import FATAL, REFUSED, lose_seed_mark, spoil
+from tests.support.every_format import Events, conversation, plant, stored_image, text
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
 from tests.support.samples import digests
-from trash_app.mending.repair import checkups
+from trash_app.mending.repair import checkups, treatment
 from trash_app.mending.repair.actions import repair
+from trash_app.trash.plans.plan import YES
 
 ONE = "REPAIR 1 SESSIONS"
 
@@ -125,15 +128,106 @@ def test_a_subagent_is_an_orphan_only_when_its_parent_is_not_even_in_the_trash(h
     assert api.get("/session", sessionId="orphan")["session"]["kind"] == "root"
 
 
-def test_an_image_is_missed_as_soon_as_it_goes(home, project, api):
-    image = home.attachments / "objects" / "aa" / ("a" * 64)
-    image.parent.mkdir(parents=True)
-    image.touch()
-    block = {"type": "image", "attachment": {"attachmentId": f"sha256:{image.name}"}}
-    Log("a", project).prompt("look", block).reply("seen").save(home)
+def repaired_text(api, path):
+    assert api.post("/sessions/repair", sessionIds=["a"], confirm=ONE)["count"] == 1
+    assert api.get("/doctor")["findings"] == []
+    return b"".join(whole_lines(str(path))).decode()
+
+
+@pytest.mark.parametrize("left", [None, b"", b"another picture"])
+def test_an_image_is_missed_as_soon_as_it_goes_or_is_damaged(home, project, api, left):
+    image, block = stored_image(home)
+    path = Log("a", project).prompt("look", block).reply("seen").save(home)
     assert errors(api) == []
-    image.unlink()
+    image.unlink() if left is None else image.write_bytes(left)
     assert [finding["kind"] for finding in errors(api)] == ["missing-image"]
+    assert "an image was here" in repaired_text(api, path)
+
+
+@pytest.mark.parametrize("claim", [{"width": 900}, {"bytes": 1}, {"mediaType": "image/jpeg"}])
+def test_an_image_that_the_log_misdescribes_is_kept(home, project, api, claim):
+    _, block = stored_image(home)
+    path = Log("a", project).prompt("look", block | {"attachment": block["attachment"] | claim}).reply("x").save(home)
+    assert "another size or type" in errors(api)[0]["message"]
+    assert json.dumps(block, separators=(",", ":")) in repaired_text(api, path)
+
+
+def test_a_lost_image_that_is_no_longer_sent_needs_no_repair(home, project, api):
+    image, block = stored_image(home)
+    log = Events(4, "a", project)
+    log.prompt("look")
+    shown = log.add("user/message", log.message([block], {"kind": "user"}), surfaceOp="append")
+    log.add("user/message", log.message([text("gist")], {"kind": "note"}), **log.replacing(shown))
+    plant(home, log.rows)
+    image.unlink()
+    assert api.post("/sessions/repair", sessionIds=["a"])["count"] == 0
+
+
+DECLARED = "- insert:\r\n  - name: '@deepseek-ai/dsh-agent-preset'\r\n    config:\r\n      id: 'reviewer' # ours\r\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "preset", "installed", "is_missing"),
+    [
+        (4, "reviewer", "profiles/web/cordis.patch.yml", False),
+        (4, "reviewer", "profiles/web/node_modules/@acme/presets/cordis.patch.yml", False),
+        (3, "reviewer", ".agent-presets/reviewer/agent.cordis.yml", False),
+        (4, "reviewer", ".agent-presets/reviewer/agent.cordis.yml", True),
+        (4, "review", "cordis.patch.yml", True),
+        (0, "code", "cordis.patch.yml", False),
+        (3, "code", "cordis.patch.yml", True),
+    ],
+)
+def test_a_preset_is_missed_only_if_the_home_lacks_it(home, project, api, version, preset, installed, is_missing):
+    plant(home, Events(version, "a", project, agentPreset=preset).rows)
+    (home.root / installed).parent.mkdir(parents=True, exist_ok=True)
+    (home.root / installed).write_bytes(DECLARED.encode())
+    sync()
+    messages = [each["message"] for each in api.get("/doctor")["findings"] if each["kind"] == "missing-preset"]
+    assert [f"“{preset}”" in message for message in messages] == [True] * is_missing
+
+
+def test_a_missing_preset_is_replaced_only_for_a_session_chosen_by_name(home, project, api):
+    path = Log("a", project, agentPreset="reviewer").prompt("x").reply("y").save(home)
+    plan = api.post("/sessions/repair", all=True)
+    assert (plan["count"], [line["id"] for line in plan["stays"]]) == (0, ["a"])
+    assert repaired_text(api, path).endswith('{"agentPreset":"standard"}}')
+
+
+def test_a_folder_typed_for_several_sessions_does_not_override_a_known_one(home, project, directory, api, tmp_path):
+    spoil(directory, "no header")
+    spoil(Log("lost", project / "gone").prompt("x").reply("y").save(home).parent, "no header")
+    (typed := tmp_path.resolve() / "typed").mkdir()
+    api.post("/sessions/repair", all=True, cwd=str(typed), confirm="REPAIR 2 SESSIONS")
+    folders = dict(Session.objects.values_list("session_id", "cwd"))
+    assert (folders["a"], folders["lost"]) == (str(project), str(typed))
+
+
+def test_the_plan_says_when_the_model_will_be_sent_something_else(home, project, api):
+    harmless, lossy = conversation(0, "harmless", project), conversation(0, "lossy", project)
+    harmless[1]["data"]["origin"] = "default"
+    del lossy[-3]
+    plant(home, harmless)
+    plant(home, lossy)
+    sessions = api.post("/sessions/repair", sessionIds=["harmless", "lossy"])["sessions"]
+    assert ["what the model is sent" in "".join(each["warnings"]) for each in sessions] == [False, True]
+
+
+def test_damage_that_comes_after_the_preview_is_not_repaired_unseen(home, directory, api):
+    spoil(directory, "repeated frame")
+    api.post("/sessions/repair", sessionIds=["a"])
+    spoil(directory, "bad checksum")
+    before = logs(home)
+    assert api.refused("POST", "/sessions/repair", sessionIds=["a"], confirm=ONE) == "confirm-mismatch"
+    assert logs(home) == before
+
+
+def test_a_cure_that_falls_short_is_refused_and_changes_nothing(home, directory, api, monkeypatch):
+    spoil(directory, "bad line")
+    before = logs(home)
+    monkeypatch.setattr(treatment, "write_mended", lambda log, given, found, target: shutil.copy(log.path, target))
+    [result] = api.post("/sessions/repair", sessionIds=["a"], confirm=ONE)["sessions"]
+    assert (result["code"], logs(home)) == ("unsupported", before)
 
 
 def test_a_log_is_replayed_once_and_never_by_a_sync(home, project, directory, api, monkeypatch):
@@ -171,12 +265,12 @@ def test_a_repair_that_is_cut_short_is_whole_and_audited_or_absent(
 ):
     spoil(directory, how)
     pristine, before = shutil.copytree(home.root, tmp_path / "pristine"), logs(home)
-    repair(admin, home, ["a"], confirm=ONE)
+    repair(admin, home, ["a"], "", YES)
     after, outcomes = logs(home), set()
     for trial in every_step(fault):
         shutil.rmtree(home.root)
         shutil.copytree(pristine, home.root)
-        trial.run(lambda: repair(admin, home, ["a"], confirm=ONE))
+        trial.run(lambda: repair(admin, home, ["a"], "", YES))
         sync()
         actions = [line.action for line in read_audit(home).lines]
         assert (logs(home), actions) in [(after, ["session-repaired"]), (before, [])]

@@ -1,0 +1,297 @@
+"""One conversation with most kinds of event, written in each format, and seeded damage to its single fields."""
+
+import copy
+import hashlib
+import json
+import re
+import struct
+import zlib
+
+from sessions_app.dsh.home.layout import escape, slug
+from sessions_app.dsh.log.generations import log_name
+from sessions_app.dsh.log.writer import encode, write_log
+
+VERSIONS = range(5)
+MODEL = {"provider": "deepseek-official", "model": "deepseek-flash"}
+USAGE = {"inputTokens": 9, "outputTokens": 4, "cacheReadTokens": 2}
+FAILURE = {"message": "busy", "code": "SERVER", "status": 503}
+TOOL = {"name": "bash", "description": "Run a command", "parameters": {"type": "object"}}
+# What somebody said or a tool returned stands in these quotation marks, so that a test can look for it.
+_SAID = re.compile('«[^«»"]+»')
+
+
+def text(words, kind="text"):
+    return {"type": kind, "text": f"«{words}»"}
+
+
+def call(call_id, command, name="bash"):
+    arguments = json.dumps({"command": f"«{command}»"}, ensure_ascii=False)
+    return {"type": "tool-call", "id": call_id, "name": name, "arguments": arguments}
+
+
+class Events:
+    """A log under construction, in any format."""
+
+    def __init__(self, version, session_id, cwd, **header):
+        self.version, self.seq, self.at = version, 0, {"turn": 0, "step": 0}
+        first = {"type": "session", "version": version, "id": session_id, "createdAt": 1000, "cwd": str(cwd)}
+        self.rows = [first | {"delegationDepth": 0} | ({"isSeeded": False} if version >= 2 else {}) | header]
+
+    def add(self, kind, data, **envelope):
+        self.rows.append(
+            copy.deepcopy({"type": kind, "seq": self.seq, "time": 2000 + self.seq, "data": data} | envelope)
+        )
+        self.seq += 1
+        return self.seq - 1
+
+    def plugin(self, name, current, **details):
+        return ({"kind": current} if self.version >= 4 else {"kind": "plugin", "plugin": name}) | details
+
+    def message(self, content, source):
+        return {"id": f"m{self.seq}", "role": "user", "content": content, "source": source}
+
+    def say(self, words, source):
+        return self.add("user/message", self.message([text(words)], source), surfaceOp="append")
+
+    def replacing(self, *span):
+        first, last = ("startSeq", "endSeq") if self.version >= 3 else ("start", "end")
+        return {"surfaceOp": {"op": "replace", first: span[0], last: span[-1]}, "sourceEventSeqs": list(span)}
+
+    def prompt(self, words):
+        self.at = {"turn": self.at["turn"] + 1, "step": 1}
+        message = self.message([text(words)], {"kind": "user", "rpcId": "r"})
+        self.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [message]})
+        self.add("turn/start", {"turn": self.at["turn"]})
+        self.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "removedCount": 1, "inserted": []})
+        self.add("step/start", self.at)
+        if self.at["turn"] == 1 and self.version >= 3:
+            source = self.plugin("@deepseek-ai/dsh-system-prompt", "system-prompt")
+            head = self.message([{"type": "text", "text": "Be brief."}], source) | {"role": "system"}
+            self.add("system/message", self.at | {"message": head}, surfaceOp="append")
+        return self.add("user/message", message, surfaceOp="append")
+
+    def next_step(self):
+        self.add("step/end", self.at)
+        self.at = self.at | {"step": self.at["step"] + 1}
+        self.add("step/start", self.at)
+
+    def end_turn(self, **reason):
+        self.add("step/end", self.at)
+        self.add("turn/end", {"turn": self.at["turn"], "reason": reason or {"kind": "completed"}})
+
+    def stream(self, pieces):
+        """Returns what the event that ends the request holds of them: in its data, and in its envelope."""
+        if self.version >= 2:
+            entries = [piece if "dt" in piece else {"type": "chunk", "chunk": piece} for piece in pieces]
+            return {"stream": [entry | {"time0" if "dt" in entry else "time": 2000} for entry in entries]}, {}
+        first = self.seq
+        for piece in pieces:
+            if "dt" in piece:
+                data = self.at | {key: value for key, value in piece.items() if key != "type"}
+                self.rows.append({"type": piece["type"], "seq0": self.seq, "time0": 2000 + self.seq, "data": data})
+                self.seq += 2
+            else:
+                self.add("assistant/chunk", self.at | {"chunk": piece})
+        return {}, {"sourceEventSeqs": list(range(first, self.seq))}
+
+    def reply(self, *content):
+        pieces = [piece for index, block in enumerate(content) for piece in _pieces(index, block)]
+        state = {"replayState": {"response": {"kind": "other"}, "blocks": [{} for _ in content]}}
+        pieces += [{"type": "usage", "usage": USAGE}, {"type": "finish", "reason": {"kind": "stop"}} | state]
+        data, envelope = self.stream(pieces)
+        message = self.message(list(content), {"kind": "model"} | MODEL | state) | {"role": "assistant"}
+        data = self.at | {"message": message, "usage": USAGE} | data
+        return self.add("assistant/message", data, surfaceOp="append", **envelope)
+
+    def start(self, block):
+        return self.add(
+            "tool/call", self.at | {"callId": block["id"], "name": block["name"], "arguments": block["arguments"]}
+        )
+
+    def result(self, block, words, failed=False):
+        body = {"toolCallId": block["id"], "content": [text(words)], "isError": failed}
+        message = self.message([{"type": "tool-result"} | body], {"kind": "tool", "callId": block["id"]})
+        message |= body | {"role": "tool"} if self.version >= 4 else {}
+        error = {"error": {"name": "Error", "code": "FAILED"}} if failed else {}
+        return self.at | {"message": message, "meta": {"cwd": "here"}} | error
+
+    def run(self, block, words, failed=False):
+        start = self.start(block)
+        return self.add("tool/result", self.result(block, words, failed), surfaceOp="append", sourceEventSeqs=[start])
+
+
+def _pieces(index, block):
+    is_call = block["type"] == "tool-call"
+    whole = block["arguments" if is_call else "text"]
+    halves = [whole[:3], whole[3:]]
+    run = {"type": f"{block['type']}-chunks", "index": index, "dt": [1]}
+    if is_call and not (block["id"] and block["name"]):
+        run = {"type": "tool-call-delta", "index": index, "id": block["id"], "argumentsDelta": whole}
+    else:
+        run |= {"id": block["id"], "name": block["name"], "args": halves} if is_call else {"texts": halves}
+    start = {"type": "block-start", "index": index, "blockType": block["type"]}
+    return [start, run, {"type": "block-end", "index": index, "block": block}]
+
+
+def _first_turn(log):
+    log.add("permission/preset", {"preset": "workspace-write"})
+    log.add("sandbox/mode", {"mode": "workspace-write"})
+    log.add("approval/policy", {"policy": "ask"})
+    asked = log.prompt("first question")
+    header = {"config": MODEL | {"maxTokens": 900}, "adapterDefaults": {"maxTokens": True}, "tools": [TOOL]}
+    header |= {"system": "Be brief."} if log.version < 3 else {}
+    log.add("request/header", {"header": header, "reason": "initial"})
+    log.add("request/context", MODEL | {"contextWindow": 1_000_000})
+    titling = log.message([text("name it")], log.plugin("dsh-session-title-llm", "dsh-session-title-llm"))
+    request = {"titleProvider": "llm", "route": MODEL, "system": "", "messages": [titling], "maxTokens": 9}
+    log.add("session/title-llm-request", request | {"messageSeqs": [asked]})
+    log.add("session/title", {"title": "«a title»", "messageSeqs": [asked], "source": {"kind": "fallback"}})
+    reply = log.reply(text("first answer"))
+    log.end_turn()
+    return [asked, reply]
+
+
+def _compact(log, span):
+    log.add("command/run", {"commandId": "k", "name": "compact", "source": {"kind": "user"}})
+    identity = {"compactionId": "c", "sourceCommandId": "k"}
+    log.add("compaction/start", identity | {"turn": None})
+    summary = log.add("compaction/summary", identity | MODEL | _shadow(span) | {"summary": [text("the gist")]})
+    checkpoint = log.message([text("the gist")], log.plugin("compact", "compact-checkpoint", **identity))
+    log.add("user/message", checkpoint, **log.replacing(*span))
+    log.add("compaction/end", identity | {"turn": None})
+    log.add("command/done", {"commandId": "k", "kind": "success", "text": "«compacted»", "sourceEventSeq": summary})
+
+
+def _shadow(span):
+    return {"shadowedRange": {"start": span[0], "end": span[-1]}, "shadowedSeqs": span, "shadowedTokenCount": 1}
+
+
+def _working_turn(log):
+    log.prompt("second question")
+    log.say("a reminder", log.plugin("larder", "plugin:larder", form="notice", summary="«its gist»"))
+    changes = [{"action": "set", "scope": "project", "path": "AGENTS.md", "digest": "d"}]
+    log.say("house rules", {"kind": "agent-instructions", "form": "instructions", "changes": changes})
+    attempt, _ = log.stream([{"type": "finish", "reason": {"kind": "error", "failure": FAILURE}}])
+    if attempt:
+        log.add("assistant/attempt", log.at | attempt)
+    retry = log.at | {"retryId": "t", "retry": 1}
+    policy = {"provider": MODEL["provider"], "mode": "normal", "policyKey": "p", "maxRetries": 2, "delayMs": 5}
+    log.add("llm/retry", retry | policy | {"failure": FAILURE})
+    log.add("llm/retry-started", retry)
+    first, second = call("c1", "ls"), call("c2", "pwd")
+    log.reply(text("a thought", "reasoning"), first, second)
+    log.add("approval/asked", {"id": "a", "toolName": "bash", "callId": "c1", "reason": "«why»"})
+    log.add("approval/decided", {"id": "a", "outcome": "allowed-once"})
+    kind = "tool/ptc-dispatch" if log.version >= 3 else "tool/code-dispatch"
+    nested = {"rootCallId": "c1", "parentCallId": "c1", "subCallId": "n", "name": "read", "arguments": {"path": "a"}}
+    log.add(f"{kind}-start", nested)
+    log.add(kind, nested | {"isError": False, "content": [text("inner output")]})
+    long = log.run(first, "long output")
+    shortened = log.result(first, "short output")
+    shortened["message"]["id"] = f"m{long}"
+    log.run(second, "no such folder", failed=True)
+    log.add("todo/write", {"todos": [{"content": "«tidy up»", "status": "pending"}]})
+    log.next_step()
+    log.add("compaction/prune", _shadow([long]))
+    log.add("tool/result", shortened, **log.replacing(long))
+    log.reply(text("second answer"))
+    log.end_turn(kind="aborted", reason={"kind": "user"})
+
+
+def conversation(version, session_id, cwd):
+    """The header and the events. The first turn is compacted, and the third is withdrawn."""
+    log = Events(version, session_id, cwd, agentPreset="standard")
+    _compact(log, _first_turn(log))
+    _working_turn(log)
+    log.add("session/end-seed", {})
+    withdrawn = [log.prompt("withdrawn question"), log.reply(text("withdrawn answer"))]
+    log.end_turn()
+    log.add("user/message", log.message([], log.plugin("rewind", "plugin:rewind")), **log.replacing(*withdrawn))
+    log.add("plan/mode", {"active": False})
+    log.add("feedback/record", {"text": "«well done»"})
+    log.prompt("last question")
+    delivered = {"sessionId": session_id, "throughSeq": 3} | ({"sessionFormatVersion": version} if version else {})
+    log.add("session-log-deepseek/delivery-accepted", delivered)
+    log.add("hook/invoked", {"turn": 4, "point": "Stop", "dialect": "codex", "handlerId": "h"})
+    log.reply(text("last answer"))
+    log.end_turn()
+    return log.rows
+
+
+def plant(home, rows):
+    header = rows[0]
+    path = home.sessions / slug(header["cwd"]) / escape(header["id"]) / log_name(header["version"], True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_log(path, map(encode, rows))
+    return path
+
+
+def stored_image(home):
+    """The file of a small picture among the home's attachments, and a block that shows it."""
+
+    def section(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    size, pixels = struct.pack(">IIBBBBB", 3, 2, 8, 0, 0, 0, 0), zlib.compress(bytes(8))
+    data = b"\x89PNG\r\n\x1a\n" + section(b"IHDR", size) + section(b"IDAT", pixels) + section(b"IEND", b"")
+    digest = hashlib.sha256(data).hexdigest()
+    path = home.attachments / "objects" / digest[:2] / digest
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    details = {"mediaType": "image/png", "bytes": len(data), "width": 3, "height": 2}
+    return path, {"type": "image", "attachment": {"attachmentId": f"sha256:{digest}"} | details}
+
+
+REMOVED = "removed"
+VALUES = [REMOVED, REMOVED, None, "", "«x»", 0, 7, -1, True, [], {}]
+
+
+def fields_of(value, path=()):
+    """The path of every key and member, and of one more key in each object."""
+    if isinstance(value, dict):
+        yield (*path, "extra")
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield (*path, key)
+        yield from fields_of(value[key], (*path, key))
+
+
+def spoil(event, path, value):
+    owner = event
+    for key in path[:-1]:
+        owner = owner[key]
+    if value != REMOVED or path[-1] == "extra":
+        owner[path[-1]] = copy.deepcopy(value)
+    else:
+        del owner[path[-1]]
+
+
+def with_one_field_spoilt(rows, rng):
+    """Returns the rows, and words for what was done."""
+    rows = json.loads(json.dumps(rows))
+    event = rng.choices(rows[1:], [len(encode(row)) for row in rows[1:]])[0]
+    path, value = rng.choice(list(fields_of(event))), rng.choice(VALUES)
+    how = f"format {rows[0]['version']}, line {rows.index(event) + 1}, {event['type']}: {path} = {value!r}"
+    spoil(event, path, value)
+    return rows, how
+
+
+def said_in(rows):
+    """All that is quoted anywhere, but for the pieces of a reply and for what only identifies something."""
+    names = r'"(type|kind|role|form|op|surfaceOp|blockType|id|\w+Id)":"«x»"'
+    return set(_SAID.findall(re.sub(names, "", encode(rows).decode())))
+
+
+def sent(rows):
+    """What the model is sent, message by message. Raises an error if a log is too damaged to tell."""
+    surface = []
+    for row in rows[1:]:
+        if row["type"] not in ("user/message", "assistant/message", "tool/result"):
+            continue
+        words = _SAID.findall(encode(row["data"].get("message", row["data"])["content"]).decode())
+        entry = (row["seq"], row["type"], [each for each in words if each != "«x»"])
+        if row["surfaceOp"] == "append":
+            surface.append(entry)
+        else:
+            first, last = ([seq for seq, *_ in surface].index(end) for end in list(row["surfaceOp"].values())[1:])
+            surface[first : last + 1] = [entry]
+    return [(kind, words) for _, kind, words in surface if words]
