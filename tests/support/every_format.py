@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import io
 import json
 import re
 import struct
@@ -9,7 +10,8 @@ import zlib
 
 from sessions_app.dsh.home.layout import escape, slug
 from sessions_app.dsh.log.generations import log_name
-from sessions_app.dsh.log.writer import encode, write_log
+from sessions_app.dsh.log.writer import encode, pack, write_log
+from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose_file, mended_lines
 
 VERSIONS = range(5)
 MODEL = {"provider": "deepseek-official", "model": "deepseek-flash"}
@@ -226,6 +228,13 @@ def plant(home, rows):
     return path
 
 
+def mended(rows):
+    """The diagnosis, and the rows after a repair."""
+    file, given = io.BytesIO(pack(map(encode, rows), compressed=False)), Circumstances(rows[0]["id"])
+    diagnosis = diagnose_file(file, False, rows[0]["version"], given)
+    return diagnosis, list(map(json.loads, mended_lines(file, False, given, diagnosis)))
+
+
 def stored_image(home):
     """The file of a small picture among the home's attachments, and a block that shows it."""
 
@@ -295,3 +304,76 @@ def sent(rows):
             first, last = ([seq for seq, *_ in surface].index(end) for end in list(row["surfaceOp"].values())[1:])
             surface[first : last + 1] = [entry]
     return [(kind, words) for _, kind, words in surface if words]
+
+
+def _calling(*blocks):
+    def write(log):
+        log.reply(*blocks)
+        for number, block in enumerate(blocks):
+            log.run(block, f"output {number}")
+
+    return write
+
+
+def _changed(write, kind, path, value):
+    def changed(log):
+        write(log)
+        spoil(next(row for row in reversed(log.rows) if row["type"] == kind), path, value)
+
+    return changed
+
+
+def _rewinding(*content):
+    def write(log):
+        span = [log.say("withdrawn question", {"kind": "user"}), log.reply(text("withdrawn answer"))]
+        log.reply(*content)
+        log.rows[-1] |= log.replacing(*span)
+
+    return write
+
+
+def _queueing(log):
+    entry = {"content": [text("mind the style")], "source": {"kind": "plugin", "plugin": "nudger"}}
+    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "inserted": [entry]})
+    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "removedCount": 1, "inserted": []})
+
+
+def _saying(**source):
+    return lambda log: log.say("a note", source)
+
+
+def _adding(kind, **data):
+    return lambda log: log.add(kind, data)
+
+
+_ONE_CALL, _OLD = _calling(call("c", "ls")), range(3)
+_FIRST_BLOCK = ("data", "message", "content", 0)
+# What plugins and providers have left in real logs, and the formats in which DSH refuses it.
+MISHAPS = {
+    "empty-call-ids": (_calling(call("", "ls"), call("", "pwd", "shell")), VERSIONS),
+    "one-id-for-two-calls": (_calling(call("c", "ls"), call("c", "pwd", "shell")), VERSIONS),
+    "nameless-call": (_calling(call("c", "ls", "")), _OLD),
+    "name-lost-from-reply": (_changed(_ONE_CALL, "assistant/message", (*_FIRST_BLOCK, "name"), None), VERSIONS),
+    "arguments-as-object": (_changed(_ONE_CALL, "assistant/message", (*_FIRST_BLOCK, "arguments"), {}), VERSIONS),
+    "reply-without-content": (_changed(_ONE_CALL, "assistant/message", _FIRST_BLOCK[:3], REMOVED), VERSIONS),
+    "result-without-type": (_changed(_ONE_CALL, "tool/result", ("type",), REMOVED), VERSIONS),
+    "rewound-by-empty-reply": (_rewinding(), VERSIONS),
+    "rewound-by-new-reply": (_rewinding(text("better answer")), VERSIONS),
+    "queue-entry-without-id": (_queueing, VERSIONS),
+    "summary-on-a-recall": (_saying(kind="plugin", plugin="p", form="recall", summary="«gist»"), [0, 1, 2, 4]),
+    "sender-with-own-key": (_saying(kind="plugin", plugin="p", memory={"of": "«it»"}), [0, 1, 2, 4]),
+    "unknown-sender": (_saying(kind="agent-teams-command"), _OLD),
+    "instructions-without-changes": (_saying(kind="agent-instructions"), _OLD),
+    "preset-with-origin": (_adding("permission/preset", preset="workspace-write", origin="«default»"), _OLD),
+    "event-of-a-plugin": (_adding("acme/note", note="«remember»"), VERSIONS),
+}
+
+
+def with_mishap(name, version, session_id, cwd):
+    log = Events(version, session_id, cwd)
+    log.prompt("question")
+    MISHAPS[name][0](log)
+    log.next_step()
+    log.reply(text("answer"))
+    log.end_turn()
+    return log.rows

@@ -21,7 +21,7 @@ class Resumed:
 
 
 def refusals_on_opening(dsh, elsewhere):
-    """Why DSH does not open each session of another home, by id; empty if it does. This is far quicker than resuming."""
+    """Why DSH does not open each session of another home, by id; empty if it does. Far quicker than resuming."""
     folder = dsh.home.root / "judge"
     folder.mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("judge.mjs"), folder)
