@@ -34,7 +34,7 @@ def rebuild(request: HttpRequest, body: Confirmable) -> RebuildReply:
 @router.post("/doctor/remove-ghosts", response=GhostsReply)
 def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> GhostsReply:
     """Take ids that name no session out of DSH's workspaces, pins and archive. It needs no `confirm`."""
-    body = body or Confirmed()
+    body = body or Confirmed.model_validate({})
     consent = body.consent if body.confirm or body.dry_run else Consent(fingerprint=body.fingerprint, yes=True)
     return ghosts_reply(remove_ghosts(actor_of(request), settings.DSH_HOME, consent))
 

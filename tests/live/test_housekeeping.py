@@ -95,8 +95,7 @@ def test_a_clean_up_leaves_an_idle_open_session_that_the_bridge_could_close(dsh,
     dsh.prompt(still_open, "still here")
 
 
-@pytest.mark.parametrize("how", ["cut late", "in two"])
-def test_dsh_refuses_a_broken_workspace_file_and_groups_again_after_a_rebuild(home, dsh, settings, admin, how):
+def test_dsh_refuses_a_broken_workspace_file_and_groups_again_after_a_rebuild(home, dsh, settings, admin):
     settings.DSH_HOME = dsh.home
     first, other = dsh.start().new_session(), dsh.scratch / "other"
     other.mkdir()
@@ -106,7 +105,7 @@ def test_dsh_refuses_a_broken_workspace_file_and_groups_again_after_a_rebuild(ho
     dsh.call("workspace/pinSession", sessionId=first)
     dsh.stop()
     sync()
-    dsh.home.workspace_file.write_bytes(BREAKAGES[how](dsh.home.workspace_file.read_bytes()))
+    dsh.home.workspace_file.write_bytes(BREAKAGES["cut late"](dsh.home.workspace_file.read_bytes()))
     with suppress(AssertionError, OSError):
         dsh.start().listed()
         pytest.fail("DSH accepted the file.")

@@ -1,6 +1,7 @@
 """Ask for the new folder, show the plan as it is typed, and carry it out."""
 
 from functools import partial
+from typing import Any
 
 from django import forms
 from django.conf import settings
@@ -54,7 +55,8 @@ def dialog(request: HttpRequest) -> HttpResponse:
 def preview_or_move(request: HttpRequest) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = MoveForm(request.POST).checked()
-    template, context = "mending/move/plan.html", {"form": form, "fields": "#move-choice"}
+    template = "mending/move/plan.html"
+    context: dict[str, Any] = {"form": form, "fields": "#move-choice"}
     act = partial(move_sessions, actor, settings.DSH_HOME, form["session"], form["old"], form["new"])
     then = "" if form["session"] else reverse("admin:sessions_app_session_changelist")
     try:
