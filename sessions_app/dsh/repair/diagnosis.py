@@ -17,7 +17,7 @@ from sessions_app.dsh.log.writer import write_log
 from .flaws import Flaw, Outlook
 from .images import Images, flaw_of_image
 from .ledger import Ledger, Row
-from .rows import Framing, Seed, decode_row, framing_of, last_mark, read_rows, seed_of_fork
+from .rows import Framing, Repeat, Seed, decode_row, framing_of, last_mark, read_rows, seed_of_fork
 from .rules import Rules
 from .shapes import Json, is_count, is_name
 
@@ -119,7 +119,10 @@ class Replay:
         ends_unread = False
         for item in read_rows(self._file, self._compressed, self._framing, ledger.version):
             ledger.line_number += 1
-            if not isinstance(item, Row):
+            if isinstance(item, Repeat):
+                ledger.note(Flaw.REPEATED)
+                self._has_turn_ended_since_flaw |= item.type == "turn/end"
+            elif not isinstance(item, Row):
                 ledger.note(item)
                 ends_unread |= item in _UNREAD
             elif item.type == "session":

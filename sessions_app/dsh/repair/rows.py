@@ -32,6 +32,15 @@ class Framing(Enum):
     BROKEN = auto()
 
 
+class Repeat(NamedTuple):
+    """A line that the log has held before."""
+
+    type: str
+
+
+Item = Row | Repeat | Flaw
+
+
 def framing_of(file: BinaryIO, offset: int = 0, frames: float = math.inf) -> Framing:
     """Follow the frames by their stated sizes alone. That is how DSH tells an unfinished write from damage."""
     size = file.seek(0, os.SEEK_END)
@@ -76,12 +85,12 @@ def decode_row(line: bytes) -> Row | None:
     return row if isinstance(row.event.get("type"), str) else None
 
 
-def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Row | Flaw]:
+def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Item]:
     """One item for each line, and one for each unreadable stretch."""
     return _numbered(_without_false_crashes(_rows(file, compressed, framing)), version)
 
 
-def _numbered(items: Iterator[Row | Flaw], version: int) -> Iterator[Row | Flaw]:
+def _numbered(items: Iterator[Item], version: int) -> Iterator[Item]:
     """A row that is out of step with both of its neighbours merely has the wrong number."""
     expected = 0
     for item, following in pairwise(chain(items, [None])):
@@ -94,11 +103,11 @@ def _numbered(items: Iterator[Row | Flaw], version: int) -> Iterator[Row | Flaw]
             yield item
 
 
-def _seq_of(item: Row | Flaw | None) -> object:
+def _seq_of(item: Item | None) -> object:
     return item.event.get(item.seq_key) if isinstance(item, Row) else None
 
 
-def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | Flaw]:
+def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Item]:
     may_end_early = not compressed or framing == Framing.CUT_SHORT
     seen: set[int] = set()
     for piece in read_lines(file, compressed):
@@ -113,12 +122,11 @@ def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Row | 
         for line in piece.lines:
             row = decode_row(line)
             # A line has its own number in it, so no two are equal by chance.
-            is_repeat = row is not None and hash(line) in seen
+            yield Repeat(row.type) if row and hash(line) in seen else row or Flaw.BAD_LINE
             seen.add(hash(line))
-            yield Flaw.REPEATED if is_repeat else row or Flaw.BAD_LINE
 
 
-def _without_false_crashes(items: Iterator[Row | Flaw]) -> Iterator[Row | Flaw]:
+def _without_false_crashes(items: Iterator[Item]) -> Iterator[Item]:
     """A second DSH closes a turn that looks abandoned; then the first goes on with it, under the same numbers."""
     held: list[Row] = []
     for item in items:

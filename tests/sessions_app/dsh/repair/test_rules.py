@@ -14,7 +14,7 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import generations
-from sessions_app.dsh.log.writer import encode, pack
+from sessions_app.dsh.log.writer import encode, frame, pack
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose, diagnose_file, mended_lines, write_mended
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered, conversation
@@ -94,6 +94,15 @@ def test_in_a_plain_log_dsh_takes_damage_in_the_last_turn_for_its_end(project):
     lines = [encode(event) for event in conversation("s", project)]
     assert replayed(pack([*lines[:-4], b"{", *lines[-3:-1]], False), False)[0].outlook == Outlook.TRUNCATES
     assert replayed(pack([*lines[:-4], b"{", *lines[-3:]], False), False)[0].outlook == Outlook.REFUSES
+
+
+@pytest.mark.parametrize(("repeated", "outlook"), [("step/end", Outlook.TRUNCATES), ("turn/end", Outlook.REFUSES)])
+def test_dsh_refuses_an_older_log_that_repeats_the_end_of_a_turn(stage, home, repeated, outlook):
+    stage("v3-web")
+    data = min(home.sessions.glob("*/*/*.zstd")).read_bytes()
+    *_, line = (line for line in b"".join(_frames(data)).splitlines() if json.loads(line)["type"] == repeated)
+    diagnosis, _ = replayed(data + frame(line + b"\n"), True, 3)
+    assert (list(diagnosis.flaws), diagnosis.outlook) == ([Flaw.REPEATED], outlook)
 
 
 def test_a_large_log_is_repaired_in_bounded_memory(home, project, tmp_path):
