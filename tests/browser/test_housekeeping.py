@@ -175,5 +175,6 @@ def test_importing_again_applies_the_archive_state_that_had_to_wait(visit, home,
     expect(page.locator("tr[data-session=old]")).to_contain_text("Archived")
     assert api.get("/session", sessionId="old")["session"]["workspaceId"] == "w0"
     api.post("/sessions/archive", sessionId="old", archived=False)
-    import_backup()
-    expect(page.locator("tr[data-session=old]")).not_to_contain_text("Archived")
+    page.goto("/admin/backup/")
+    page.get_by_label("Backup file").set_input_files(tmp_path / "b.zip")
+    expect(page.get_by_text("The backup has nothing to add.")).to_be_visible()

@@ -7,7 +7,7 @@ from dshadmin.demo.log import Log
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.registry import save_registry
-from trash_app.backup.writing import write_backup
+from trash_app.backup.writer import write_backup
 
 LIST = "/admin/sessions_app/session/"
 

@@ -14,8 +14,8 @@ from sessions_app.dsh.home.layout import Home
 from tests.support.damage import FATAL, REFUSED, REPAIRED, spoil
 from tests.support.mirror import sync
 from tests.support.registry import BREAKAGES
-from trash_app.backup.importing import import_backup
-from trash_app.backup.writing import write_backup
+from trash_app.backup.imports import import_backup
+from trash_app.backup.writer import write_backup
 from trash_app.cleanup.rules import Rules, clean_up
 from trash_app.trash.plans.plan import YES
 
@@ -70,7 +70,7 @@ def backup_of(admin, session_id):
 def test_dsh_lists_and_resumes_an_imported_session_in_a_fresh_home(dsh, session_id, admin, settings, tmp_path):
     backup = backup_of(admin, session_id)
     settings.DSH_HOME = dsh.home = Home.at(tmp_path / "fresh-home")
-    assert import_backup(admin, settings.DSH_HOME, backup, "IMPORT 1 SESSIONS").result.warnings == []
+    assert import_backup(admin, settings.DSH_HOME, backup, YES).result.warnings == []
     assert list(dsh.start().listed()) == [session_id]
     dsh.prompt(session_id, "which word?")
     assert any("heron" in str(request) and "which word?" in str(request) for request in dsh.model.requests)
@@ -81,7 +81,7 @@ def test_a_running_dsh_shows_an_imported_session_in_its_workspace(dsh, session_i
     settings.DSH_HOME = dsh.home = Home.at(tmp_path / "fresh-home")
     dsh.start().stop()
     dsh.start_bridged().workspace()
-    plan = import_backup(admin, settings.DSH_HOME, backup, "IMPORT 1 SESSIONS")
+    plan = import_backup(admin, settings.DSH_HOME, backup, YES)
     assert (plan.result.warnings, plan.result.restart_required) == ([], False)
     assert dsh.workspace()["sessionIds"] == [session_id]
     dsh.prompt(session_id, "still there?")

@@ -14,8 +14,9 @@ from tests.support.mock_model import tool_call
 from tests.support.registry import save_registry
 from tests.support.resuming import resume_twice
 from tests.support.waiting import eventually
-from trash_app.backup.importing import import_backup
-from trash_app.backup.writing import write_backup
+from trash_app.backup.imports import import_backup
+from trash_app.backup.writer import write_backup
+from trash_app.trash.plans.plan import YES
 
 TITLE = "Quokka ledger"
 
@@ -144,5 +145,5 @@ def test_a_backup_from_windows_is_continued_here(from_windows, dsh, home, admin)
     write_backup(admin, home, list(Session.objects.all()), backup := io.BytesIO())
     shutil.rmtree(home.root)
     (dsh.project / "src").mkdir()
-    import_backup(admin, home, backup, "IMPORT 1 SESSIONS", {from_windows.cwd: str(dsh.project)})
+    import_backup(admin, home, backup, YES, {from_windows.cwd: str(dsh.project)})
     assert_continues(dsh, "win", dsh.project / "src")

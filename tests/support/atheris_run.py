@@ -22,10 +22,10 @@ with atheris.instrument_imports(include=["sessions_app", "trash_app", "dshadmin"
     from sessions_app.lib.refusals import Refusal
     from sessions_app.mirror.sync import sync
     from sessions_app.models import Session
-    from trash_app.backup.importing import import_backup
-    from trash_app.backup.writing import write_backup
+    from trash_app.backup.imports import import_backup
+    from trash_app.backup.writer import write_backup
     from trash_app.trash.disk.entries import find_entries
-    from trash_app.trash.plans.plan import YES
+    from trash_app.trash.plans.plan import PREVIEW, YES
     from trash_app.trash.put import trash_sessions
 
     from . import fuzzing, fuzzing_logs
@@ -41,7 +41,7 @@ def check_audit(data):
 
 def check_backup(data):
     with suppress(Refusal):
-        import_backup(local_actor(), settings.DSH_HOME, io.BytesIO(data), None)
+        import_backup(local_actor(), settings.DSH_HOME, io.BytesIO(data), PREVIEW)
     assert not any(HOME.sessions.glob("*/*"))
 
 

@@ -2,16 +2,17 @@
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.home.layout import expand
 from sessions_app.interface.api import ContractRouter, Fields
+from trash_app.trash.plans.routes import Confirmable
 
-from .importing import import_path
+from .imports import import_path
 from .payloads import ImportReply, import_reply
-from .writing import backup_for_download
+from .writer import backup_for_download
 
 router = ContractRouter(tags=["Housekeeping"])
 
@@ -32,13 +33,14 @@ def download_backup(request: HttpRequest, body: BackupRequest) -> HttpResponseBa
     return response
 
 
-class ImportRequest(Fields):
+class ImportRequest(Confirmable):
     path: str = Field(description="A backup on the machine that dshadmin runs on")
     map: dict[str, str] = Field({}, description="`{old: new}`: sessions that were under a folder arrive under another")
-    confirm: str | None = Field(None, description="`IMPORT <count> SESSIONS`; leave it out for a preview")
+    keep_both: StrictBool = Field(False, description="Import a session that has diverged as a fork of the one here")
 
 
 @router.post("/backup/import", response=ImportReply)
 def import_from_disk(request: HttpRequest, body: ImportRequest) -> ImportReply:
-    """Verify a backup and, once confirmed, add the sessions that the home lacks."""
-    return import_reply(import_path(actor_of(request), settings.DSH_HOME, expand(body.path), body.confirm, body.map))
+    """Verify a backup. With `IMPORT <count> SESSIONS`, add, update or heal its sessions."""
+    actor, path = actor_of(request), expand(body.path)
+    return import_reply(import_path(actor, settings.DSH_HOME, path, body.consent, body.map, body.keep_both))

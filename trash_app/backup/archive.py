@@ -1,26 +1,32 @@
 """Read a backup, trusting nothing in it."""
 
 import hashlib
+import os
 import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import IO, BinaryIO, cast
 
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.home.tolerance import read_opening, startup_obstacle
+from sessions_app.dsh.log.frames import Damage, Lines, is_compressed, read_lines
 from sessions_app.dsh.log.generations import current_generation
 from sessions_app.dsh.log.moves import can_be_moved
+from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge
 
 from .manifest import (
+    LOGS,
     MANIFEST_NAME,
     MAX_MANIFEST_BYTES,
     File,
-    Member,
+    PackedSession,
     arrange,
     check_limits,
     decode_manifest,
@@ -55,14 +61,15 @@ class Archive:
         with _reading(), self._zip.open(MANIFEST_NAME) as stream:
             text = stream.read(MAX_MANIFEST_BYTES)
         self.manifest = decode_manifest(text)
-        self.members, self.attachments = arrange(self.manifest)
+        self.digest = hashlib.sha256(text).hexdigest()
+        self.sessions, self.attachments = arrange(self.manifest)
         self._check_agreement({entry.filename: entry.file_size for entry in entries})
-        encodings = {name.endswith(".zstd") for member in self.members for name in member.logs}
+        encodings = {is_compressed(name) for packed in self.sessions for name in packed.logs}
         if len(encodings) > 1:
             raise unsafe_layout(gettext("Compressed and uncompressed logs are mixed."))
         self.compressed = encodings != {False}
-        for member in self.members:
-            self._check_header(member)
+        for packed in self.sessions:
+            self._check_header(packed)
 
     def verify(self) -> None:
         for file in self.manifest.files:
@@ -80,10 +87,33 @@ class Archive:
         if (digest.hexdigest(), length) != (file.sha256, file.size):
             raise _altered(file.path)
 
-    def can_be_copied(self, member: Member) -> bool:
+    def extract(self, file: File, target: Path) -> None:
+        with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+            copy.writelines(self.chunks(file))
+        os.utime(target, ns=(file.modified_at * 10**6,) * 2)
+
+    @contextmanager
+    def open(self, file: File) -> Iterator[BinaryIO]:
+        """To look at, once `verify` has passed."""
+        with _reading(), self._zip.open(file.path) as stream:
+            yield cast(BinaryIO, stream)
+
+    def lines(self, file: File) -> Iterator[Lines | Damage]:
+        with self.open(file) as stream:
+            yield from read_lines(stream, is_compressed(file.path))
+
+    def holds(self, file: File, redactor: Redactor) -> bool:
+        """Whether a log or any other file shows one of the redactor's values."""
+        if file.path.startswith(LOGS):
+            return any(isinstance(piece, Lines) and any(map(redactor.is_in, piece.lines)) for piece in self.lines(file))
+        return any(
+            redactor.is_in(one[-redactor.longest :] + other) for one, other in pairwise(chain([b""], self.chunks(file)))
+        )
+
+    def can_be_copied(self, packed: PackedSession) -> bool:
         """Whether its logs can be rewritten with nothing lost."""
-        for file in member.logs.values():
-            with _reading(), self._zip.open(file.path) as stream:
+        for file in packed.logs.values():
+            with self.open(file) as stream:
                 if not can_be_moved(stream, self.compressed):
                     return False
         return True
@@ -110,13 +140,13 @@ class Archive:
         for path in sizes.keys() - {MANIFEST_NAME}:
             raise ProtectedPath(gettext_noop("%(path)s is in the backup but not in its manifest."), path=path[:300])
 
-    def _check_header(self, member: Member) -> None:
-        if not (current := current_generation(member.logs)):
+    def _check_header(self, packed: PackedSession) -> None:
+        if not (current := current_generation(packed.logs)):
             return
         version, name = current
-        with _reading(), self._zip.open(member.logs[name].path) as stream:
+        with self.open(packed.logs[name]) as stream:
             opening = read_opening(stream, self.compressed)
-        if cause := startup_obstacle(opening, f"{member.folder}/{member.name}", version):
+        if cause := startup_obstacle(opening, f"{packed.folder}/{packed.name}", version):
             raise unsafe_layout(cause.sentence(gettext))
 
 

@@ -4,14 +4,15 @@ import codecs
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from django.utils.translation import gettext_noop
 from msgspec import Meta
 
 from sessions_app.dsh.home.layout import escape
-from sessions_app.dsh.log.generations import LOG_NAME
+from sessions_app.dsh.log.events import LATEST_FORMAT
+from sessions_app.dsh.log.generations import LOG_NAME, Generation, generations
 from sessions_app.dsh.log.moves import FolderMove
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
@@ -46,6 +47,14 @@ class SavedNote(msgspec.Struct, rename="camel"):
     updated_at: Millis
 
 
+class SavedExclusion(msgspec.Struct, rename="camel", frozen=True):
+    """One that keeps a session out of search, wholly or up to a turn that it inherited."""
+
+    kind: Literal["session", "workspace"]
+    value: Annotated[str, Meta(min_length=1, max_length=2**15)]
+    last_turn: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+
+
 class SavedSession(msgspec.Struct, rename="camel"):
     session_id: Annotated[str, Meta(min_length=1, max_length=255)]
     title: str = ""
@@ -56,6 +65,7 @@ class SavedSession(msgspec.Struct, rename="camel"):
     archived: bool = False
     grouped: bool = False
     moves: list[FolderMove] = []
+    exclusions: list[SavedExclusion] = []
 
 
 class Envelope(msgspec.Struct, rename="camel"):
@@ -70,17 +80,25 @@ class Manifest(Envelope):
 
 
 @dataclass
-class Member:
+class PackedSession:
     """One session of a backup, with its files."""
 
-    session: SavedSession
+    saved: SavedSession
     folder: str = ""
     logs: dict[str, File] = field(default_factory=dict)  # by file name; none for a session known only to the cache
     record: File | None = None
 
     @property
     def name(self) -> str:
-        return escape(self.session.session_id)
+        return escape(self.saved.session_id)
+
+    @property
+    def generations(self) -> list[Generation]:
+        return generations(self.logs)
+
+    @property
+    def is_too_new(self) -> bool:
+        return any(generation.version > LATEST_FORMAT for generation in self.generations)
 
     @property
     def files(self) -> list[File]:
@@ -119,25 +137,25 @@ def decode_manifest(text: bytes) -> Manifest:
     return manifest
 
 
-def arrange(manifest: Manifest) -> tuple[list[Member], list[File]]:
+def arrange(manifest: Manifest) -> tuple[list[PackedSession], list[File]]:
     """The sessions and the attachments. Any other path is refused, so none can lead out of the home."""
-    members = {escape(session.session_id): Member(session) for session in manifest.sessions}
+    sessions = {escape(session.session_id): PackedSession(session) for session in manifest.sessions}
     folders: defaultdict[str, set[str]] = defaultdict(set)
     attachments = []
     for file in manifest.files:
-        if (match := _LOG.fullmatch(file.path)) and (member := members.get(match["name"])):
-            member.folder, member.logs[file.path.rpartition("/")[2]] = match["folder"], file
-            folders[member.name].add(member.folder)
-        elif (match := _RECORD.fullmatch(file.path)) and (member := members.get(match["name"])):
-            member.record = file
+        if (match := _LOG.fullmatch(file.path)) and (packed := sessions.get(match["name"])):
+            packed.folder, packed.logs[file.path.rpartition("/")[2]] = match["folder"], file
+            folders[packed.name].add(packed.folder)
+        elif (match := _RECORD.fullmatch(file.path)) and (packed := sessions.get(match["name"])):
+            packed.record = file
         elif attachment_digest(file.path) == file.sha256:
             attachments.append(file)
         else:
             message = gettext_noop("%(path)s is not a place that a backup may write to.")
             raise ProtectedPath(message, path=file.path[:300])
-    if len(members) != len(manifest.sessions) or any(len(places) > 1 for places in folders.values()):
+    if len(sessions) != len(manifest.sessions) or any(len(places) > 1 for places in folders.values()):
         raise ProtectedPath(gettext_noop("One session is there twice, which would stop DSH from starting."))
-    return list(members.values()), attachments
+    return list(sessions.values()), attachments
 
 
 def attachment_digest(path: str) -> str | None:

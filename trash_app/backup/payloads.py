@@ -2,10 +2,11 @@
 
 from typing_extensions import TypedDict
 
-from trash_app.trash.disk.result import MoveResult
-from trash_app.trash.plans.replies import Aftermath, aftermath
+from trash_app.trash.plans.plan import Item, Status
+from trash_app.trash.plans.replies import PlanReply, plan_reply
 
-from .importing import ImportPlan
+from .arrivals import Arrival, Fate
+from .imports import Import
 
 
 class ImportedSession(TypedDict):
@@ -13,38 +14,49 @@ class ImportedSession(TypedDict):
     title: str
     cwd: str
     bytes: int
+    fate: Fate
+    status: Status
     alreadyAt: str | None
     mappedFrom: str | None
+    forkId: str | None
+    changes: list[str]
     warnings: list[str]
+    error: str | None
+    code: str | None
 
 
-class ImportReply(Aftermath):
-    dryRun: bool
-    confirm: str
+class ImportReply(PlanReply):
     sessions: list[ImportedSession]
     attachments: int
     bytes: int
 
 
-def import_reply(plan: ImportPlan) -> ImportReply:
+def import_reply(plan: Import) -> ImportReply:
     reply: ImportReply = {
-        "dryRun": plan.result is None,
-        "confirm": plan.confirmation,
-        "sessions": [
-            {
-                "sessionId": item.member.session.session_id,
-                "title": item.title,
-                "cwd": item.cwd,
-                "bytes": item.member.size,
-                "alreadyAt": item.obstacle or None,
-                "mappedFrom": item.member.session.cwd if item.destination else None,
-                "warnings": item.warnings,
-            }
-            for item in plan.items
-        ],
+        **plan_reply(plan),
+        "count": len(plan.arrivals),
+        "sessions": [_session(item, item.subject) for item in plan.items if item.subject],
         "attachments": len(plan.attachments),
         "bytes": plan.size,
-        **aftermath(plan.result or MoveResult()),
     }
     reply["warnings"] += plan.warnings
     return reply
+
+
+def _session(item: Item[Arrival | None], arrival: Arrival) -> ImportedSession:
+    saved = arrival.packed.saved
+    return {
+        "sessionId": saved.session_id,
+        "title": item.title,
+        "cwd": arrival.cwd,
+        "bytes": item.size,
+        "fate": arrival.fate,
+        "status": item.status,
+        "alreadyAt": arrival.standing or None,
+        "mappedFrom": saved.cwd if arrival.destination else None,
+        "forkId": arrival.session_id if arrival.parting else None,
+        "changes": item.changes,
+        "warnings": item.warnings,
+        "error": item.reason or None,
+        "code": item.refusal.code if item.refusal else None,
+    }

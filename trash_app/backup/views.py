@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -5,32 +7,31 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.annotations.marks import tag_counts
 from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.interface.pages import selected_sessions
+from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
-from trash_app.trash.forms import ConfirmedForm
-from trash_app.trash.notices import announce
+from trash_app.trash.plans.pages import plan_page
+from trash_app.trash.plans.plan import PREVIEW, Consent
 
-from .importing import import_backup
-from .mapping import as_map
-from .payloads import import_reply
-from .writing import backup_for_download
+from .folders import as_map
+from .imports import Import, import_backup
+from .writer import backup_for_download
 
 _SHOWN_WARNINGS = 50
 _LEFT_OUT = "dshadmin_backup_left_out"  # a cookie, and a key in the login session
-_OFFERED_FOLDERS = 50
 
 
-class ImportForm(ConfirmedForm):
+class ImportForm(InputForm):
     file = forms.FileField(allow_empty_file=True)
     # The button that asks for the plan again, which is sent beside the confirmation.
     preview = forms.BooleanField()
+    keep_both = forms.BooleanField()
 
 
 @require_GET
@@ -71,14 +72,16 @@ def import_upload(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES).checked()
     if not form["file"]:
         raise Refusal(gettext_noop("Choose a backup file."))
-    confirm = form["confirm"] if "confirm" in request.POST and not form["preview"] else None
     rows = zip(request.POST.getlist("old"), request.POST.getlist("new"), strict=False)
     pairs = [(old, new) for old, new in rows if new.strip()]
-    plan = import_backup(actor_of(request), settings.DSH_HOME, form["file"].file, confirm, as_map(pairs))
-    if not plan.result:
-        unmapped = [(folder, "") for folder in plan.missing_folders[:_OFFERED_FOLDERS]]
-        new_first = sorted(import_reply(plan)["sessions"], key=lambda session: bool(session["alreadyAt"]))
-        context = {"plan": plan, "sessions": new_first, "pairs": pairs + unmapped}
-        return render(request, "backup/import_plan.html", context)
-    announce(request, plan.result, plan.outcome)
-    return HttpResponseClientRedirect(reverse("admin:sessions_app_session_changelist"))
+
+    def act(consent: Consent) -> Import:
+        given = PREVIEW if form["preview"] else consent
+        return import_backup(
+            actor_of(request), settings.DSH_HOME, form["file"].file, given, as_map(pairs), form["keep_both"]
+        )
+
+    sessions = reverse("admin:sessions_app_session_changelist")
+    return plan_page(
+        request, act, "backup/import_plan.html", attrgetter("outcome"), sessions, fields="#upload", pairs=pairs
+    )

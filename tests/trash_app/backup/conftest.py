@@ -9,7 +9,7 @@ from sessions_app.annotations.marks import change_tags, set_favourite, set_note
 from sessions_app.catalog.lookup import find_session
 from sessions_app.models import Favourite, Note, Tag
 from tests.support.mirror import sync
-from trash_app.backup.writing import write_backup
+from trash_app.backup.writer import write_backup
 
 
 @pytest.fixture

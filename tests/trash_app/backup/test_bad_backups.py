@@ -14,7 +14,8 @@ from sessions_app.dsh.home.tolerance import Survey
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
 from tests.support.fuzzing import memory_cap
 from tests.support.samples import digests
-from trash_app.backup.importing import import_backup
+from trash_app.backup.imports import import_backup
+from trash_app.trash.plans.plan import YES
 
 LOG = "sessions/--work--/a/session.v4.jsonl.zstd"
 LOG_BYTES = b"".join(Log("a", "/work").frames)
@@ -40,7 +41,7 @@ def zipped(files, manifest=None, method=zipfile.ZIP_STORED):
 
 @pytest.fixture
 def take(home, admin):
-    return lambda file: import_backup(admin, home, file, import_backup(admin, home, file, None).confirmation)
+    return lambda file: import_backup(admin, home, file, YES)
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def refusal(home, admin):
     def attempt(file):
         before = sorted(home.root.parent.rglob("*"))
         with pytest.raises(Refusal) as caught:
-            import_backup(admin, home, file, "IMPORT 1 SESSIONS")
+            import_backup(admin, home, file, YES)
         assert sorted(home.root.parent.rglob("*")) == before
         assert caught.value.code != "confirm-mismatch"
         return caught.value

@@ -14,8 +14,9 @@ from sessions_app.models import Session
 from tests.support.faults import KILL, every_step
 from tests.support.mirror import found_in, sync
 from tests.support.registry import save_registry
-from trash_app.backup.importing import import_backup
-from trash_app.backup.writing import write_backup
+from trash_app.backup.imports import import_backup
+from trash_app.backup.writer import write_backup
+from trash_app.trash.plans.plan import YES
 
 ROUTE, CONFIRM = "/backup/import", "IMPORT 1 SESSIONS"
 FOREIGN, SEPARATOR = ("/home/li/shop", "/") if os.name == "nt" else ("C:\\Users\\李\\shop", "\\")
@@ -104,7 +105,7 @@ def test_a_mapped_import_is_whole_or_absent_after_a_kill(home, foreign, project,
     for trial in every_step(KILL):
         shutil.rmtree(home.root)
         home.sessions.mkdir(parents=True)
-        trial.run(lambda: import_backup(admin, home, io.BytesIO(backup), CONFIRM, {FOREIGN: str(project)}))
+        trial.run(lambda: import_backup(admin, home, io.BytesIO(backup), YES, {FOREIGN: str(project)}))
         sync()
         outcomes.add(tuple(sorted(path.name for path in home.sessions.glob("*/*/*"))))
     assert outcomes == {(), ("dshadmin-moves.json", "session.v4.jsonl.zstd")}

@@ -15,7 +15,8 @@ from tests.support.damage import spoil
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import sync
 from tests.support.samples import SAMPLE_NAMES, digests
-from trash_app.backup.importing import import_backup
+from trash_app.backup.imports import import_backup
+from trash_app.trash.plans.plan import YES
 
 CONFIRM = "IMPORT 2 SESSIONS"
 
@@ -54,8 +55,8 @@ def test_a_session_and_a_note_that_are_already_here_are_left_alone(backup, home,
     sync()
     api.post("/sessions/note", sessionId="root/1", text="newer")
     before = log.read_bytes()
-    plan = import_backup(admin, home, io.BytesIO(backup), "IMPORT 1 SESSIONS")
-    assert [item.obstacle for item in plan.items] == [str(log.parent), ""]
+    plan = import_backup(admin, home, io.BytesIO(backup), YES)
+    assert [item.subject.standing for item in plan.items if item.subject] == [str(log.parent), ""]
     assert log.read_bytes() == before
     assert api.get("/session/note", sessionId="root/1")["note"]["text"] == "newer"
     assert api.get("/doctor")["findings"] == []
@@ -63,12 +64,12 @@ def test_a_session_and_a_note_that_are_already_here_are_left_alone(backup, home,
 
 @pytest.mark.parametrize("fault", [FAIL, KILL])
 def test_an_import_that_is_cut_short_is_whole_and_audited_or_absent(backup, home, admin, stopped_dsh, fault):
-    import_backup(admin, home, io.BytesIO(backup), CONFIRM)
+    import_backup(admin, home, io.BytesIO(backup), YES)
     whole, outcomes = content(home.root), set()
     for trial in every_step(fault):
         shutil.rmtree(home.root)
         home.sessions.mkdir(parents=True)
-        trial.run(lambda: import_backup(admin, home, io.BytesIO(backup), CONFIRM))
+        trial.run(lambda: import_backup(admin, home, io.BytesIO(backup), YES))
         assert all(any(directory.iterdir()) for directory in home.sessions.glob("*/*"))
         sync()
         actions = [line.action for line in read_audit(home).lines]

@@ -15,7 +15,7 @@ from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import printable
-from trash_app.backup.writing import backup_to_path, default_name
+from trash_app.backup.writer import backup_to_path, default_name
 
 
 class Command(Base):

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,17 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.access import local_actor
 from sessions_app.catalog.paths import path_from_here, typed_path
 from sessions_app.dsh.home.paths import is_absolute
-from sessions_app.interface.commands import Command as Base
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
-from trash_app.backup.importing import import_path
-from trash_app.backup.mapping import as_map
+from trash_app.backup.folders import as_map
+from trash_app.backup.imports import Import, import_path
 from trash_app.backup.payloads import import_reply
-from trash_app.trash.notices import remarks
+from trash_app.trash.plans.commands import VerbCommand
 
 
-class Command(Base):
-    help = "Verify a backup and print what it would add. Acts only with --confirm, and overwrites nothing."
+class Command(VerbCommand):
+    help = "Verify a backup, then add the sessions that the home lacks, and update or heal those that are behind."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE")
@@ -31,36 +31,22 @@ class Command(Base):
             default=[],
             help="sessions that were under the folder OLD arrive under NEW; may be repeated",
         )
-        parser.add_argument("--confirm", metavar="TEXT", help='"IMPORT <count> SESSIONS", as the preview prints it')
-        parser.add_argument("--json", action="store_true", help="print the reply of POST /backup/import")
-
-    def handle(self, file: str, maps: list[str], confirm: str | None, json: bool, **options: Any) -> None:
-        plan = import_path(
-            local_actor(),
-            settings.DSH_HOME,
-            Path(path_from_here(file)),
-            confirm,
-            as_map([_pair(text) for text in maps]),
+        parser.add_argument(
+            "--keep-both", action="store_true", help="import a diverged session as a fork of the one here"
         )
-        reply = import_reply(plan)
-        if json:
-            self.write_json(reply)
-            return
-        arriving = gettext("Imported") if plan.result else gettext("New")
-        for row in reply["sessions"]:
-            state = gettext("Already here") if row["alreadyAt"] else arriving
-            self.stdout.write("\t".join(map(one_line, (state, row["sessionId"], size(row["bytes"]), row["title"]))))
-            if row["mappedFrom"]:
-                self.stdout.write(f"  - {one_line(row['mappedFrom'])} → {one_line(row['cwd'])}")
+        super().add_arguments(parser)
+
+    def handle(self, file: str, maps: list[str], keep_both: bool, **options: Any) -> None:
+        path, folders = Path(path_from_here(file)), as_map([_pair(text) for text in maps])
+        act = partial(import_path, local_actor(), settings.DSH_HOME, path, folders=folders, keep_both=keep_both)
+        self.run_verb(act, options, import_reply)
+
+    def show(self, plan: Import) -> None:
+        super().show(plan)
         for warning in plan.warnings:
             self.stdout.write(f"! {one_line(warning)}")
-        if plan.result:
-            for remark in remarks(plan.result):
-                self.tell(remark)
-            self.stdout.write(plan.outcome)
-        else:
-            self.stdout.write(gettext("The backup is intact. It would add %(size)s.") % {"size": size(plan.size)})
-            self.ask_to_confirm(plan.confirmation)
+        intact = gettext("The backup is intact. It would add %(size)s.") % {"size": size(plan.size)}
+        self.stdout.write(plan.outcome if plan.result else intact)
 
 
 def _pair(text: str) -> tuple[str, str]:

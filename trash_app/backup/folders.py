@@ -7,19 +7,18 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.catalog.paths import typed_path
 from sessions_app.dsh.home.paths import flavour, is_absolute, is_local, is_within, path_key
-from sessions_app.dsh.log.events import LATEST_FORMAT
-from sessions_app.dsh.log.generations import current_generation
 from sessions_app.dsh.log.moves import Destination, FolderMove
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import is_storable
 
-from .manifest import Member
+from .manifest import PackedSession
 
 
 class FolderMap:
     """Either side may be a path of another kind of system. The deepest old folder that holds a session counts."""
 
     def __init__(self, typed: Mapping[str, str], time: int) -> None:
+        self.time = time
         moves = [FolderMove(_absolute(old), _real(_absolute(new)), time) for old, new in typed.items()]
         self._moves = sorted(moves, key=lambda move: -len(path_key(move.old)))
         targets: dict[str, str] = {}
@@ -31,8 +30,12 @@ class FolderMap:
         move = next((move for move in self._moves if is_within(cwd, move.old)), None)
         return Destination.of(move, cwd) if move and move.carry(cwd) != cwd else None
 
-    def warnings(self, members: list[Member]) -> list[str]:
-        folders = {member.session.cwd for member in members}
+    def carry(self, folder: str) -> str:
+        destination = self.destination(folder)
+        return destination.cwd if destination else folder
+
+    def warnings(self, sessions: list[PackedSession]) -> list[str]:
+        folders = {packed.saved.cwd for packed in sessions}
         unused = [move.old for move in self._moves if not any(is_within(cwd, move.old) for cwd in folders)]
         return [gettext("No session in the backup was under %(path)s.") % {"path": old} for old in unused]
 
@@ -59,11 +62,6 @@ def _absolute(typed: str) -> str:
 def _real(path: str) -> str:
     """As DSH names a workspace."""
     return os.path.realpath(path) if is_local(path) else path
-
-
-def is_too_new(member: Member) -> bool:
-    current = current_generation(member.logs)
-    return current is not None and current.version > LATEST_FORMAT
 
 
 def folder_warning(cwd: str) -> str:
