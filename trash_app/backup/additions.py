@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 from django.db import transaction
 from django.utils.translation import gettext_noop
-from sessions_app.annotations.tags import change_tags
 
 from sessions_app.access import Actor
+from sessions_app.annotations.marks import change_tags
 from sessions_app.catalog.lookup import any_of, find_sessions
 from sessions_app.catalog.payloads import tags_by_session
 from sessions_app.dsh.bridge.handover import bring_back

@@ -13,11 +13,9 @@ from typing import IO
 import msgspec
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop, ngettext
-from sessions_app.annotations.notes import note_text
-from sessions_app.annotations.tags import tag_names
-from sessions_app.lib.sentences import join_sentences
 
 from sessions_app.access import Actor, Role, require
+from sessions_app.annotations.marks import note_text, tag_names
 from sessions_app.dsh.bridge.handover import SessionTree, obstacles
 from sessions_app.dsh.bridge.sidebar import follow_workspace
 from sessions_app.dsh.bridge.state import dsh_state
@@ -29,6 +27,7 @@ from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import NotFound, Refusal, TooLarge, Unsupported, cannot_read
+from sessions_app.lib.text import join_sentences
 from sessions_app.lib.times import to_millis
 from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.models import Exclusion

@@ -13,6 +13,7 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.home.tolerance import Survey
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
 from tests.support.fuzzing import memory_cap
+from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.backup.imports import import_backup
 from trash_app.trash.plans.plan import YES
@@ -48,6 +49,8 @@ def take(home, admin):
 def refusal(home, admin):
     """The refusal that a confirmed import gives, having checked that it wrote nothing."""
 
+    sync()
+
     def attempt(file):
         before = sorted(home.root.parent.rglob("*"))
         with pytest.raises(Refusal) as caught:
@@ -64,7 +67,7 @@ def test_a_backup_that_was_unpacked_and_zipped_again_still_imports(backup, take,
     manifest = tmp_path / "unpacked" / "manifest.json"
     manifest.write_text(manifest.read_text("utf-8"), "utf-8-sig", newline="\r\n")
     with open(shutil.make_archive(tmp_path / "again", "zip", tmp_path / "unpacked"), "rb") as file:
-        assert len(take(file).arriving) == 2
+        assert len(take(file).arrivals) == 2
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ def test_uncompressed_logs_only_go_where_dsh_writes_such_logs(home, project, ref
     assert isinstance(refusal(zipped(plain)), Unsupported)
     Log("other", project).save(home, "session.v4.jsonl")
     assert isinstance(refusal(zipped({LOG: LOG_BYTES})), Unsupported)
-    assert len(take(zipped(plain)).arriving) == 1
+    assert len(take(zipped(plain)).arrivals) == 1
 
 
 def test_one_wrong_hash_stops_the_whole_import(refusal):

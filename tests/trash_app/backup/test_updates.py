@@ -80,14 +80,14 @@ def test_a_session_that_is_ahead_or_only_renamed_stays(home, api, pack, start, l
         assert (fates(reply), reply["entryIds"]) == ([fate], [])
 
 
-@pytest.mark.parametrize("harm", ["emptied", "zeroed end", "lost frame", "repeated event", "log gone"])
+@pytest.mark.parametrize("harm", ["emptied", "zeroed end", "lost frame", "repeat", "log gone"])
 def test_a_damaged_session_is_healed(home, api, pack, longer, harm):
     path, log = pack(longer), longer.save(home)
     sound, frames = log.read_bytes(), longer.frames
     damaged = {
         "zeroed end": sound + bytes(99),
         "lost frame": frames[0] + frames[2],
-        "repeated event": sound + frames[2],
+        "repeat": sound + frames[2],
     }
     log.unlink() if harm == "log gone" else log.write_bytes(damaged.get(harm, b""))
     assert fates(api.post(ROUTE, path=path, confirm=ONE)) == ["heal"]
