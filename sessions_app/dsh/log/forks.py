@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose_file, mended_lines
-from sessions_app.dsh.repair.ledger import Json, is_count, part
+from sessions_app.dsh.repair.shapes import Json, is_count, part
 
 from . import events
 from .frames import is_compressed, whole_lines
