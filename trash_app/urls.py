@@ -6,7 +6,7 @@ urlpatterns = [
     path("", include("trash_app.mending.redact.urls")),
     path("", include("trash_app.mending.repair.urls")),
     path("", include("trash_app.mending.move.views")),
-    path("", include("trash_app.rollback.urls")),
+    path("", include("trash_app.rollback.views")),
     path("", include("trash_app.sidebar.views")),
     path("", include("trash_app.trash.urls")),
 ]

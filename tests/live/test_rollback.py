@@ -7,7 +7,8 @@ from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.random_edits import Story, judge_every_turn, share_refused
 from tests.support.waiting import eventually
-from trash_app.rollback.actions import Request, roll_back
+from trash_app.rollback.actions import RollbackRequest, roll_back
+from trash_app.trash.plans.plan import PREVIEW, YES
 
 SEED, FILES = int(os.environ.get("ROLLBACK_SEED", "0")), int(os.environ.get("ROLLBACK_FILES", "6"))
 TURNS, FILES_IN_A_SESSION = 4, 6
@@ -38,7 +39,7 @@ def test_every_roll_back_to_every_turn_is_right_or_refused(dsh, home, admin):
         outcomes = judge_every_turn(
             [story for stories in played.values() for story in stories],
             [
-                (turn, roll_back(admin, home, Request(session_id, from_turn=turn)))
+                (turn, roll_back(admin, home, RollbackRequest(session_id, from_turn=turn), PREVIEW))
                 for session_id in played
                 for turn in range(2, TURNS + 2)
             ],
@@ -46,9 +47,9 @@ def test_every_roll_back_to_every_turn_is_right_or_refused(dsh, home, admin):
         print(f"Edits by hand: {by_hand}. Refused: {share_refused(outcomes):.1%}. {dict(outcomes)}")
         assert outcomes["right"] and (by_hand or share_refused(outcomes) < 0.05)
     for session_id, stories in sessions[False].items():
-        plan = roll_back(admin, home, Request(session_id))
-        roll_back(admin, home, Request(session_id, confirm=plan.confirm))
-        restored = {file.path: file.restored for file in plan.going}
+        plan = roll_back(admin, home, RollbackRequest(session_id), PREVIEW)
+        roll_back(admin, home, RollbackRequest(session_id), YES)
+        restored = {item.key: item.subject.verdict.restored for item in plan.going}
         assert restored.items() <= {str(story.path): story.path.read_bytes() for story in stories}.items()
 
 

@@ -231,10 +231,7 @@ def page_requests(world):
         get("move-folder", old=world.workspace, new=world.elsewhere),
         get("move-dialog", **one),
         change("move-plan", session=world.loose, new=world.elsewhere, confirm="MOVE 1 SESSIONS"),
-        post("rollback"),
-        change("rollback-confirm", path=world.overwritten, confirm="ROLL BACK 1 FILES").after(
-            post("rollback", path=world.overwritten).at(key=escape(session))
-        ),
+        change("rollback", path=world.overwritten, confirm="ROLL BACK 1 FILES"),
     ]
     admin = [
         get("redact", **one),

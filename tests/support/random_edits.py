@@ -146,7 +146,7 @@ def judge_every_turn(stories, plans):
     """Counts the outcomes of plans, each given with the turn that it goes back to."""
     outcomes, by_name = Counter(), {story.path.name: story for story in stories}
     for turn, plan in plans:
-        for file in plan.files:
+        for file in (item.subject.verdict for item in plan.items):
             outcomes[by_name[Path(file.path).name].judge(turn, file)] += 1
     return outcomes
 

@@ -1,20 +1,25 @@
-"""Routes for a session's changes, and for rolling them back."""
+"""A session's changes and their roll-back, as the API and `--json` give them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import find_session
-from sessions_app.changes.recorded import Recorded
+from sessions_app.changes.diffs import Differ, FileDiff
+from sessions_app.changes.patches import SessionPatch, unified
+from sessions_app.changes.recorded import Recorded, unrecorded_files
 from sessions_app.interface.api import ContractRouter, SessionRef
+from sessions_app.lib.times import iso
+from trash_app.trash.plans.plan import Item
+from trash_app.trash.plans.replies import PlanReply, plan_reply
+from trash_app.trash.plans.routes import Confirmable
 
-from .actions import Request, roll_back, verdicts
-from .payloads import ChangesReply, RollbackReply, changes_reply, rollback_reply
-from .plans import previews
+from .actions import FileRollback, RollbackPlan, RollbackRequest, reversibility, roll_back
 
 router = ContractRouter(tags=["Changes"])
 
@@ -24,24 +29,94 @@ class ChangesQuery(SessionRef):
     raw: bool = False
 
 
+class RollbackBody(ChangesQuery, Confirmable):
+    paths: list[str] | None = None
+    tell_agent: bool = False
+
+
+class ChangedFile(TypedDict):
+    path: str
+    status: Literal["created", "modified"]
+    diff: str
+    added: int
+    removed: int
+    reversible: bool
+    reasons: list[str]
+    notes: list[str]
+
+
+class PatchedFile(ChangedFile):
+    leftOut: str | None  # why `diff` is only for reading
+
+
+class UnrecordedChange(TypedDict):
+    path: str
+    readAt: str | None
+
+
+class ChangesReply(TypedDict):
+    files: list[PatchedFile]
+    unrecorded: list[UnrecordedChange]
+
+
+class RolledBackFile(ChangedFile):
+    action: Literal["restore", "trash"] | None
+
+
+class RollbackReply(PlanReply):
+    files: list[RolledBackFile]
+    toldAgent: bool
+
+
 @router.get("/session/changes", response=ChangesReply)
 def get_changes(request: HttpRequest, query: Query[ChangesQuery]) -> ChangesReply:
     """One net diff for each file that the session and its subagents wrote or edited, and whether it is reversible."""
-    plan = verdicts(settings.DSH_HOME, Recorded(find_session(query.session_id), query.from_turn))
-    return changes_reply(actor_of(request), plan, query.raw)
-
-
-class RollbackBody(ChangesQuery):
-    paths: list[str] | None = None
-    confirm: str | None = None
-    fingerprint: str | None = None
-    tell_agent: bool = False
+    recorded = Recorded(find_session(query.session_id), query.from_turn)
+    differ = Differ(actor_of(request), recorded.session, query.raw)
+    patches, reasons = SessionPatch(recorded, differ).files, reversibility(settings.DSH_HOME, recorded)
+    files: list[PatchedFile] = []
+    for file in recorded.changed:
+        diff, patch = differ.of_file(file), patches[file.path]
+        shown = _file(diff, file.is_created, list(map(differ.mask, reasons[file.path])), diff.notes)
+        if not patch.left_out:
+            shown["diff"] = patch.text()
+        files.append({**shown, "leftOut": patch.left_out or None})
+    unrecorded: list[UnrecordedChange] = [
+        {"path": differ.mask(file.path), "readAt": iso(file.earlier.at) if file.earlier else None}
+        for file in unrecorded_files(recorded).values()
+    ]
+    return {"files": files, "unrecorded": unrecorded}
 
 
 @router.post("/files/rollback", response=RollbackReply)
 def roll_back_files(request: HttpRequest, body: RollbackBody) -> RollbackReply:
-    """A dry run without `confirm`. With its `fingerprint` too, a file that has changed since refuses it."""
-    actor = actor_of(request)
-    asked = Request(body.session_id, body.paths, body.from_turn, body.confirm, body.fingerprint, body.tell_agent)
-    plan = roll_back(actor, settings.DSH_HOME, asked)
-    return rollback_reply(plan, previews(actor, plan, body.raw))
+    """Put files back to how they were before the session, or before one of its turns."""
+    asked = RollbackRequest(body.session_id, body.paths, body.from_turn, body.tell_agent, body.raw)
+    return rollback_reply(roll_back(actor_of(request), settings.DSH_HOME, asked, body.consent))
+
+
+def rollback_reply(plan: RollbackPlan) -> RollbackReply:
+    files = [_rolled_back(item, plan) for item in plan.items]
+    return {**plan_reply(plan), "files": files, "toldAgent": plan.told_agent}
+
+
+def _rolled_back(item: Item[FileRollback], plan: RollbackPlan) -> RolledBackFile:
+    file, recorded = item.subject, item.subject.verdict.recorded
+    reasons = [reason for reason in (item.reason, plan.obstacle_reason) if reason]
+    return {
+        **_file(file.diff, bool(recorded and recorded.is_created), reasons, item.warnings),
+        "action": None if item.refusal else "trash" if file.goes_to_trash else "restore",
+    }
+
+
+def _file(diff: FileDiff, is_created: bool, reasons: list[str], notes: list[str]) -> ChangedFile:
+    return {
+        "path": diff.path,
+        "status": "created" if is_created else "modified",
+        "diff": unified(diff),
+        "added": diff.added,
+        "removed": diff.removed,
+        "reversible": not reasons,
+        "reasons": reasons,
+        "notes": notes,
+    }

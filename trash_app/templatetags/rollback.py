@@ -2,6 +2,8 @@ from datetime import datetime
 
 from django import template
 
+from sessions_app.dsh.log.moves import forwards, read_moves, since
+from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
@@ -12,7 +14,8 @@ register = template.Library()
 def rolled_back(session: Session) -> dict[str, datetime]:
     """When each file was last rolled back. An Undo takes its entry out of the trash, and so out of this."""
     entries = TrashEntry.objects.filter(session_id=session.session_id, action="files-rolled-back")
-    return dict(entries.order_by("trashed_at").values_list("source", "trashed_at"))
+    moves, rows = read_moves(session.directory), entries.order_by("trashed_at").values_list("source", "trashed_at")
+    return {forwards(source, since(moves, to_millis(moment))): moment for source, moment in rows}
 
 
 @register.filter

@@ -13,7 +13,9 @@ from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import sync
 from tests.support.samples import digests
 from trash_app.models import AuditRow
-from trash_app.rollback.actions import Request, roll_back
+from trash_app.rollback.actions import RollbackRequest, roll_back
+from trash_app.trash.changing import Change
+from trash_app.trash.plans.plan import PREVIEW, YES
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
 KEY = "sk-" + "0123456789abcdef" * 2
@@ -78,7 +80,7 @@ def test_one_turn_at_a_time(wrecked, api, project):
 
 def test_a_negative_turn_is_not_taken_for_the_first(wrecked, home, admin):
     with pytest.raises(Refusal, match="no turn -1"):
-        roll_back(admin, home, Request("s", from_turn=-1))
+        roll_back(admin, home, RollbackRequest("s", from_turn=-1), PREVIEW)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
@@ -130,7 +132,7 @@ def test_the_page_refuses_a_file_that_changed_since_its_preview(wrecked, pages, 
     form = dict(re.findall(r'<input type="hidden"\s+name="(\w+)"\s+value="([^"]*)"', preview))
     edited = contents(project)["a.txt"] + "more\n"
     (project / "a.txt").write_bytes(edited.encode())
-    assert "since the preview" in pages.post("/admin/session/s/rollback/confirm/", form).text
+    assert "since the preview" in pages.post("/admin/session/s/rollback/", form).text
     assert contents(project)["a.txt"] == edited
 
 
@@ -275,7 +277,7 @@ def test_a_fault_at_any_step_changes_all_files_or_none(wrecked, home, project, a
         for name, content in before.items():
             (project / name).write_bytes(content.encode())
         trashed = len(list(home.trash.glob("*/files-s/*")))
-        trial.run(lambda: roll_back(admin, home, Request("s", confirm="ROLL BACK 3 FILES")))
+        trial.run(lambda: roll_back(admin, home, RollbackRequest("s"), YES))
         sync()
         assert contents(project) in (before, after)
         kept = sorted(home.trash.glob("*/files-s/*"))[trashed:]
@@ -311,3 +313,67 @@ def test_the_samples_of_every_format(stage, api, stopped_dsh, name):
                 [(old, new)] = re.findall(r"^-(?!-- )(.*)\n\+(.*)", file["diff"], re.MULTILINE)
                 assert Path(file["path"]).read_text("utf-8") == texts[file["path"]].replace(new, old)
     assert statuses == {"created", "modified"}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new.txt"])
+def test_a_file_that_is_edited_between_the_plan_and_the_write_is_kept(wrecked, api, project, monkeypatch, name):
+    approves = Change.approves
+
+    def then_edit(*arguments):
+        (project / name).write_bytes(b"typed just now\n")
+        return approves(*arguments)
+
+    expected = contents(project) | {name: "typed just now\n"}
+    monkeypatch.setattr(Change, "approves", then_edit)
+    api.refused("POST", "/files/rollback", sessionId="s", confirm="ROLL BACK 3 FILES")
+    assert contents(project) == expected
+
+
+def test_the_plan_says_what_stays(wrecked, api, home, project):
+    wrecked.prompt("three").shell("rm notes.txt").reply("ok").save(home)
+    stays = api.post("/files/rollback", sessionId="s", paths=["a.txt"])["stays"]
+    assert stays[0]["name"] == "notes.txt" and "2 other files" in stays[1]["reason"]
+
+
+def confirmed(api, route, **fields):
+    return api.post(route, confirm=api.post(route, **fields)["confirm"], **fields)
+
+
+@pytest.mark.parametrize("is_original_gone", [False, True])
+@pytest.mark.parametrize("years", [-5, 5])
+def test_after_a_move_a_lookalike_is_not_the_sessions_file(home, project, api, stopped_dsh, is_original_gone, years):
+    log = Log("s", project).prompt("x").write("pkg/__init__.py", "").put("shop/pkg/__init__.py", "").reply("ok")
+    log.save(home)
+    moment = log.time / 1000 + years * 365 * 86400
+    os.utime(project / "shop/pkg/__init__.py", (moment, moment))
+    if is_original_gone:
+        (project / "pkg/__init__.py").unlink()
+    confirmed(api, "/sessions/move", sessionIds=["s"], to=str(project / "shop"))
+    assert "moved" in reasons(api)["__init__.py"]
+
+
+def test_undo_follows_a_folder_that_has_moved(wrecked, api, project):
+    before, done = contents(project), go(api)
+    new = project.rename(project.with_name("renamed"))
+    confirmed(api, "/sessions/move", sessionIds=["s"], to=str(new))
+    for entry in done["entryIds"]:
+        api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
+    assert contents(new) == before and not project.exists()
+
+
+@pytest.mark.parametrize("forgotten", ["audit", "mark"])
+def test_a_repair_does_not_hide_that_edits_were_lost(home, project, api, stopped_dsh, forgotten):
+    log = Log("s", project).put("f", LINES)
+    for number, new in ((5, "five"), (15, "LOST"), (25, "last")):
+        log.prompt("x").edit("f", f"line {number}\n", f"{new}\n").reply("ok")
+    log.lines = [b"garbled\n" if b"LOST" in line else line for line in log.lines]
+    path = log.save(home, "session.v4.jsonl")
+    confirmed(api, "/sessions/repair", sessionIds=["s"])
+    if forgotten == "audit":
+        home.audit_file.unlink()
+    else:
+        # As an earlier release left it.
+        path.write_bytes(path.read_bytes().replace(b"dshadmin-repair-loss", b""))
+    assert "is lost" in reasons(api)["f"]
+    assert "is lost" in api.get("/session/changes", sessionId="s")["files"][0]["leftOut"]
+    assert forgotten == "mark" or not reasons(api, fromTurn=3)

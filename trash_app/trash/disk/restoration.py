@@ -15,7 +15,9 @@ from sessions_app.dsh.bridge.handover import SessionTree, bring_back
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import escape, slug
 from sessions_app.dsh.home.paths import base_name, is_local, is_within, path_key
+from sessions_app.dsh.log.moves import forwards, read_moves, since
 from sessions_app.lib.refusals import NotFound, PathOccupied, ProtectedPath, Refusal, cannot_read, gettext_noop
+from sessions_app.lib.times import to_millis
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move, occupied
 from trash_app.journal.operation import Operation
@@ -261,10 +263,25 @@ def _file_target(bounds: Bounds, piece: Piece, entry: DiskEntry, known_workspace
     check_unprotected(target, bounds.protected)
     check_unprotected(real_location(target), bounds.protected)
     _check_believable(piece, target, plausible=is_within(target, known_workspace))
+    if is_within(moved := _after_moves(bounds, piece, entry, target), known_workspace):
+        target = moved
+        check_unprotected(target, bounds.protected)
+        check_unprotected(real_location(target), bounds.protected)
     for workspace in (known_workspace, entry.workspace):
         if is_local(workspace) and is_within(target, workspace):
             check_links(bounds, target, os.path.realpath(workspace))
     return target
+
+
+def _after_moves(bounds: Bounds, piece: Piece, entry: DiskEntry, path: str) -> str:
+    """A file follows its session to another folder if what stood in its place, or around it, has gone there."""
+    directory = bounds.session_directories.get(path_key(escape(entry.session_id)))
+    moved = forwards(path, since(read_moves(directory), to_millis(entry.trashed_at)))
+    if moved == path or not is_local(moved):
+        return path
+    is_folder_gone = not os.path.isdir(entry.workspace or os.path.dirname(path))
+    old, new = (path, moved) if piece.replacement_digest else (os.path.dirname(path), os.path.dirname(moved))
+    return moved if is_folder_gone or (os.path.lexists(new) and not os.path.lexists(old)) else path
 
 
 def _check_believable(piece: Piece, target: str, plausible: bool) -> None:

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import spellings, typed_path
-from sessions_app.changes.diffs import Differ, FileDiff
 from sessions_app.changes.on_disk import read_text, require_same_file
 from sessions_app.changes.recorded import ALIASED, LOST_EVENTS, Recorded, RecordedFile, unrecorded_files
 from sessions_app.dsh.edits.endings import caveats, dressed
@@ -17,17 +15,15 @@ from sessions_app.dsh.edits.file_changes import FileEdit, comparable
 from sessions_app.dsh.edits.reversal import undo
 from sessions_app.dsh.home.paths import path_key, resolve
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
-from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path
-from trash_app.trash.disk.result import MoveResult
 
 _REDACTED = gettext_noop("Some of its old text has been redacted from the log.")
 _BY_COMMAND = gettext_noop("A shell command may have changed it too. That change is not undone.")
 
 
 @dataclass
-class FilePlan:
+class Verdict:
     """`restored` is None for a file that only goes to the trash."""
 
     path: str
@@ -39,49 +35,26 @@ class FilePlan:
     refusal: Refusal | None = None
 
     @property
+    def digest(self) -> str:
+        """Differs if the file, or what would become of it, does."""
+        parts = (os.fsencode(self.source), self.current, b"-" if self.restored is None else self.restored)
+        return "".join(hashlib.sha256(part).hexdigest() for part in parts)
+
+    @property
     def warnings(self) -> list[str]:
         return [gettext(sentence) for sentence in self.caveats]
 
 
-@dataclass
-class Plan:
-    recorded: Recorded
-    files: list[FilePlan]
-    obstacle: Refusal | None = None  # of the session, which stops every file
-    result: MoveResult | None = None
-    told_agent: bool = False
-
-    @property
-    def going(self) -> list[FilePlan]:
-        return [file for file in self.files if not file.refusal]
-
-    @property
-    def confirm(self) -> str:
-        return Confirm.ROLL_BACK_FILES.of(len(self.going))
-
-    @property
-    def fingerprint(self) -> str:
-        """Differs between two plans if any file, or what would become of it, does."""
-        digest = hashlib.sha256()
-        for file in sorted(self.going, key=lambda file: file.source):
-            for part in (os.fsencode(file.source), file.current, b"-" if file.restored is None else file.restored):
-                digest.update(hashlib.sha256(part).digest())
-        return digest.hexdigest()
-
-    def reasons(self, file: FilePlan) -> list[str]:
-        return [refusal.sentence(gettext) for refusal in (file.refusal, self.obstacle) if refusal]
-
-
-def plan_files(bounds: Bounds, recorded: Recorded, paths: Sequence[str] | None) -> list[FilePlan]:
+def judge_files(bounds: Bounds, recorded: Recorded, paths: Sequence[str] | None) -> list[Verdict]:
     """Of every changed file if no paths are given. Those may be in any spelling, or relative to the workspace."""
     if paths is None:
-        files = [FilePlan(file.path, file) for file in recorded.changed]
+        files = [Verdict(file.path, file) for file in recorded.changed]
     else:
         files = list({file.path: file for file in (_named(recorded, path) for path in paths)}.values())
     by_command = unrecorded_files(recorded)
     for file in files:
         try:
-            _plan(bounds, recorded, file)
+            _judge(bounds, recorded, file)
         except Refusal as refusal:
             file.refusal = refusal
         if path_key(file.path) in by_command:
@@ -89,16 +62,16 @@ def plan_files(bounds: Bounds, recorded: Recorded, paths: Sequence[str] | None) 
     return files
 
 
-def _named(recorded: Recorded, typed: str) -> FilePlan:
+def _named(recorded: Recorded, typed: str) -> Verdict:
     texts = (typed, typed_path(typed).replace("\\", "/"), typed_path(typed))
     paths = [resolve(text, recorded.session.cwd) for text in texts]
     for spelling in (spelling for path in paths for spelling in spellings(path)):
         if (file := recorded.files.get(path_key(spelling))) and file.edits:
-            return FilePlan(file.path, file)
-    return FilePlan(paths[-1] or typed)
+            return Verdict(file.path, file)
+    return Verdict(paths[-1] or typed)
 
 
-def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
+def _judge(bounds: Bounds, recorded: Recorded, file: Verdict) -> None:
     # Always the workspace of the session that was named: a subagent's log, or a change of directory, cannot widen it.
     workspace = recorded.session.cwd
     check_place(bounds, file.path, workspace)
@@ -134,25 +107,3 @@ def _plan(bounds: Bounds, recorded: Recorded, file: FilePlan) -> None:
 def _is_redacted(edit: FileEdit) -> bool:
     texts = [edit.written or "", *(line for hunk in edit.hunks or () for line in hunk.new)]
     return any(REDACTED in text for text in texts)
-
-
-@dataclass(frozen=True)
-class Preview:
-    file: FilePlan
-    diff: FileDiff  # from the file as it is now
-    reasons: list[str]
-
-    @property
-    def goes_to_trash(self) -> bool:
-        return not self.file.refusal and self.file.restored is None
-
-
-def previews(actor: Actor, plan: Plan, reveal: bool = False) -> list[Preview]:
-    require(actor, Role.OPERATOR)
-    differ = Differ(actor, plan.recorded.session, reveal)
-    shown = []
-    for file in plan.files:
-        old, new = (b"", b"") if file.refusal else (file.current, file.restored or b"")
-        diff = differ.between(file.path, old.decode(), new.decode())
-        shown.append(Preview(file, diff, [differ.mask(reason) for reason in plan.reasons(file)]))
-    return shown
