@@ -3,7 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("trash_app.backup.urls")),
     path("", include("trash_app.cleanup.urls")),
-    path("", include("trash_app.mending.redact.urls")),
+    path("", include("trash_app.mending.redact.views")),
     path("", include("trash_app.mending.repair.urls")),
     path("", include("trash_app.mending.move.views")),
     path("", include("trash_app.rollback.views")),

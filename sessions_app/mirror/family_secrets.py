@@ -28,7 +28,7 @@ from .rows import Job
 Values = dict[str, str]
 
 
-class _Families:
+class Families:
     """The values that are known in each family: a first session, with its subagents and forks at any depth."""
 
     def __init__(self, pks: list[int]) -> None:
@@ -60,12 +60,12 @@ class _Families:
 
 def secrets_of(session_id: str) -> Secrets:
     """For text about a session that the mirror does not hold masked, such as a note or the raw log."""
-    families = _Families(kin.of_session(session_id))
+    families = Families(kin.of_session(session_id))
     return Secrets(families.values.get(families.head(session_id)))
 
 
 def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
-    families = _Families(pks := kin.of_changed())
+    families = Families(pks := kin.of_changed())
     _recall_lost_values(families, pks)
     digests = {head: digest_of(values) for head, values in families.values.items()}
     columns = ("id", "session_id", "title", "label", "message_count", "secrets_mark", "secrets_checked")
@@ -87,7 +87,7 @@ def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
             _mark(pk, secrets[head], digests.get(head))
 
 
-def _recall_lost_values(families: _Families, pks: list[int]) -> None:
+def _recall_lost_values(families: Families, pks: list[int]) -> None:
     """Those that no log of the family gives away any longer, from the stored text that shows them."""
     if not (by_session := remembered(MaskedValue.LOG)):
         return

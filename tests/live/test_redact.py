@@ -15,12 +15,13 @@ from tests.support.resuming import resume_twice
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
 from trash_app.mending.redact.target import Wanted
+from trash_app.trash.plans.plan import YES
 
 SECRET = 'q7Zp2LmX"9vKd4\\RtB8wYc3NfH6jSaU5'
 
 
 def purge(admin, home, wanted):
-    plan = redact(admin, home, wanted, redact(admin, home, wanted).confirm, purge=True)
+    plan = redact(admin, home, wanted, YES, purge=True)
     assert not plan.refused
     return plan
 
@@ -42,7 +43,7 @@ def test_a_session_that_is_open_in_dsh_goes_on_without_the_secret(bridged, home,
     plan = purge(admin, home, Wanted(SECRET))
     bridged.stop()
 
-    assert {"prompts", "replies", "calls", "results", "titles"} <= plan.places[session_id].keys()
+    assert {"prompts", "replies", "calls", "results", "titles"} <= plan.items[0].subject.places.keys()
     assert traces(SECRET, home.root, settings.DATA_DIR) == []
     [outcome] = resume_twice(bridged, [session_id]).values()
     assert outcome.refusal == ""

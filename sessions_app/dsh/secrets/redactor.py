@@ -5,17 +5,22 @@ import html
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator
+from copy import copy
+from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick
 
 from sessions_app.lib.masking import find
-from sessions_app.lib.masking.rules import Finding, decoded
+from sessions_app.lib.masking.rules import PRIVATE_KEY, Finding, decoded
 from sessions_app.lib.masking.scan import merged
+from sessions_app.lib.masking.secrets import url_spellings
 from sessions_app.lib.masking.values import Look, judge_value
 
 MARK = "[redacted]"
+# Stands for any private key in a tally. No secret has a NUL in it.
+PRIVATE_KEYS = "\0private keys"
 # This much of either end of a secret tells it from other text. In a title, less is taken on trust.
 _TELLING_PART, _SHORTEST_STUMP = 12, 4
 _CUT_AFTER = re.compile(r"\s*\Z|\s*[\[(]?(?:…|\.\.\.)|\n\n[\[(]".encode())
@@ -26,69 +31,103 @@ _DEEPEST_ESCAPING = 3
 
 
 class Redactor:
-    """With `detects`, also replaces whatever a text gives away by itself."""
+    """With `detects`, also replaces whatever a text gives away by itself. A spared value is counted, and stays."""
 
-    def __init__(self, values: Iterable[str], detects: bool = False) -> None:
+    def __init__(
+        self, values: Iterable[str], detects: bool = False, is_spared: Callable[[str], bool] = lambda _: False
+    ) -> None:
         self.detects = detects
-        spellings = {spelling for value in values for spelling in _spellings(value)}
-        self._spellings = sorted(map(_encoded, spellings))
+        self.tally: Counter[str] = Counter()  # how often `replace` has met each value
+        self._is_spared = cache(is_spared)
+        self._ignored: Container[str] = ()
+        self._value_of: dict[bytes, str] = {}
+        in_files: dict[bytes, str] = {}
+        # In order, so that where two values share a spelling, every run gives it to the same one.
+        for value in sorted(values):
+            spellings = _spellings(value)
+            self._value_of |= dict.fromkeys(map(_encoded, spellings), value)
+            in_files |= dict.fromkeys(map(_encoded, spellings | _escaped(spellings)), value)
+        self._spellings = sorted(self._value_of)
         self._by_end: dict[bytes, list[bytes]] = {}
         for spelling in self._spellings:
             for end in _ends(spelling):
                 self._by_end.setdefault(end, []).append(spelling)
         self._end_finder = BytesAhoCorasick(list(self._by_end))
-        in_files = set(map(_encoded, spellings | _escaped(spellings)))
-        self._whole_finder = BytesAhoCorasick(list(in_files))
-        self._hint_finder = BytesAhoCorasick(list({end for spelling in in_files for end in _ends(spelling)}))
+        self._whole_finder, self._whole_values = BytesAhoCorasick(list(in_files)), list(in_files.values())
+        hints = list({(end, value) for spelling, value in in_files.items() for end in _ends(spelling)})
+        self._hint_finder, self._hint_values = BytesAhoCorasick([end for end, _ in hints]), [each for _, each in hints]
         self.longest = max(map(len, in_files), default=0)
+
+    def narrowed(self, ignored: Container[str], detects: bool = False) -> "Redactor":
+        """One that does not look for those values, and has a tally of its own. It is quick to make."""
+        narrow = copy(self)
+        narrow._ignored, narrow.detects, narrow.tally = ignored, detects, Counter()
+        return narrow
 
     def is_in(self, data: bytes) -> bool:
         """Whether raw text or JSON holds one of the values whole."""
-        return bool(self._whole_finder.find_matches_as_indexes(data))
+        matches = self._whole_finder.find_matches_as_indexes(data, overlapping=True)
+        values = (self._whole_values[index] for index, _, _ in matches)
+        return any(value not in self._ignored and not self._is_spared(value) for value in values)
 
     def may_be_in(self, data: bytes) -> bool:
         """False only if `replace` would find nothing in any string of this JSON."""
-        return self.detects or bool(self._hint_finder.find_matches_as_indexes(data))
+        if self.detects:
+            return True
+        matches = self._hint_finder.find_matches_as_indexes(data, overlapping=True)
+        return bool(matches) and any(self._hint_values[index] not in self._ignored for index, _, _ in matches)
 
     def replace(self, text: str, cut_short: bool = False, label: str = "") -> tuple[str, int]:
         """The new text, and how often it was changed. `label` stood before it, and may be what gives it away."""
         data = _encoded(text)
+        # Here a finding's kind is the value that it is, or is a part of.
         found = [*self._occurrences(data), *(self._stumps(data) if cut_short else ())]
+        found = [finding for finding in found if finding.kind not in self._ignored]
         if self.detects:
-            found += find(data) + (_found_behind(_encoded(label), data) if label else [])
+            found += self._detected(data, label, found)
         if not found:
             return text, 0
+        self.tally.update(value for value, _ in {(value, end) for _, end, value in found})
         pieces, kept = [], 0
-        for start, end, _ in merged(found):
+        for start, end, _ in merged(finding for finding in found if not self._is_spared(finding.kind)):
             pieces.append(data[kept:start])
             kept = end
         return MARK.encode().join([*pieces, data[kept:]]).decode("utf-8", "surrogatepass"), len(pieces)
+
+    def _detected(self, data: bytes, label: str, known: list[Finding]) -> list[Finding]:
+        """What the text gives away, beside the `known` values and their parts."""
+        spans = {(start, end) for start, end, _ in known}
+        return [
+            Finding(start, end, PRIVATE_KEYS if kind == PRIVATE_KEY else decoded(data[start:end]))
+            for start, end, kind in find(data) + (_found_behind(_encoded(label), data) if label else [])
+            if (start, end) not in spans
+        ]
 
     def _occurrences(self, data: bytes) -> Iterator[Finding]:
         for _, start, end in self._end_finder.find_matches_as_indexes(data, overlapping=True):
             for spelling in self._by_end[data[start:end]]:
                 if data.startswith(spelling, start):
-                    yield Finding(start, start + len(spelling), "")
+                    yield Finding(start, start + len(spelling), self._value_of[spelling])
                 else:
-                    yield from _parts(data, start, end, spelling)
+                    yield from _parts(data, start, end, spelling, self._value_of[spelling])
 
     def _stumps(self, data: bytes) -> Iterator[Finding]:
         text = data.removesuffix("…".encode()).removesuffix(b"...")
         for length in range(_SHORTEST_STUMP, min(len(text), self.longest) + 1):
             index = bisect_left(self._spellings, stump := text[-length:])
             if index < len(self._spellings) and self._spellings[index].startswith(stump):
-                yield Finding(len(text) - length, len(text), "")
+                yield Finding(len(text) - length, len(text), self._value_of[self._spellings[index]])
 
 
-def _parts(data: bytes, start: int, end: int, spelling: bytes) -> Iterator[Finding]:
+def _parts(data: bytes, start: int, end: int, spelling: bytes, value: str) -> Iterator[Finding]:
     """The head or tail of a secret counts only at a cut. Elsewhere it is another key from the same provider."""
     head_end = start + _shared_length(data[start : start + len(spelling)], spelling)
     tail_start = end - _shared_length(data[max(0, end - len(spelling)) : end][::-1], spelling[::-1])
     if head_end >= end and _CUT_AFTER.match(data, head_end) and _is_telling(data[start:head_end]):
-        yield Finding(start, head_end, "")
+        yield Finding(start, head_end, value)
     before = data[max(0, tail_start - _LONGEST_CUT_MARK) : tail_start]
     if tail_start <= start and _CUT_BEFORE.search(before) and _is_telling(data[tail_start:end]):
-        yield Finding(tail_start, end, "")
+        yield Finding(tail_start, end, value)
 
 
 def _shared_length(part: bytes, whole: bytes) -> int:
@@ -113,10 +152,9 @@ def _ends(spelling: bytes) -> set[bytes]:
 
 def _spellings(value: str) -> set[str]:
     data = _encoded(value)
-    in_urls = {quote(data), quote(data, safe=""), quote_plus(data)}
     in_shells = {value.replace("'", "'\\''"), value.replace("'", "''"), re.sub(r"""[\\"'$`!]""", r"\\\g<0>", value)}
     in_markup = {html.escape(value), html.escape(value, quote=False)}
-    spellings = {value, base64.b64encode(data).decode().rstrip("=")} | in_urls | in_shells | in_markup
+    spellings = {value, base64.b64encode(data).decode().rstrip("=")} | url_spellings(value) | in_shells | in_markup
     for _ in range(_DEEPEST_ESCAPING):
         spellings |= _escaped(spellings)
     # PHP escapes slashes too, and Go what HTML would read.

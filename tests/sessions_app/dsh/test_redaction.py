@@ -39,6 +39,7 @@ def chunk(**fields):
         json.dumps(json.dumps(AWKWARD, ensure_ascii=False)[1:-1])[1:-1],
         json.dumps(AWKWARD)[1:-1].replace("/", "\\/"),
         quote(AWKWARD, safe=""),
+        quote(AWKWARD, safe="!'()*"),
         AWKWARD.replace("'", "'\\''"),
         base64.b64encode(AWKWARD.encode()).decode().rstrip("="),
     ],

@@ -19,6 +19,7 @@ from tests.support.samples import digests
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
 from trash_app.mending.redact.target import Wanted
+from trash_app.trash.plans.plan import Consent
 
 ROUTE = "/sessions/redact"
 KEY = "sk-9fQ2xLm7Vb4Tz8Kd1Rw6Yh3Nc5Jp0Gs"
@@ -178,7 +179,8 @@ def test_a_purge_takes_every_copy_in_the_trash_and_nothing_else(home, project, a
 def test_on_the_page_one_tick_takes_every_copy(home, project, api, visit, settings):
     leak_into_the_trash(home, project, api)
     page = visit(reverse("redact") + "?detected=true")
-    page.get_by_label("the originals, and 2 items that are in the trash already").check()
+    page.get_by_label("Also delete every copy in the trash permanently").check()
+    page.get_by_label("Type REDACT 1 SESSIONS AND PURGE 2 ITEMS to confirm").fill("REDACT 1 SESSIONS AND PURGE 2 ITEMS")
     page.get_by_role("button", name="Replace it with [redacted]").click()
     expect(page.get_by_text("Its copies in the trash are deleted permanently.")).to_be_visible()
     assert traces(KEY, home.root, settings.DATA_DIR) == []
@@ -190,6 +192,79 @@ def test_what_is_detected_in_one_session_can_go_from_all_and_other_credentials_s
     reply = carry_out(api, detected=True, sessionIds=["a"], everywhere=True)
     assert statuses(reply) == {"a": "done", "b": "done"}
     assert (len(traces(PLAIN, home.sessions)), len(traces(KEY, home.sessions))) == (0, 2)
+
+
+def use_words_as_passwords(home, project, word):
+    """`a` and its fork use the word as a password, `b` only as a word, and all three hold a random key."""
+    first = Log("a", project).prompt(f"DB_PASSWORD={word} API_KEY={PLAIN}").reply("ok")
+    first.fork("fork").prompt(f"connect {word}").reply("ok").save(home)
+    first.save(home)
+    Log("b", project).prompt(f"how do I tune {word}? See {PLAIN}").reply("ok").save(home)
+
+
+def sessions_holding(home, text):
+    return sorted(path.parent.name for path, content in logs(home).items() if text.encode() in content)
+
+
+@pytest.mark.parametrize("word", ["postgresql", "mailbox", "postgresql15", "Summer2024!"])
+@pytest.mark.parametrize("scope", [{}, {"sessionIds": ["a"], "everywhere": True}])
+def test_a_detected_value_leaves_its_own_family_only_if_it_looks_random(home, project, api, word, scope):
+    use_words_as_passwords(home, project, word)
+    Note.objects.create(session_id="b", text=word, author="a", updated_at="2027-01-01T00:00Z")
+    plan = api.post(ROUTE, detected=True, **scope)
+    listed = [(value["hint"][:2], value["sessions"], value["copies"], value["everywhere"]) for value in plan["values"]]
+    assert listed == [("zq", 3, 6, True), (word[:2], 2, 6, False)]
+    assert word[:5] not in json.dumps(plan["values"])
+
+    carry_out(api, detected=True, purge=True, **scope)
+
+    assert (sessions_holding(home, word), sessions_holding(home, PLAIN)) == (["b"], [])
+    assert Note.objects.get().text == word
+
+
+@pytest.mark.parametrize("word", ["postgresql", "dragon"])
+def test_a_detected_value_can_be_left_out_by_its_id(home, project, api, word):
+    use_words_as_passwords(home, project, word)
+    _, value = api.post(ROUTE, detected=True)["values"]
+    assert api.refused("POST", ROUTE, detected=True, leaveOut=["0000"], confirm="REDACT 3 SESSIONS") == "bad-request"
+
+    reply = carry_out(api, detected=True, leaveOut=[value["id"]])
+
+    assert reply["values"][1] == value | {"leftOut": True}
+    assert (sessions_holding(home, word), sessions_holding(home, PLAIN)) == (["a", "b", "fork"], [])
+
+
+def test_a_shared_file_that_keeps_a_word_is_named(home, project, api):
+    use_words_as_passwords(home, project, "postgresql")
+    (reminders := home.root / "storages" / "schedule.json").parent.mkdir(exist_ok=True)
+    reminders.write_text(json.dumps({"prompt": "restart postgresql"}))
+    reply = carry_out(api, detected=True)
+    assert "postgresql" in reminders.read_text() and str(reminders) in reply["stays"][0]["reason"]
+
+
+def test_the_command_leaves_a_value_out(home, project, run):
+    use_words_as_passwords(home, project, "postgresql")
+    [value_id] = re.findall(r"Recognised\t(\w+)\tpos•+l\t", run("redact", "--detected").stdout)
+    run("redact", "--detected", "--leave-out", value_id, "--yes")
+    assert (len(sessions_holding(home, "postgresql")), sessions_holding(home, PLAIN)) == (3, [])
+
+
+def test_on_the_page_a_tick_leaves_a_value_out(home, project, visit):
+    use_words_as_passwords(home, project, "postgresql")
+    page = visit(reverse("redact") + "?detected=true")
+    page.locator(".detected li", has_text="zq81").get_by_label("Leave out").check()
+    expect(page.locator(".plan-going > li")).to_have_count(2)
+    page.get_by_role("button", name="Replace it with [redacted]").click()
+    expect(page.get_by_text("Sessions redacted: 2.")).to_be_visible()
+    assert (sessions_holding(home, "postgresql"), len(sessions_holding(home, PLAIN))) == (["b"], 3)
+
+
+def test_a_value_that_is_detected_after_the_preview_is_not_erased_unseen(home, project, api):
+    log = Log("a", project).prompt(KEY).reply("ok")
+    log.save(home)
+    confirm = api.post(ROUTE, detected=True)["confirm"]
+    log.prompt("DB_PASSWORD=postgresql").reply("ok").save(home)
+    assert api.refused("POST", ROUTE, detected=True, confirm=confirm) == "confirm-mismatch"
 
 
 def test_an_open_or_damaged_session_is_refused_and_the_others_go(home, project, api):
@@ -236,7 +311,7 @@ def test_a_redaction_that_is_cut_short_is_whole_and_audited_or_absent(home, proj
         write_record(home, "root", title=KEY)
 
     def act():
-        redact(admin, home, Wanted(KEY), "REDACT 2 SESSIONS", purge=True)
+        redact(admin, home, Wanted(KEY), Consent("REDACT 2 SESSIONS"), purge=True)
 
     start_afresh()
     original = logs(home)
@@ -275,9 +350,9 @@ def test_the_command_takes_the_secret_from_standard_input(home, project, run):
 
 def test_a_confirmation_holds_only_for_the_secret_that_was_previewed(home, project, pages):
     path = Log("a", project).prompt(f"{KEY} {PLAIN}").reply("ok").save(home)
-    before, preview = events_of(path), pages.post(reverse("redact-preview"), {"secret": KEY})
-    form = {"secret": PLAIN, "confirm": "REDACT 1 SESSIONS", "fingerprint": preview.context["fingerprint"]}
-    assert pages.post(reverse("redact-run"), form).status_code == 400
+    before, preview = events_of(path), pages.post(reverse("redact-plan"), {"secret": KEY})
+    form = {"secret": PLAIN, "confirm": "REDACT 1 SESSIONS", "fingerprint": preview.context["plan"].fingerprint}
+    assert pages.post(reverse("redact-plan"), form).status_code == 400
     assert events_of(path) == before
 
 
@@ -295,7 +370,7 @@ def test_on_the_pages_from_the_doctor_to_undo_and_from_a_session_to_the_purge(ho
     page.get_by_role("link", name="Redact…").click()
     page.get_by_label("A secret that I type or paste").check()
     page.get_by_label("The secret", exact=True).fill(KEY)
-    with page.expect_response(re.compile("redact/search")):
+    with page.expect_response(re.compile("redact/plan")):
         page.get_by_role("button", name="Show where it is").click()
     expect(page.get_by_role("button", name="Show where it is")).to_be_enabled()
     page.get_by_role("button", name="Replace it with [redacted]").click()

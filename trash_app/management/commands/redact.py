@@ -1,6 +1,7 @@
 import getpass
 import sys
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.management.base import CommandParser
@@ -9,53 +10,61 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.access import local_actor
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.text import one_line
 from trash_app.mending.redact.actions import Redaction, redact
 from trash_app.mending.redact.payloads import redaction_reply
 from trash_app.mending.redact.target import Wanted
-from trash_app.mending.terminal import MendingCommand
+from trash_app.trash.plans.commands import VerbCommand
+from trash_app.trash.plans.plan import Plan
 
 
-class Command(MendingCommand):
+class Command(VerbCommand):
     help = (
         "Remove a leaked secret from sessions. It is read from a hidden prompt or standard input, never from an "
-        "argument. Prints the plan, and acts only with --confirm."
+        "argument. Prints the plan first."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("ids", nargs="*", metavar="ID", help="with its subagents and forks; default: all sessions")
         parser.add_argument("--detected", action="store_true", help="every credential that is recognised, instead")
+        parser.add_argument(
+            "--leave-out", action="append", default=[], metavar="VALUE_ID", help="a detected value that is to stay"
+        )
         parser.add_argument("--everywhere", action="store_true", help="what is detected in ID goes from all sessions")
         parser.add_argument("--purge", action="store_true", help="also erase every copy in the trash; no undo")
         super().add_arguments(parser)
 
-    def handle(
-        self, ids: list[str], detected: bool, purge: bool, confirm: str | None, json: bool, **options: Any
-    ) -> None:
-        wanted = Wanted("" if detected else _read_secret(), detected, ids, options["everywhere"])
+    def handle(self, ids: list[str], detected: bool, **options: Any) -> None:
+        secret = "" if detected else _read_secret()
+        self._may_be_garbled = "?" in secret
+        wanted = Wanted(secret, detected, ids, options["everywhere"], options["leave_out"])
         first_sync_in_terminal()
-        plan = redact(local_actor(), settings.DSH_HOME, wanted, confirm, purge)
-        try:
-            self.report(plan, json, redaction_reply(plan))
-        finally:
-            if not plan.items:
-                self.tell(gettext("It was not found in these sessions."))
-                if "?" in wanted.text:
-                    self.tell(gettext("Windows PowerShell pipes non-English letters as “?”. Type it at the prompt."))
-            for remnant in plan.remnants:
-                self.tell(f"{remnant.sentence} {remnant.id}".rstrip())
-            for sentence in plan.advice:
-                self.tell(sentence)
-        self._tell_about_purging(plan, purge)
+        act = partial(redact, local_actor(), settings.DSH_HOME, wanted, purge=options["purge"])
+        self.run_verb(act, options, lambda plan: redaction_reply(cast(Redaction, plan)))
 
-    def _tell_about_purging(self, plan: Redaction, purge: bool) -> None:
-        if plan.is_purged:
+    def show(self, plan: Plan[Any]) -> None:
+        values = [] if plan.result else cast(Redaction, plan).values
+        for value in values:
+            label = gettext("Left out") if value.is_left_out else gettext("Recognised")
+            self.stdout.write("\t".join(map(one_line, [label, value.id, value.hint, value.summary])))
+        if values:
+            self.stdout.write(gettext("To keep one of these values, add --leave-out and its id."))
+        super().show(plan)
+
+    def conclude(self, plan: Plan[Any]) -> None:
+        redaction = cast(Redaction, plan)
+        if not plan.items and not redaction.values:
+            self.tell(gettext("It was not found in these sessions."))
+            if self._may_be_garbled:
+                self.tell(gettext("Windows PowerShell pipes non-English letters as “?”. Type it at the prompt."))
+        for sentence in redaction.cautions:
+            self.tell(sentence)
+        if redaction.is_purged:
             self.tell(gettext("Its copies in the trash are deleted permanently."))
-        elif plan.result and plan.copies_in_trash:
+        elif plan.result and redaction.copies_in_trash:
             sentence = gettext("To erase every copy in the trash: dshadmin trash purge %(ids)s")
-            self.tell(sentence % {"ids": " ".join(plan.copies_in_trash)})
-        elif not plan.result and (plan.going or plan.earlier_copies) and not (purge and plan.going):
-            sentence = gettext('To erase every copy in the trash too, with no undo: --purge --confirm "%(text)s"')
-            self.tell(sentence % {"text": plan.confirm_with_purge})
+            self.tell(sentence % {"ids": " ".join(redaction.copies_in_trash)})
+        super().conclude(plan)
 
 
 def _read_secret() -> str:

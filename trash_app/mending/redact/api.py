@@ -4,8 +4,9 @@ from django.utils.translation import gettext_noop
 from pydantic import ConfigDict, Field
 
 from sessions_app.access import actor_of
-from sessions_app.interface.api import ContractRouter, Fields
+from sessions_app.interface.api import ContractRouter
 from sessions_app.lib.refusals import Refusal
+from trash_app.trash.plans.routes import Confirmable
 
 from .actions import redact
 from .payloads import RedactionReply, redaction_reply
@@ -14,7 +15,7 @@ from .target import Wanted
 router = ContractRouter(tags=["Mending"])
 
 
-class RedactRequest(Fields):
+class RedactRequest(Confirmable):
     # A misspelt `sessionIds` that was ignored would widen it to the whole home.
     model_config = ConfigDict(extra="forbid")
 
@@ -23,7 +24,7 @@ class RedactRequest(Fields):
     session_ids: list[str] | None = Field(None, description="With their subagents and forks; by default, all sessions")
     everywhere: bool = Field(False, description="What is detected in those sessions goes from all others too")
     purge: bool = Field(False, description="Also erase every copy in the trash; there is then no undo")
-    confirm: str | None = Field(None, description="The preview's `confirm`; leave it out for a dry run")
+    leave_out: list[str] = Field([], description="The ids of detected values that are to stay, from `values`")
 
 
 @router.post("/sessions/redact", response=RedactionReply)
@@ -31,5 +32,5 @@ def redact_sessions(request: HttpRequest, body: RedactRequest) -> RedactionReply
     """Replace a secret in logs, cache records, notes and tags. The originals go to the trash, and still hold it."""
     if body.session_ids == []:
         raise Refusal(gettext_noop("Select at least one session."))
-    wanted = Wanted(body.text or "", body.detected, body.session_ids or (), body.everywhere)
-    return redaction_reply(redact(actor_of(request), settings.DSH_HOME, wanted, body.confirm, body.purge))
+    wanted = Wanted(body.text or "", body.detected, body.session_ids or (), body.everywhere, body.leave_out)
+    return redaction_reply(redact(actor_of(request), settings.DSH_HOME, wanted, body.consent, body.purge))

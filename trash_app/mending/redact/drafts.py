@@ -14,12 +14,12 @@ from sessions_app.dsh.log.writer import intact_lines, write_log
 from sessions_app.dsh.secrets.logs import LogRedactor, redacted_store, search_log
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.refusals import SessionRunning, Unreadable
-from trash_app.mending.plans import Item
 from trash_app.mending.records import cut_down_record
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
+from trash_app.trash.plans.plan import Item
 
-from .places import Spread, logs_in
+from .places import Spread, logs_in, shared_stores
 from .target import Target
 
 ACTION = "session-redacted"
@@ -49,29 +49,29 @@ def _write_log(source: Path, target: Path, redactor: Redactor) -> None:
         shutil.copyfile(source, target)
 
 
-def plan_stores(home: Home, target: Target, has_met_secret: bool) -> Iterator[Item]:
+def plan_stores(home: Home, target: Target, has_met_secret: bool) -> Iterator[Item[Spread | None]]:
     for path in _stores(home, target):
         # A title in the shared cache may end in the start of a secret that only its log has whole.
         takes_stumps = has_met_secret and path == home.shared_projection_file
-        count = 0
+        redactor, count = target.redactor, 0
         with suppress(OSError):
-            _, count = redacted_store(path, target.redactor, takes_stumps)
+            _, count = redacted_store(path, redactor, takes_stumps)
+        value_ids = target.count(redactor.tally, is_session=False)
         if not count:
             continue
-        item = Item("", str(path), [gettext("Copies in this file of DSH’s: %(count)s") % {"count": count}])
+        item: Item[Spread | None] = Item(str(path), None, str(path), state=value_ids)
+        item.changes.append(gettext("Copies in this file of DSH’s: %(count)s") % {"count": count})
         if dsh_state(home, fresh=True).mode == "stopped":
-            item.rewrite = Rewrite(str(path), ACTION, "", "", partial(_write, path, target.redactor, takes_stumps))
+            item.rewrite = Rewrite(str(path), ACTION, "", "", partial(_write, path, redactor, takes_stumps))
         else:
             item.refusal = SessionRunning(gettext_noop("DSH would write %(path)s back. Quit DSH first."), path=path)
         yield item
 
 
 def _stores(home: Home, target: Target) -> list[Path]:
-    storages = home.shared_projection_file.parent
-    shared = [home.shared_projection_file, storages / "schedule.json", storages / "message_feedback.json"]
     known = {session.session_id for session in target.sessions}
     records = sorted(home.projections.glob("*.json")) if target.is_whole_home else []
-    return shared + [record for record in records if unescape(record.stem) not in known]
+    return shared_stores(home) + [record for record in records if unescape(record.stem) not in known]
 
 
 def _write(path: Path, redactor: Redactor, takes_stumps: bool, drafts: Drafts) -> None:

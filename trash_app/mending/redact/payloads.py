@@ -1,18 +1,30 @@
 from typing_extensions import TypedDict
 
-from ..payloads import MendingReply, mending_reply
+from trash_app.trash.plans.replies import SessionsReply, sessions_reply
+
 from .actions import Redaction
-from .remains import Kind
+from .places import RemnantKind
+from .target import DetectedValue
 
 
 class RemnantPayload(TypedDict):
-    kind: Kind
+    kind: RemnantKind
     id: str | None
     message: str
     purgeable: bool
 
 
-class RedactionReply(MendingReply):
+class ValuePayload(TypedDict):
+    id: str
+    hint: str
+    copies: int
+    sessions: int
+    everywhere: bool
+    leftOut: bool
+
+
+class RedactionReply(SessionsReply):
+    values: list[ValuePayload]
     places: dict[str, dict[str, int]]
     remains: list[RemnantPayload]
     advice: list[str]
@@ -20,13 +32,26 @@ class RedactionReply(MendingReply):
 
 
 def redaction_reply(plan: Redaction) -> RedactionReply:
+    spreads = {item.session_id: item.subject.places for item in plan.items if item.subject}
     return {
-        **mending_reply(plan),
-        "places": {name: {str(place): n for place, n in places.items()} for name, places in plan.places.items()},
+        **sessions_reply(plan),
+        "values": list(map(_value, plan.values)),
+        "places": {name: {str(place): n for place, n in places.items()} for name, places in spreads.items()},
         "remains": [
             {"kind": each.kind, "id": each.id or None, "message": each.sentence, "purgeable": each.is_purgeable}
             for each in plan.remnants
         ],
         "advice": plan.advice,
         "purged": plan.is_purged,
+    }
+
+
+def _value(value: DetectedValue) -> ValuePayload:
+    return {
+        "id": value.id,
+        "hint": value.hint,
+        "copies": value.copies,
+        "sessions": value.sessions,
+        "everywhere": value.goes_everywhere,
+        "leftOut": value.is_left_out,
     }

@@ -1,25 +1,35 @@
-"""Where a secret has spread in a session: its logs, its cache record, its note and its tags."""
+"""Where a secret has spread in each session, and where it stays after a redaction."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.annotations.marks import MAX_TAG_LENGTH
+from sessions_app.catalog.copies import DUPLICATE, FOLDER, OLDER_LOG, RECORD, copies_of
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.log.generations import generations
-from sessions_app.dsh.secrets.logs import Place, redacted_store, search_log
+from sessions_app.dsh.home.lock import LOCK_NAME
+from sessions_app.dsh.log.frames import is_compressed
+from sessions_app.dsh.log.generations import LOG_NAME, generations
+from sessions_app.dsh.secrets.logs import Place, file_holds, redacted_store, search_log
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.models import MirrorState, Note, Session, Tag
+from trash_app.models import TrashEntry
 
 from .target import Target
+
+RemnantKind = Literal["session", "unread", "trash", "upload", "file"]
+# The copies that a session's own rewrite takes care of.
+_REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD)
 
 
 @dataclass
@@ -27,6 +37,7 @@ class Spread:
     session: Session
     redactor: Redactor
     places: Counter[Place] = field(default_factory=Counter)
+    unsigned: int = 0  # how many replies lose their signatures
     is_in_logs: bool = False
     is_in_structure: bool = False
     is_partly_unread: bool = False
@@ -53,8 +64,11 @@ def logs_in(directory: str) -> list[Path]:
     return [Path(directory, name) for _, name in generations(os.listdir(directory))]
 
 
-def find_spread(home: Home, session: Session, redactor: Redactor) -> Spread:
+def find_spread(home: Home, session: Session, annotations: Sequence[Note | Tag] | None, target: Target) -> Spread:
+    redactor = target.redactor_for(session.session_id)
     spread = Spread(session, redactor, is_partly_unread=bool(session.problems))
+    for row in annotations or ():
+        spread.places += Counter({Place.NOTE if isinstance(row, Note) else Place.TAGS: _redacted(row, redactor)[1]})
     try:
         logs = logs_in(session.directory) if session.directory else []
         for log in logs:
@@ -74,6 +88,7 @@ def find_spread(home: Home, session: Session, redactor: Redactor) -> Spread:
 def _search(spread: Spread, log: Path, is_current: bool) -> None:
     found = search_log(log, spread.redactor)
     spread.places += found.places if is_current else Counter({Place.OLDER_LOGS: found.places.total()})
+    spread.unsigned += found.unsigned if is_current else 0
     spread.is_in_structure |= found.is_in_structure
     spread.is_partly_unread |= bool(found.damage)
     if found.places:
@@ -81,18 +96,20 @@ def _search(spread: Spread, log: Path, is_current: bool) -> None:
         spread.refusal = spread.refusal or found.damage
 
 
-def search_annotations(target: Target) -> dict[str, Counter[Place]]:
-    """By session id. The session itself may be in the trash, or gone."""
-    found: dict[str, Counter[Place]] = defaultdict(Counter)
-    for row, _, count in _holding(target):
-        found[row.session_id][Place.NOTE if isinstance(row, Note) else Place.TAGS] += count
-    return dict(found)
+def annotations_by_session() -> dict[str, list[Note | Tag]]:
+    """Notes and tags have no trash, so Undo does not bring a secret back into them."""
+    rows: dict[str, list[Note | Tag]] = defaultdict(list)
+    for row in (*Note.objects.all(), *Tag.objects.all()):
+        rows[row.session_id].append(row)
+    return dict(rows)
 
 
 @transaction.atomic
 def redact_annotations(target: Target, session_ids: Collection[str]) -> None:
-    for row, text, _ in list(_holding(target)):
-        if row.session_id not in session_ids:
+    rows = [row for name, own in annotations_by_session().items() if name in session_ids for row in own]
+    for row in rows:
+        text, count = _redacted(row, target.redactor_for(row.session_id))
+        if not count:
             continue
         if isinstance(row, Note):
             # The new time keeps a colleague's open form from saving the old text over it.
@@ -103,10 +120,79 @@ def redact_annotations(target: Target, session_ids: Collection[str]) -> None:
         MirrorState.record(scrub_due=True)
 
 
-def _holding(target: Target) -> Iterator[tuple[Note | Tag, str, int]]:
-    """Each row that holds a secret, with its new text and the number of replacements."""
-    rows: list[Note | Tag] = [*Note.objects.all(), *Tag.objects.all()]
-    for row in rows:
-        text, count = target.redactor_for(row.session_id).replace(row.text if isinstance(row, Note) else row.name)
-        if count:
-            yield row, text, count
+def _redacted(row: Note | Tag, redactor: Redactor) -> tuple[str, int]:
+    return redactor.replace(row.text if isinstance(row, Note) else row.name)
+
+
+@dataclass(frozen=True)
+class Remnant:
+    kind: RemnantKind
+    name: str  # a title or a path
+    id: str = ""  # of the session or the trash entry
+    is_purgeable: bool = False  # it is in the trash, and belongs to a session that was chosen
+
+    @property
+    def sentence(self) -> str:
+        sentences = {
+            "session": gettext("A session that you did not choose holds it too: %(name)s"),
+            "unread": gettext("Part of this log cannot be read, so it was not searched: %(name)s"),
+            "trash": gettext("The trash holds it: %(name)s"),
+            "upload": gettext("An uploaded file holds it: %(name)s"),
+            "file": gettext("This file holds it: %(name)s"),
+        }
+        return sentences[self.kind] % {"name": self.name}
+
+
+def find_remnants(home: Home, target: Target) -> Iterator[Remnant]:
+    """In the copies of sessions that are not rewritten, in the rest of the trash, and in files that are not ours."""
+
+    def remnant(kind: RemnantKind, name: object, entry_id: str = "", is_purgeable: bool = False) -> Remnant:
+        return Remnant(kind, target.any_value.replace(str(name), cut_short=True)[0], entry_id, is_purgeable)
+
+    session_ids = Session.with_trashed.values_list("session_id", flat=True)
+    copies = [copy for copy in copies_of(home, session_ids) if copy.place not in _REWRITTEN]
+    by_entry = {copy.entry_id: copy for copy in copies if copy.entry_id}
+    chosen = {copy.entry_id for copy in copies if copy.is_erasable and target.covers(copy.session_id)}
+    for entry in TrashEntry.objects.defer("tree").order_by("-trashed_at"):
+        copy = by_entry.get(entry.pk)
+        redactor = target.redactor_for(copy.session_id if copy else entry.session_id)
+        if any(_holding(map(Path, entry.destinations), redactor)):
+            name = f"{entry} ({copy.place.label if copy else entry.kind_label})"
+            yield remnant("trash", name, entry.pk, entry.pk in chosen or target.covers(entry.session_id))
+    yield from (remnant("upload", path) for path in _holding([home.attachments / "files"], target.any_value))
+    elsewhere = {Path(copy.path): target.redactor_for(copy.session_id) for copy in copies if not copy.entry_id}
+    searched = dict.fromkeys(_other_files(home), target.any_value) | elsewhere
+    for top, redactor in (dict.fromkeys(shared_stores(home), target.family_values) | searched).items():
+        yield from (remnant("file", path) for path in _holding([top], redactor))
+
+
+def shared_stores(home: Home) -> list[Path]:
+    """DSH's JSON files that belong to no one session: the old shared cache, reminders and ratings."""
+    storages = home.shared_projection_file.parent
+    return [home.shared_projection_file, storages / "schedule.json", storages / "message_feedback.json"]
+
+
+def _other_files(home: Home) -> list[Path]:
+    # Databases that were set aside after damage. Those in use are named otherwise.
+    databases = sorted(settings.DATA_DIR.glob("*-*.sqlite3*"))
+    beside_logs = sorted(path for path in home.sessions.glob("*/*/*") if not _is_dshs_own(path))
+    own = [home.workspace_file, home.monitor_file, home.audit_file, home.root / "logs", home.archaeologist_folder]
+    return [*own, *databases, *beside_logs]
+
+
+def _is_dshs_own(path: Path) -> bool:
+    return path.name == LOCK_NAME or bool(LOG_NAME.fullmatch(path.name))
+
+
+def _holding(paths: Iterable[Path], redactor: Redactor) -> Iterator[Path]:
+    for top in paths:
+        for path in sorted(top.rglob("*")) if top.is_dir() and not top.is_symlink() else [top]:
+            with suppress(OSError):
+                if path.is_file() and not path.is_symlink() and _holds(path, redactor):
+                    yield path
+
+
+def _holds(path: Path, redactor: Redactor) -> bool:
+    """A log may bear a longer name: a copy of one, or one that was trashed by itself."""
+    is_log = LOG_NAME.match(path.name) or is_compressed(path)
+    return bool(search_log(path, redactor).places) if is_log else file_holds(path, redactor)

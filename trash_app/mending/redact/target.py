@@ -1,19 +1,21 @@
 """What is to be removed, and from which sessions."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext_noop
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.secrets.credentials import credentials_in_log
-from sessions_app.dsh.secrets.redactor import MARK, Redactor
-from sessions_app.lib.masking.values import could_be_ordinary
+from sessions_app.dsh.secrets.redactor import MARK, PRIVATE_KEYS, Redactor
+from sessions_app.lib.masking.rules import PRIVATE_KEY
+from sessions_app.lib.masking.values import could_be_ordinary, is_unguessable
 from sessions_app.lib.refusals import Refusal, TooLarge
-from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.mirror.family_secrets import Families
 from sessions_app.mirror.mask import secrets_for
 from sessions_app.models import Session
 
@@ -21,6 +23,7 @@ SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
 _SHORTEST_LINE = 16
 _INVISIBLE = "\ufeff\u200b"
 _QUOTES = ('""', "''", "``", "“”")
+_MOST_SHOWN, _ID_LENGTH = 4, 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,25 @@ class Wanted:
     detected: bool = False
     session_ids: Sequence[str] = ()
     everywhere: bool = False  # what is detected in those sessions goes from all others too
+    leave_out: Sequence[str] = ()  # the ids of detected values that stay
+
+
+@dataclass
+class DetectedValue:
+    """As a plan shows it."""
+
+    id: str
+    hint: str
+    goes_everywhere: bool  # or only from the sessions where it was recognised, and their relatives
+    is_left_out: bool
+    copies: int = 0
+    sessions: int = 0
+
+    @property
+    def summary(self) -> str:
+        counts = gettext("Copies: %(copies)s. Sessions: %(sessions)s.") % vars(self)
+        reach = gettext("It does not look random, so unrelated sessions keep it.")
+        return counts if self.goes_everywhere else f"{counts} {reach}"
 
 
 class Target:
@@ -45,19 +67,102 @@ class Target:
         kept = list(Session.with_trashed.order_by("created_at"))
         self.sessions = [session for session in kept if not session.trashed]
         self.session_ids = _with_descendants(named or kept, kept)
+        self._is_detected = wanted.detected
+        self._left_out = {each.strip().lower() for each in wanted.leave_out}
+        self._families = Families([session.pk for session in kept] if wanted.detected else [])
         sources = [each for each in kept if wanted.detected and each.session_id in self.session_ids]
         sources = [each for each in sources if named or each.credentials or each.unmasked_title]
-        values = _detected_values(sources, named) if wanted.detected else _typed_values(wanted.text)
-        self.redactor = Redactor(values)
-        # A password that could be an ordinary word is no value to search for. It goes only where it is recognised.
-        self._detecting = Redactor(values, detects=True) if sources else self.redactor
         self._source_ids = {session.session_id for session in sources}
+        self._kinds: dict[str, str] = {}
+        self._by_family: dict[str, set[str]] = defaultdict(set)
+        for session in sources:
+            self._detect_in(session, is_named=session in named)
+        typed = set() if wanted.detected else _typed_values(wanted.text)
+        self._whole = Redactor([*typed, *self._kinds], is_spared=self._is_left_out)
+        self._local = {value for value in self._kinds if not self._goes_everywhere(value)}
+        self._values: dict[str, DetectedValue] = {}
+        for value in self._kinds:
+            self._listed(value)
+        self.request = (sorted(typed), wanted.detected, sorted(each.session_id for each in named), self.is_whole_home)
 
     def covers(self, session_id: str) -> bool:
         return self.is_whole_home or session_id in self.session_ids
 
+    @property
+    def redactor(self) -> Redactor:
+        """A new one, for what belongs to no session."""
+        return self._whole.narrowed(self._local)
+
+    @property
+    def any_value(self) -> Redactor:
+        """For files that are only searched and named."""
+        return self._whole
+
+    @property
+    def family_values(self) -> Redactor:
+        """Those that `redactor` leaves alone."""
+        return self._whole.narrowed(self._kinds.keys() - self._local) if self._local else Redactor([])
+
     def redactor_for(self, session_id: str) -> Redactor:
-        return self._detecting if session_id in self._source_ids else self.redactor
+        """Each has a tally of its own. A password that is plainly a word goes only where it is recognised."""
+        own = self._by_family.get(self._families.head(session_id))
+        return self._whole.narrowed(self._local - own if own else self._local, session_id in self._source_ids)
+
+    def count(self, tally: Counter[str], is_session: bool = True) -> list[str]:
+        """Add what was met in one session or file to the list of values. Returns the ids of those that go."""
+        met: dict[str, DetectedValue] = {}
+        for value, copies in tally.items() if self._is_detected else ():
+            listed = self._listed(value)
+            listed.copies += copies
+            met[listed.id] = listed
+        for listed in met.values():
+            listed.sessions += is_session
+        return sorted(key for key, listed in met.items() if not listed.is_left_out)
+
+    def detected_values(self) -> list[DetectedValue]:
+        """Once everything is counted. A mistyped id must not erase the value that it was to save."""
+        if not self._left_out <= self._values.keys():
+            # It is not repeated, since somebody may have given the value itself.
+            raise Refusal(gettext_noop("To leave a detected value out, give the id that the plan shows beside it."))
+        return sorted(self._values.values(), key=lambda value: (-value.sessions, -value.copies, value.id))
+
+    def _detect_in(self, session: Session, is_named: bool) -> None:
+        # A named session may hold a value that only a relative gives away.
+        head = self._families.head(session.session_id)
+        known = dict((self._families.values.get(head) if is_named else session.secrets) or {})
+        with suppress(OSError):
+            known |= credentials_in_log(session.log_path)
+        values = secrets_for(known, session.cwd).values
+        self._kinds |= values
+        self._by_family[head] |= values.keys()
+
+    def _named(self, value: str) -> str:
+        """A private key is known line by line, and all are listed as one."""
+        return PRIVATE_KEYS if self._kinds.get(value) == PRIVATE_KEY else value
+
+    def _goes_everywhere(self, value: str) -> bool:
+        return self._named(value) == PRIVATE_KEYS or (value in self._kinds and is_unguessable(value))
+
+    def _is_left_out(self, value: str) -> bool:
+        return bool(self._left_out) and _id_of(self._named(value)) in self._left_out
+
+    def _listed(self, value: str) -> DetectedValue:
+        key = _id_of(name := self._named(value))
+        if key not in self._values:
+            hint = gettext("Private keys") if name == PRIVATE_KEYS else _part_hidden(name)
+            self._values[key] = DetectedValue(key, hint, self._goes_everywhere(value), key in self._left_out)
+        return self._values[key]
+
+
+def _id_of(value: str) -> str:
+    """Keyed, so that it tells nothing in an address or a shell's history."""
+    return salted_hmac("detected value", ascii(value), algorithm="sha256").hexdigest()[:_ID_LENGTH]
+
+
+def _part_hidden(value: str) -> str:
+    """Enough to know a word by, and less than half."""
+    head, tail = min(len(value) // 3, _MOST_SHOWN), min(len(value) // 7, _MOST_SHOWN // 2)
+    return value[:head] + "•" * min(len(value) - head - tail, 3 * _MOST_SHOWN) + value[len(value) - tail :]
 
 
 def _with_descendants(sessions: list[Session], candidates: list[Session]) -> set[str]:
@@ -91,14 +196,3 @@ def _unwrapped(typed: str) -> str:
     text = typed.strip().strip(_INVISIBLE).strip()
     is_quoted = len(text) >= SHORTEST_SECRET + 2 and text[0] + text[-1] in _QUOTES
     return text[1:-1] if is_quoted else text
-
-
-def _detected_values(sources: list[Session], named: list[Session]) -> set[str]:
-    values: set[str] = set()
-    for session in sources:
-        # A named session may hold a value that only a relative gives away.
-        known = secrets_of(session.session_id).values if session in named else dict(session.secrets or {})
-        with suppress(OSError):
-            known |= credentials_in_log(session.log_path)
-        values |= secrets_for(known, session.cwd).values.keys()
-    return values

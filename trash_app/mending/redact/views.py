@@ -1,24 +1,25 @@
 """The secret stays in the page's own field, and is posted with each step. No reply or stored notice holds it."""
 
-from dataclasses import astuple
-from typing import Any
+from functools import partial
+from typing import cast
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.crypto import salted_hmac
-from django.utils.translation import gettext, gettext_noop
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
-from django_htmx.http import retarget
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.lib.forms import InputForm, Texts
-from sessions_app.lib.refusals import Refusal
-from trash_app.trash.notices import remarks
+from trash_app.trash.plans.pages import plan_page
+from trash_app.trash.plans.plan import Plan
 
-from .actions import redact
+from .actions import Redaction, redact
 from .target import Wanted
 
 
@@ -27,9 +28,8 @@ class RedactForm(InputForm):
     everywhere = forms.BooleanField()
     detected = forms.BooleanField()
     secret = forms.CharField()
-    confirm = forms.CharField()
-    confirm_with_purge = forms.CharField()  # the value of the tick box
-    fingerprint = forms.CharField()
+    leave_out = Texts()
+    purge = forms.BooleanField()
 
 
 @require_GET
@@ -41,33 +41,26 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def preview(request: HttpRequest) -> HttpResponse:
-    wanted = _wanted(RedactForm(request.POST).checked())
-    plan = redact(actor_of(request), settings.DSH_HOME, wanted)
-    return render(request, "mending/redact/plan.html", {"plan": plan, "fingerprint": _fingerprint(wanted)})
-
-
-@require_POST
-def run(request: HttpRequest) -> HttpResponse:
-    require(actor := actor_of(request), Role.ADMIN)
+def preview_or_redact(request: HttpRequest) -> HttpResponse:
     form = RedactForm(request.POST).checked()
-    if form["fingerprint"] != _fingerprint(wanted := _wanted(form)):
-        raise Refusal(gettext_noop("The form has changed since the search, so nothing was done. Search again."))
-    with_purge = form["confirm_with_purge"]
-    plan = redact(actor, settings.DSH_HOME, wanted, with_purge or form["confirm"], purge=bool(with_purge))
-    context = {
-        "plan": plan,
-        "sentence": gettext("Sessions redacted: %(count)s.") % {"count": plan.count},
-        "remarks": remarks(plan.result) if plan.result else [],
-    }
-    # The outcome takes the place of the whole form, and so of the secret.
-    return retarget(render(request, "mending/redact/outcome.html", context), "#redaction")
+    text, leave_out = ("", form["leave_out"]) if form["detected"] else (form["secret"], [])
+    wanted = Wanted(text, form["detected"], form["session"], form["everywhere"], leave_out)
+    act = partial(redact, actor_of(request), settings.DSH_HOME, wanted, purge=form["purge"])
+    # A fresh page takes the place of the form, and so of the secret.
+    done, then = partial(_say_what_is_left, request), reverse("redact")
+    return plan_page(request, act, "mending/redact/plan.html", done, then, fields="#wanted")
 
 
-def _wanted(form: dict[str, Any]) -> Wanted:
-    return Wanted("" if form["detected"] else form["secret"], form["detected"], form["session"], form["everywhere"])
+def _say_what_is_left(request: HttpRequest, plan: Plan) -> str:
+    """Returns what was done."""
+    redaction = cast(Redaction, plan)
+    messages.warning(request, render_to_string("mending/redact/afterwards.html", {"plan": redaction}))
+    sentence = gettext("Sessions redacted: %(count)s.") % {"count": plan.count}
+    purged = gettext("Its copies in the trash are deleted permanently.")
+    return f"{sentence} {purged}" if redaction.is_purged else sentence
 
 
-def _fingerprint(wanted: Wanted) -> str:
-    """Ties a confirmation to what was previewed."""
-    return salted_hmac("redact", ascii(astuple(wanted))).hexdigest()
+urlpatterns = [
+    path("redact/", page, name="redact"),
+    path("redact/plan/", preview_or_redact, name="redact-plan"),
+]
