@@ -119,7 +119,7 @@ class StretchMask:
     def entries(self) -> Iterator[tuple[TranscriptEntry, bytes, bytes]]:
         """Each entry, with its text as it is shown, and as it was written if that differs."""
         for entry, text, findings in zip(self._stretch.harvest.entries, self._texts, self._findings, strict=True):
-            if masked := self.secrets.apply(text, findings):
+            if (findings or self.secrets.values) and (masked := self.secrets.apply(text, findings)):
                 self._count(entry, masked.kinds)
                 yield entry, masked.data, text
             else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .rules import API_KEY, IN_LINE, PRIVATE_KEY, TOKEN, WORD_START, Finding, Rule, compiled, pattern_rule
-from .values import is_password_like, is_placeholder, is_random, is_unguessable
+from .values import is_jumbled, is_placeholder, is_random
 
 _API_KEYS = (
     r"sk-[\w-]{16,}",  # DeepSeek, OpenAI, Anthropic, Moonshot, DashScope, SiliconFlow and more
@@ -29,13 +29,15 @@ _TOKENS = (
     r"\d{8,10}:AA[\w-]{30,}",  # Telegram
 )
 # A long random run has such neighbours, and words do not. Counting the letters of every word would slow the scan.
-_RANDOM_RUN = r"[0-9][A-Za-z]+[0-9]|[0-9][a-z]+[A-Z]|[A-Z][0-9]+[a-z]|[a-z][A-Z][a-z]?[A-Z][a-z]?[A-Z][a-z]?[A-Z][a-z]"
+_RANDOM_RUN = (
+    r"(?:[0-9][A-Za-z]+[0-9]|[0-9][a-z]+[A-Z]|[A-Z][0-9]+[A-Za-z]|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z]{2})[A-Za-z0-9]{5}"
+)
 _ZHIPU_OR_MAILCHIMP = r"[0-9a-f]{32}(?:\.[A-Za-z0-9]{16}|-us\d{1,2})\b"
 _DISCORD = r"[MNO][A-Za-z0-9]{23,25}\.[\w-]{6}\.[\w-]{27,}"
 # Any other vendor's: a short prefix, and a long run that was drawn at random. Ids are made alike, so they are named.
-_VENDORS = r"(?:\A|[^\w./+-]|\\[nrt])([A-Za-z][A-Za-z0-9]*(?:[-_][A-Za-z0-9]+)*[-_][A-Za-z0-9]{20,}[\w-]*(?:[./+]\w)?)"
+_VENDORS = r"(?:\A|[^\w./+-]|\\[nrt])([A-Za-z][A-Za-z0-9]+[-_][\w-]{20,}(?:[./+]\w)?)"
 _VENDOR = re.compile(
-    r"(?P<prefix>[A-Za-z][A-Za-z0-9]{1,11}(?:[-_][A-Za-z0-9]{1,12}){0,3}?)[-_](?P<body>[^\W_]{13}[\w-]+)"
+    r"(?P<prefix>[A-Za-z0-9]{2,12}(?:[-_](?:[a-z]{1,10}\d{0,2}|[A-Z]{2,8})){0,3})[-_](?P<body>[\w-]{20,})"
 )
 _TELLING_PREFIX = r"(?i)(?:^|[-_])(?:\w{0,3}[sa]k|\w{0,3}pat|\w*(?:key|token|secret)|api|tok|live|prod)(?:[-_]|$)"
 _ID_PREFIX = (
@@ -68,16 +70,18 @@ def _is_vendors_key(value: str) -> bool:
     if not (parts := _VENDOR.fullmatch(value[:400])) or re.match(_ID_PREFIX, value) or is_placeholder(value[:200]):
         return False
     body = parts["body"]
+    if not (is_random(body) and re.search(r"[A-Za-z0-9]{14}", body)):
+        return False
     if re.search(_TELLING_PREFIX, parts["prefix"]):
-        return is_unguessable(body) and bool(re.search(r"\d", body))
-    return len(body) >= 28 and is_password_like(body) and is_random(body)
+        return is_jumbled(body) or bool(re.fullmatch(r"[0-9a-z]+", body))
+    return len(body) >= 28 and is_jumbled(body) and body not in (body.lower(), body.upper())
 
 
 SHAPE_RULES: tuple[Rule, ...] = (
     pattern_rule(API_KEY, f"{WORD_START}({'|'.join(_API_KEYS)})", _is_key),
     pattern_rule(TOKEN, f"{WORD_START}({'|'.join(_TOKENS)})", _is_key),
     pattern_rule(TOKEN, _WEBHOOK, _is_key),
-    pattern_rule(API_KEY, f"{WORD_START}({_ZHIPU_OR_MAILCHIMP})", _is_key, cue=r"[0-9][a-f]*\.\w{8}|-us\d"),
+    pattern_rule(API_KEY, f"{WORD_START}({_ZHIPU_OR_MAILCHIMP})", _is_key, cue=_RANDOM_RUN),
     pattern_rule(TOKEN, f"{WORD_START}({_DISCORD})", _is_key, cue=_RANDOM_RUN),
     pattern_rule(API_KEY, _VENDORS, _is_vendors_key, cue=_RANDOM_RUN),
     pattern_rule(API_KEY, _CUT_SHORT, lambda value: bool(re.search(r"\d", value))),

@@ -46,20 +46,19 @@ _STATEMENTS = (
     r"IDENTIFIED BY +([^\s\"';\x1e]+)",
     # .netrc, on one line or on several
     rf"\b(?:machine +\S+|default)\s+login +\S+\s+password +{_ARGUMENT}",
-    # .pgpass
-    r"(?m)(?:^|[ \t\"':+])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)",
     rf"(?:(?i:auth) ?= ?\(|(?:BasicAuth|DigestAuth|Credentials?|\.login|WiFi\.begin|\.basic|[aA]uthentication)\()"
     rf"""(?:"[^"\n]*"|'[^'\n]*'|\w+), *{QUOTED}""",
     rf"""getConnection\((?:"[^"\n]*"|\w+), *(?:"[^"\n]*"|\w+), *{QUOTED}""",
     rf"""mysqli?(?:_connect)?\((?:["'][^"'\n]*["'], *){{2}}{QUOTED}""",
 )
+_PGPASS = r"(?m)(?:^|[ \t\"':+])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\"'\x1e]+)"
 # ODBC quotes with braces, which are also how a format string names a variable.
 _BRACED = r"(?i:; ?(?:pwd|password)) ?= ?\{((?:[^}\n\x1e]|\}\})+)\}"
 _ADDRESSES = (
     rf"://{_USER}:{_IN_URL}@[\w\[]",
-    rf"\w:{_IN_URL}@(?:tcp|unix)\(",  # Go's MySQL driver
     rf"jdbc:oracle:\w+:\w+/{_IN_URL}@",
 )
+_GO_ADDRESS = rf"\w:{_IN_URL}@(?:tcp|unix)\("
 # A password with a slash in it is not valid in a URL, but people write it.
 _SLASHED_ADDRESS = r"""(?:sql|postgres|redis|mongodb|amqp)[\w+]*://[\w.-]*:([^\s"'\x1e@]*/[^\s"'\x1e@]*)@\w"""
 _ADDRESS_CUT_SHORT = r"""://[\w.-]*:([^\s/"'\x1e…@]+)(?:…|\z)"""
@@ -82,11 +81,11 @@ _PAIRS_IN_A_SENTENCE = (
     rf"{_SIGNING_IN}{IN_LINE}*?{_BEFORE_USER}[\w.-]+{_SLASH_AND_PASSWORD}",
     rf"(?:\b(?:[uU]se|[tT]ry|with|as) |用 ?)`?[\w.-]+{_SLASH_AND_PASSWORD}(?:{IN_LINE}*{_SIGNING_IN}|登[录陆])",
 )
-_NAMED_AFTERWARDS = (
-    r"""(?:\b[uU]s(?:e|ing) |[tT]ry |[eE]nter |with |用 ?)[`"']?([!#-&(-_a-~]+)[`"']?"""
-    r"(?: (?:as|for) (?:the|my|your|its|a) (?:\w+ )?(?:password|passphrase|(?i:api) key|token)"
-    rf"| ?(?:作为|当作?|做|这个|这串|这把)(?:{CJK_NAME}))"
+_NAMING = (
+    r" (?:as|for) (?:the|my|your|its|a) (?:\w+ )?(?:password|passphrase|(?i:api) key|token)"
+    rf"| ?(?:作为|当作?|做|这个|这串|这把)(?:{CJK_NAME})"
 )
+_NAMED_AFTERWARDS = rf"""(?:\b[uU]s(?:e|ing) |[tT]ry |[eE]nter |with |用 ?)[`"']?([!#-&(-_a-~]+)[`"']?(?:{_NAMING})"""
 _EXPLANATION = (
     r" is (?:the|my|your|our|its) (?:\w+ )?(?:password|passphrase|(?i:api) key)(?:[.,!\n]|$| for | to | on )"
     rf"|(?:是(?:我|你|新|旧|初始|临时|登录|数据库|服务器|管理员)*的?|这个)(?:{CJK_NAME})(?:[，。！,\n]|$|试|登录)"
@@ -152,12 +151,14 @@ SYNTAX_RULES = (
     *(pattern_rule(PASSWORD, rf"\b{command}", _is_password) for command in _COMMANDS),
     *(pattern_rule(PASSWORD, statement, _is_password) for statement in _STATEMENTS),
     *(pattern_rule("url-password", address, _is_password) for address in _ADDRESSES),
+    pattern_rule(PASSWORD, _PGPASS, _is_password, cue=r":(?:[56]\d{3}|\*):"),
+    pattern_rule("url-password", _GO_ADDRESS, _is_password, cue=r"@(?:tcp|unix)\("),
     pattern_rule("url-password", _SLASHED_ADDRESS, _is_no_port),
     pattern_rule("url-password", _ADDRESS_CUT_SHORT, _is_no_port),
     _pair_rule(_LOGIN_PAIR, _is_unlike_words),
     _pair_rule(_USUAL_PAIR, _is_usual_users_password, cue=f"(?:{_USUAL_USER}|{_MAIL_HOST})`? ?/"),
     *(_pair_rule(pair, _is_no_file, cue=_SLASH_AND_MIXTURE) for pair in _PAIRS_IN_A_SENTENCE),
-    pattern_rule(PASSWORD, _NAMED_AFTERWARDS, _is_unlike_words),
+    pattern_rule(PASSWORD, _NAMED_AFTERWARDS, _is_unlike_words, cue=_NAMING),
     pattern_rule(PASSWORD, _EXPLAINED_AFTERWARDS, _is_unlike_words, cue=_EXPLANATION),
     pattern_rule(PASSWORD, _BRACED, _is_no_variable),
     pattern_rule(TOKEN, r"://([\w-]{20,})(?::x-oauth-basic|:)?@\w", is_random),

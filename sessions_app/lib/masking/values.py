@@ -74,8 +74,12 @@ def is_random(value: str) -> bool:
 
 def is_unguessable(value: str) -> bool:
     """Whether the same characters anywhere else must be the same secret. `postgresql15` only seems random."""
-    is_long_or_wild = len(value) >= _LONG or _disorder(value[:_JUDGED]) >= _CODE_DISORDER
-    return is_random(value) and (is_long_or_wild or bool(re.fullmatch(_HEX, value)))
+    return is_random(value) and (len(value) >= _LONG or is_jumbled(value) or bool(re.fullmatch(_HEX, value)))
+
+
+def is_jumbled(value: str) -> bool:
+    """More so than any name in code."""
+    return _disorder(value[:_JUDGED]) >= _CODE_DISORDER
 
 
 def is_password_like(value: str) -> bool:

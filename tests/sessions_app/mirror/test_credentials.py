@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import stat
 
 import pytest
@@ -212,6 +213,28 @@ def test_a_masked_path_stays_masked_in_the_trash_and_the_audit(home, project, ap
     api.post("/trash/restore", id=entry_id, confirm=f"RESTORE {entry_id}")
     assert (project / f"{VALUE}.txt").exists()
     assert_masked()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_FAMILY_SEEDS", 2))))
+def test_however_a_family_grows_and_shrinks_its_mirror_equals_a_fresh_one(home, api, seed):
+    rng, values = random.Random(seed), [VALUE, VALUE[::-1], "Tr0ub4dor!x"]
+    logs = {"s": Log("s", "/w").prompt("go").reply("ok")}
+    paths = {"s": logs["s"].save(home)}
+    for step in range(14):
+        name, value, choice = rng.choice(sorted(logs)), rng.choice(values), rng.random()
+        if choice < 0.25:
+            logs[f"f{step}"] = logs[name].fork(f"f{step}").prompt("on").reply("ok")
+            paths[f"f{step}"] = logs[f"f{step}"].save(home)
+        elif choice < 0.4 and len(logs) > 1:
+            purge(api, name)
+            del logs[name]
+        else:
+            said = rng.choice([f"see {value}", f"see {value}", f"my password is {value}"])
+            append(logs[name].prompt(said).shell(f"run {rng.choice(values)}").reply("ok"), paths[name])
+        sync()
+    grown = snapshot()
+    sync(full=True)
+    assert snapshot() == grown
 
 
 def test_a_value_keeps_its_first_kind_however_the_log_was_read(home):

@@ -108,12 +108,14 @@ def _plan(change: Change, target: Target) -> Redaction:
     _assign_rewrites(change, items)
     items += plan_stores(home, target, has_met_secret=any(item.subject and item.subject.is_in_logs for item in items))
     remnants += find_remnants(home, target)
-    stays = [Line("", remnant.sentence, key=remnant.id) for remnant in remnants if not remnant.is_purgeable]
+    values = target.detected_values()
+    stays = [Line(value.hint, gettext("Left out"), key=value.id) for value in values if value.is_left_out]
+    stays += [Line("", remnant.sentence, key=remnant.id) for remnant in remnants if not remnant.is_purgeable]
     return Redaction(
         Confirm.REDACT_SESSIONS,
         items,
         [*stays, Line("", str(_NOT_SEARCHED))],
-        values=target.detected_values(),
+        values=values,
         remnants=remnants,
         is_dsh_running=dsh_state(home).mode != "stopped",
     )
