@@ -235,8 +235,8 @@ def page_requests(world):
     ]
     admin = [
         get("redact", **one),
-        post("redact-preview", **secret),
-        change("redact-run", **secret, confirm="REDACT 1 SESSIONS").after(post("redact-preview", **secret)),
+        post("redact-plan", **secret),
+        change("redact-plan", **secret, confirm="REDACT 1 SESSIONS").after(post("redact-plan", **secret)),
         post("session-reveal").asking(path=world.created),
         post("trash-reveal").asking(entry=entry),
         change("trash-purge", entry=entry, confirm="PURGE 1 ITEMS"),
