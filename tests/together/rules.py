@@ -1,0 +1,163 @@
+"""What must hold, whatever has happened."""
+
+import re
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.db import connection, connections
+
+from dshadmin.stores.prepare import prepare
+from dshadmin.stores.sqlite_files import PEOPLE_NAME
+from sessions_app.dsh.home.layout import unescape
+from tests.support.mirror import found_in, snapshot, sync
+from tests.support.traces import content_of, traces
+
+from .world import PRICE_A_REQUEST, WORD
+
+RULES = []
+
+
+def after_each_step(rule):
+    RULES.append(rule)
+    return rule
+
+
+@contextmanager
+def changing_only(world, shown):
+    """Only what was previewed changes. Every byte stays in place or goes to the trash, unless it was to be erased."""
+    entries = world.api.get("/trash")["entries"]
+    before = world.files()
+    yield
+    after = world.files()
+    for path in before.keys() | after.keys():
+        if before.get(path) != after.get(path) and not path.is_relative_to(world.home.trash):
+            assert _was_shown(world, shown, path, path in before), f"{path} changed unannounced"
+    erasable = [Path(entry["destination"]) for entry in entries if entry["id"] in shown.erased]
+    for path, file in before.items():
+        is_kept = any(other.content.startswith(file.content) for other in after.values())
+        # An entry's other pieces, such as its subagents, lie in the folders beside it.
+        is_erased = any(path.is_relative_to(destination.parents[1]) for destination in erasable)
+        is_original = shown.erases_originals and _owner(world, path) in shown.sessions
+        is_disposable = path.parent == world.home.projections
+        assert is_kept or is_erased or is_original or is_disposable, f"{path} is lost"
+
+
+def _was_shown(world, shown, path, existed):
+    if any(path.is_relative_to(named) for named in shown.paths) or _owner(world, path) in shown.sessions:
+        return True
+    # An import brings attachments along, and a purge takes the cache record of what it erases.
+    return (path.is_relative_to(world.home.attachments) and not existed) or (
+        bool(shown.erased) and path.parent == world.home.projections and _owner(world, path) not in world.logs()
+    )
+
+
+def _owner(world, path):
+    if path.is_relative_to(world.home.sessions):
+        return unescape(path.parent.name)
+    return unescape(path.stem) if path.parent == world.home.projections else None
+
+
+@contextmanager
+def no_turn_is_displaced(world):
+    def live_words():
+        return {word for _path, file in world.logs().values() for word in file.words}
+
+    before = live_words()
+    yield
+    assert before <= live_words()
+
+
+def purged_sessions_are_nowhere(world, names):
+    """A session may also be back in the home, or in the trash once more, and those are sessions of their own."""
+    entries = [entry for entry in world.api.get("/trash")["entries"] if entry["kind"] == "session"]
+    others = {*world.logs(), *(entry["sessionId"] for entry in entries if not entry["replaced"])}
+    gone = names - world.with_subagents(others)
+    for path, file in world.files(world.home.root).items():
+        if path.name.startswith("session.v") and file.header["id"] in gone:
+            # A subagent's earlier version can be part of its parent's, which is not the subagent's to erase.
+            assert world.parents.get(file.header["id"]) in {*others, *(each["sessionId"] for each in entries)}, path
+
+
+def redacted_secret_is_nowhere(world, secret, reply, is_purged):
+    if all(row["status"] != "refused" for row in reply["sessions"]):
+        assert not traces(secret, world.home.sessions, world.home.projections)
+        if is_purged and not reply["remains"]:
+            assert not traces(secret, world.home.root, settings.DATA_DIR)
+
+
+@after_each_step
+def what_no_log_holds_is_not_in_the_data_folder(world):
+    logged = {word for file in world.files(world.home.root).values() for word in file.words}
+    for path in (path for path in settings.DATA_DIR.rglob("*") if path.is_file()):
+        assert {word.decode() for word in WORD.findall(content_of(path))} <= logged, path.name
+
+
+@after_each_step
+def no_image_that_a_log_names_is_erased(world):
+    files = world.files(world.home.root).values()
+    named = {digest.decode() for file in files for digest in re.findall(rb'"sha256:([0-9a-f]{64})"', file.text)}
+    assert named <= {file.digest for file in files}
+
+
+@after_each_step
+def text_is_found_unless_it_is_excluded(world):
+    logs = world.logs()
+    in_excluded_folders = {name for name, (_, file) in logs.items() if file.header["cwd"] in world.excluded_folders}
+    hidden = world.with_subagents(world.excluded | in_excluded_folders)
+    world.ever_excluded = world.with_subagents(world.ever_excluded | hidden)
+    hits = world.api.post("/search", query="Please see to", limit=500)["hits"]
+    found = {word.decode() for hit in hits for word in WORD.findall(hit["snippet"].encode())}
+    live = {word for _path, file in logs.values() for word in file.words}
+    assert found <= live
+    assert not {word for word in found if world.authors[word] in hidden}
+    if not world.may_exclude_more:
+        own = {word for name, (_, file) in logs.items() for word in file.words if world.authors[word] == name}
+        assert {word for word in own if world.authors[word] not in world.ever_excluded} <= found
+
+
+@after_each_step
+def every_request_is_paid_for_once(world):
+    assert world.api.get("/stats")["cost"]["amount"] == pytest.approx(world.requests * PRICE_A_REQUEST)
+
+
+@after_each_step
+def the_mirror_equals_a_fresh_one(world):
+    kept, own = _mirrored(world), settings.DATA_DIR
+    connections.close_all()
+    fresh = shutil.copytree(own, world.root / "fresh", ignore=shutil.ignore_patterns("mirror.sqlite3*"))
+    try:
+        _use(fresh)
+        prepare()
+        sync()
+        assert not (differences := list(_differences(kept, _mirrored(world)))), differences
+    finally:
+        connections.close_all()
+        _use(own)
+        shutil.rmtree(fresh)
+
+
+def _mirrored(world):
+    """The index keeps the words of a trashed session, for its restore, so it is compared by what it finds."""
+    found = {word: sorted(found_in(world.api, word)) for word in ("please", "done", "line", "title", "redacted")}
+    return snapshot()[0], found
+
+
+def _differences(kept, fresh, place=()):
+    if isinstance(kept, dict) and isinstance(fresh, dict):
+        for key in kept.keys() | fresh.keys():
+            yield from _differences(kept.get(key), fresh.get(key), (*place, key))
+    elif isinstance(kept, (list, tuple)) and isinstance(fresh, (list, tuple)) and len(kept) == len(fresh):
+        for number, pair in enumerate(zip(kept, fresh, strict=True)):
+            yield from _differences(*pair, (*place, number))
+    elif isinstance(kept, list) and isinstance(fresh, list):
+        yield place, [each for each in kept if each not in fresh], [each for each in fresh if each not in kept]
+    elif kept != fresh:
+        yield place, kept, fresh
+
+
+def _use(folder):
+    settings.DATA_DIR = folder
+    connection.settings_dict["NAME"] = folder / PEOPLE_NAME
