@@ -112,12 +112,12 @@ def test_restoring_many_asks_before_it_undoes_a_redaction(visit, api, home, proj
     page.get_by_label("Select all").check()
     button(page.locator("[data-bulk]"), "Restore").click()
     expect(page.get_by_role("dialog")).to_contain_text("still holds that secret")
-    button(page, "Restore only the rest").click()
+    button(page.get_by_role("dialog"), "Restore").click()
     expect(page.locator(".notice.success")).to_contain_text("Restored 1 item.")
     assert digests(home.sessions) == redacted
 
     page.get_by_label("Select all").check()
     button(page, "Restore").click()
-    button(page.get_by_role("dialog"), "Swap back").click()
+    button(page.get_by_role("dialog"), "Restore").click()
     expect(page.get_by_text("before another version was swapped back")).to_be_visible()
     assert digests(home.sessions) != redacted
