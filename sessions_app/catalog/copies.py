@@ -18,7 +18,7 @@ from .lookup import any_of, find_sessions
 
 
 @dataclass(frozen=True)
-class Place:
+class CopyPlace:
     """A kind of place."""
 
     code: str  # as replies name it
@@ -32,7 +32,7 @@ class Place:
 @dataclass(frozen=True)
 class Copy:
     session_id: str
-    place: Place
+    place: CopyPlace
     path: str  # a session's folder, or one file
     is_erasable: bool  # whether dshadmin may erase it
     entry_id: str = ""  # of the trash entry that holds it
@@ -40,11 +40,11 @@ class Copy:
 
 Store = Callable[[Home, Collection[str]], Iterable[Copy]]
 
-FOLDER = Place("folder", gettext_noop("The session itself"))
-DUPLICATE = Place("duplicate-folder", gettext_noop("A duplicate folder"))
-OLDER_LOG = Place("older-log", gettext_noop("A log in an older format"))
-HAND_COPY = Place("hand-copy", gettext_noop("A copy that someone made of its log"))
-RECORD = Place("record", gettext_noop("DSH’s cache record"))
+FOLDER = CopyPlace("folder", gettext_noop("The session itself"))
+DUPLICATE = CopyPlace("duplicate-folder", gettext_noop("A duplicate folder"))
+OLDER_LOG = CopyPlace("older-log", gettext_noop("A log in an older format"))
+HAND_COPY = CopyPlace("hand-copy", gettext_noop("A copy that someone made of its log"))
+RECORD = CopyPlace("record", gettext_noop("DSH’s cache record"))
 
 _STORES: list[Store] = []
 

@@ -96,7 +96,7 @@ def test_a_batch_is_trashed_and_a_refused_restore_shows_in_the_page(visit, home,
     page.get_by_role("link", name="List", exact=True).click()
     page.get_by_label("Select all").check()
     button(page.locator("[data-bulk]"), "Restore").click()
-    expect(dialog.get_by_role("alert")).to_contain_text("a.txt already exists")
+    expect(dialog.locator(".refused")).to_contain_text("a.txt already exists")
     button(dialog, "Close").click()
     expect(page.locator("[data-entry]")).to_have_count(1)
     assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["newer", "b"]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.catalog.copies import Copy, Place, store
+from sessions_app.catalog.copies import Copy, CopyPlace, store
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.home.layout import Home, unescape
 from sessions_app.dsh.home.paths import base_name, is_within
@@ -15,10 +15,10 @@ from trash_app.models import TrashEntry
 
 from .disk.entries import Part
 
-TRASHED = Place("trash", gettext_noop("A copy in the trash"))
-EARLIER_VERSION = Place("earlier-version", gettext_noop("An earlier version"))
-SWEPT_LOG = Place("swept-log", gettext_noop("An older log that was cleaned up"))
-SWEPT_RECORD = Place("swept-record", gettext_noop("A cache record that was cleaned up"))
+TRASHED = CopyPlace("trash", gettext_noop("A copy in the trash"))
+EARLIER_VERSION = CopyPlace("earlier-version", gettext_noop("An earlier version"))
+SWEPT_LOG = CopyPlace("swept-log", gettext_noop("An older log that was cleaned up"))
+SWEPT_RECORD = CopyPlace("swept-record", gettext_noop("A cache record that was cleaned up"))
 
 
 @store

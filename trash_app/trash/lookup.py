@@ -20,7 +20,7 @@ from sessions_app.lib.text import storable
 from trash_app.models import AuditRow, TrashEntry
 
 from .changing import Change
-from .disk.entries import DiskEntry, Part, Piece, entry_id, find_entries
+from .disk.entries import FILES_TRASH, SESSION_TRASH, DiskEntry, Part, Piece, entry_id, find_entries
 from .disk.guards import Bounds
 from .disk.restoration import obstacle
 from .masked_paths import masked_sentences
@@ -59,6 +59,12 @@ def entries_matching(chosen: Mapping[str, Any]) -> QuerySet[TrashEntry]:
         if chosen.get(name):
             entries = entries.filter(**{column: chosen[name]})
     return entries
+
+
+def files_in_trash(session_ids: Iterable[str]) -> QuerySet[TrashEntry]:
+    """The workspace files that were trashed with or from these sessions, oldest first."""
+    theirs = TrashEntry.objects.filter(session_id__in=any_of(session_ids), action__in=[SESSION_TRASH, FILES_TRASH])
+    return theirs.exclude(kind="session").defer("tree").order_by("line_number")
 
 
 def audit_matching(chosen: Mapping[str, Any]) -> QuerySet[AuditRow]:

@@ -26,7 +26,7 @@ from .discards import Discard, discard
 from .disk.entries import DiskEntry
 from .disk.removal import purge
 from .disk.result import MoveResult
-from .lookup import entries_named, entry_item, entry_items, entry_line
+from .lookup import entries_named, entry_item, entry_items, entry_line, files_in_trash
 from .plans.plan import Consent, Line, Offer, Plan
 
 MOST_PURGED = 200
@@ -114,7 +114,8 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     """Find where else the conversations are, and offer what can go with them."""
     home, rows = change.home, _rows(plan)
     chosen = {row.pk for row in rows}
-    found = copies_of(home, {member for row in rows for member in row.members})
+    members = {member for row in rows for member in row.members}
+    found = copies_of(home, members)
     others = [copy for copy in found if copy.entry_id not in chosen and copy.place not in _UNNAMED]
     plan.copies = others
     holders = list(TrashEntry.objects.filter(pk__in=any_of(copy.entry_id for copy in others)).defer("tree"))
@@ -138,11 +139,16 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     titles = find_sessions(copy.session_id for copy in outside)
     plan.stays += [Line(str(titles.get(c.session_id, c.session_id)), c.place.label, key=c.path) for c in outside]
     plan.stays += [entry_line(row) for row in holders if row not in spare]
+    plan.stays += [entry_line(row) for row in files_in_trash(members) if row.pk not in chosen]
     plan.forks = forks_keeping_text(rows)
     reason = gettext(
         "This fork keeps a copy of the conversation up to where it branched off. To erase the text, delete it too."
     )
     plan.stays += [Line(str(fork), reason, key=fork.session_id) for fork in plan.forks]
+    if members:
+        plan.stays.append(
+            Line("", gettext("The audit lines, what it cost, and any exports and backups that you made."))
+        )
 
 
 def _spare_holders(home: Home, holders: list[TrashEntry], copies: list[Copy], chosen: set[str]) -> list[TrashEntry]:

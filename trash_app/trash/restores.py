@@ -13,10 +13,9 @@ from trash_app.models import TrashEntry
 
 from .changing import Change, changing
 from .copies import TRASHED, copies_in_trash
-from .disk.entries import FILES_TRASH, SESSION_TRASH
 from .disk.restoration import foremost, obstacle, restore
 from .disk.result import MoveResult
-from .lookup import as_on_disk, entries_named, entry_items, entry_line
+from .lookup import as_on_disk, entries_named, entry_items, entry_line, files_in_trash
 from .plans.plan import Consent, Item, Line, Offer, Plan
 
 EntryItem = Item[TrashEntry | None]
@@ -97,9 +96,7 @@ def _foresee(change: Change, items: list[EntryItem]) -> set[str]:
 
 def _trashed_files(change: Change, session_ids: set[str], leave_out: Collection[str]) -> tuple[list[Line], list[Line]]:
     """The workspace files of these sessions that could come back, and those that could not."""
-    theirs = TrashEntry.objects.filter(session_id__in=any_of(session_ids), action__in=[SESSION_TRASH, FILES_TRASH])
-    files = theirs.exclude(kind="session").defer("tree").order_by("line_number")
-    newest = {as_on_disk(row).source: row for row in files}
+    newest = {row.source: row for row in files_in_trash(session_ids)}
     free, blocked = [], []
     for row in (row for row in newest.values() if row.pk not in leave_out):
         if refusal := obstacle(change.bounds, as_on_disk(row), row.workspace):
