@@ -3,25 +3,19 @@
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.dsh.edits.net import Net, Piece, net_change
+from sessions_app.dsh.home.paths import base_name
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Session
+from sessions_app.transcript.markup.diffs import DiffBlock, diff_html
 
 from .recorded import Names, RecordedFile
-
-
-@dataclass(frozen=True)
-class Block:
-    """Changed lines with their context. Where the log gives no numbers, they count from an arbitrary start."""
-
-    lines: list[Line]
-    has_old_numbers: bool
-    has_new_numbers: bool
 
 
 @dataclass
@@ -29,7 +23,7 @@ class FileDiff:
     path: str
     relative: str | None  # None outside the workspace
     is_created: bool = False
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[DiffBlock] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_masked: bool = False
 
@@ -52,6 +46,9 @@ class FileDiff:
     @property
     def length(self) -> int:
         return sum(len(block.lines) for block in self.blocks)
+
+    def html(self, most_lines: int) -> SafeString:
+        return diff_html(self.blocks, base_name(self.path), most_lines)
 
 
 class Differ:
@@ -107,7 +104,7 @@ class Differ:
         return [replace(piece, old=secrets.mask(piece.old), new=secrets.mask(piece.new)) for piece in pieces]
 
 
-def _blocks(pieces: list[Piece]) -> list[Block]:
+def _blocks(pieces: list[Piece]) -> list[DiffBlock]:
     in_order = sorted(pieces, key=lambda piece: piece.line or 0)
     is_laid_out = all(piece.line for piece in pieces) and all(
         (above.line or 0) + above.old.count("\n") <= (below.line or 0) for above, below in pairwise(in_order)
@@ -118,7 +115,7 @@ def _blocks(pieces: list[Piece]) -> list[Block]:
         compared = compare(with_end_marked(piece.old), with_end_marked(piece.new))
         lines = [_moved(line, offset, offset + growth) for line in compared]
         is_numbered = is_laid_out or (piece.line is not None and not piece.meets_earlier)
-        blocks += [Block(part, is_numbered, is_laid_out) for part in hunks(lines)]
+        blocks += [DiffBlock(part, is_numbered, is_laid_out) for part in hunks(lines)]
         growth += (piece.new.count("\n") - piece.old.count("\n")) * is_laid_out
     return blocks
 

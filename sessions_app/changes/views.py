@@ -23,7 +23,6 @@ from sessions_app.models import Session
 
 from .diffs import Differ, FileDiff
 from .listing import ChangedFile, ChangeList
-from .markup import rows_html
 from .patches import SessionPatch
 from .recorded import LONG_LOG_BYTES, Recorded, unrecorded_files
 
@@ -71,7 +70,7 @@ class _Asked:
 
 def _shown(diff: FileDiff, most_lines: int, is_asked_for: bool = False) -> dict[str, Any]:
     is_shown = is_asked_for or diff.length <= most_lines
-    return {"diff": diff, "rows": rows_html(diff, most_lines) if is_shown else "", "is_cut": diff.length > most_lines}
+    return {"diff": diff, "rows": diff.html(most_lines) if is_shown else "", "is_cut": diff.length > most_lines}
 
 
 @require_GET

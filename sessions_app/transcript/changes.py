@@ -1,32 +1,35 @@
 """What a call did to a file, as lines to show."""
 
+import sys
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from sessions_app.dsh.fold.fields import ResultParts, text_argument
 from sessions_app.lib import diffs
 
+from .markup.diffs import DiffBlock, diff_html
+
 _OLD_FIELDS = ("old_string", "old_str")
 _NEW_FIELDS = ("new_string", "new_str", "content", "file_text")
 _TEXT_FIELDS = (*_OLD_FIELDS, *_NEW_FIELDS)
-_GAP = "@@"
-_TAGS = {diffs.REMOVED: "del", diffs.ADDED: "ins"}
 
 
 @dataclass
 class Change:
-    lines: list[str]  # each behind a space, a minus or a plus, with gaps between hunks
+    hunks: list[list[diffs.Line]]
     is_cut: bool
     fields: tuple[str, ...]  # the arguments that these lines stand for
 
     @property
+    def lines(self) -> list[str]:
+        """Each behind a space, a minus or a plus, with gaps between hunks."""
+        return [text for hunk in self.hunks for text in ("@@", *map(str, hunk))][1:]
+
+    @property
     def html(self) -> SafeString:
-        lines = escape("\n".join(self.lines)).split("\n")
-        tags = [_TAGS.get(line[:1], "span") for line in lines]
-        return mark_safe("".join([f"<{tag}>{line}\n</{tag}>" for tag, line in zip(tags, lines, strict=True) if line]))
+        return diff_html(map(DiffBlock, self.hunks))
 
 
 def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int | None) -> Change | None:
@@ -46,10 +49,17 @@ def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int 
     lines = diffs.compare(old, new)
     whole = _cut([lines], limit, _TEXT_FIELDS)
     if whole.is_cut and (hunks := diffs.hunks(lines)):
-        return Change(_cut(hunks, limit, _TEXT_FIELDS).lines, True, _TEXT_FIELDS)
+        return Change(_cut(hunks, limit, _TEXT_FIELDS).hunks, True, _TEXT_FIELDS)
     return whole
 
 
 def _cut(hunks: list[list[diffs.Line]], limit: int | None, fields: tuple[str, ...]) -> Change:
-    text = f"\n{_GAP}\n".join("\n".join(map(str, hunk)) for hunk in hunks)
-    return Change([line for line in text[:limit].split("\n") if line], bool(limit and len(text) > limit), fields)
+    room, kept = limit or sys.maxsize, []
+    for hunk in hunks:
+        for at, line in enumerate(hunk):
+            if len(line.text) >= room:
+                start = diffs.Line(line.sign, line.text[: max(room, 0)], None, None)
+                return Change([*kept, [*hunk[:at], start]], True, fields)
+            room -= len(line.text) + len(line.sign + "\n")
+        kept.append(hunk)
+    return Change(kept, False, fields)

@@ -50,7 +50,7 @@ def test_a_transcript_its_files_and_its_export(home, visit, tmp_path):
     page.get_by_role("link", name=STORY).click()
     expect(page.locator(".prose table")).to_be_visible()
     page.locator(".run > summary", has_text="Failed").click()
-    expect(page.locator(".diff del").first).to_contain_text("import timedelta")
+    expect(page.locator(".diff .removed").first).to_contain_text("import timedelta")
     expect(page.get_by_text("AssertionError")).to_be_hidden()
     page.get_by_text("exit 1").click()
     expect(page.get_by_text("AssertionError")).to_be_visible()
@@ -62,7 +62,7 @@ def test_a_transcript_its_files_and_its_export(home, visit, tmp_path):
     download.value.save_as(tmp_path / "session.html")
     offline = page.context.new_page()
     offline.goto((tmp_path / "session.html").as_uri())
-    expect(offline.locator(".diff ins").first).to_have_css("display", "block")
+    expect(offline.locator(".diff .added .code").first).to_have_css("white-space", "pre-wrap")
     offline.close()
 
     (home.root.parent / "projects" / "tide-tables" / "out" / "by-hand.txt").touch()

@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
-from sessions_app.changes.markup import rows_html
 from sessions_app.lib.forms import Count, Flag, InputForm, Texts
 from sessions_app.lib.text import join_sentences
 from trash_app.trash.plans.pages import form_data, plan_page
@@ -44,7 +43,7 @@ def _diffs(plan: Plan[FileRollback]) -> dict[str, Any]:
     files, room = [], _MOST_LINES
     for item in plan.going:
         diff = item.subject.diff
-        files.append({"item": item, "diff": diff, "rows": rows_html(diff, room), "is_cut": diff.length > room})
+        files.append({"item": item, "diff": diff, "rows": diff.html(room), "is_cut": diff.length > room})
         room = max(0, room - diff.length)
     return {"files": files, "unfolded": len(files) <= _MOST_UNFOLDED}
 

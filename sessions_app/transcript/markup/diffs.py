@@ -1,18 +1,18 @@
-"""A diff as table rows, with its syntax highlighted and the changed words marked."""
+"""A diff as a table, with its syntax highlighted and the changed words marked."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from html import escape
 from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
 
-from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
-from sessions_app.dsh.home.paths import base_name
 from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_runs
-from sessions_app.transcript.markup.code import Token, language_of, tokens_by_line
 
-from .diffs import Block, FileDiff
+from .code import Token, language_of, tokens_by_line
 
 _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.", re.DOTALL)
 _LONGEST_MARKED_LINE = 1000
@@ -24,36 +24,50 @@ _ROW_CLASSES = {KEPT: "kept", REMOVED: "removed", ADDED: "added"}
 Span = tuple[int, int]
 
 
-def rows_html(diff: FileDiff, most_lines: int) -> SafeString:
-    language, bodies = language_of(base_name(diff.path)), []
-    for block in diff.blocks:
+class DiffBlock(NamedTuple):
+    """Changed lines with their context. Where the log gives no numbers, they count from an arbitrary start."""
+
+    lines: list[Line]
+    has_old_numbers: bool = False
+    has_new_numbers: bool = False
+
+
+def diff_html(blocks: Iterable[DiffBlock], file_name: str | None = None, most_lines: int = sys.maxsize) -> SafeString:
+    """With no file's name it is plain, which is quick enough for every call in a transcript."""
+    language, bodies = None if file_name is None else language_of(file_name), []
+    for block in blocks:
         if most_lines > 0:
             bodies.append(f"<tbody>{''.join(_rows(block, block.lines[:most_lines], language))}</tbody>")
         most_lines -= len(block.lines)
-    return mark_safe("".join(bodies))
+    return mark_safe(f'<table class="lines highlighted">{"".join(bodies)}</table>' if bodies else "")
 
 
-def _rows(block: Block, lines: list[Line], language: str) -> Iterator[str]:
+def _rows(block: DiffBlock, lines: list[Line], language: str | None) -> Iterator[str]:
     texts = [line.text.removesuffix(UNENDED).removesuffix("\r") for line in lines]
+    codes = list(map(escape, texts)) if language is None else _highlighted(lines, texts, language)
+    has_mixed_endings = len({line.text.endswith("\r") for line in lines if not line.text.endswith(UNENDED)}) > 1
+    for line, code in zip(lines, codes, strict=True):
+        old = line.old_number if block.has_old_numbers else None
+        new = line.new_number if block.has_new_numbers else None
+        numbers = "" if language is None else f'<td class="at">{old or ""}</td><td class="at">{new or ""}</td>'
+        if line.text.endswith(UNENDED):
+            code += _remark(gettext("no final newline"))
+        elif has_mixed_endings and line.text.endswith("\r"):
+            code += _remark("CRLF")
+        yield (
+            f'<tr class="{_ROW_CLASSES[line.sign]}">{numbers}'
+            f'<td class="sign">{line.sign}</td><td class="code">{code}</td></tr>\n'
+        )
+
+
+def _highlighted(lines: list[Line], texts: list[str], language: str) -> list[str]:
     marks = _changed_words(lines, texts)
     tokens: dict[int, list[Token]] = {}
     for other_side in (ADDED, REMOVED):
         places = [at for at, line in enumerate(lines) if line.sign != other_side]
         if any(lines[at].sign != KEPT for at in places):
             tokens |= dict(zip(places, tokens_by_line([texts[at] for at in places], language), strict=True))
-    has_mixed_endings = len({line.text.endswith("\r") for line in lines if not line.text.endswith(UNENDED)}) > 1
-    for at, line in enumerate(lines):
-        old = line.old_number if block.has_old_numbers else None
-        new = line.new_number if block.has_new_numbers else None
-        code = "".join(_marked(tokens[at], marks.get(at, [])))
-        if line.text.endswith(UNENDED):
-            code += _remark(gettext("no final newline"))
-        elif has_mixed_endings and line.text.endswith("\r"):
-            code += _remark("CRLF")
-        yield (
-            f'<tr class="{_ROW_CLASSES[line.sign]}"><td class="at">{old or ""}</td><td class="at">{new or ""}</td>'
-            f'<td class="sign">{line.sign}</td><td class="code">{code}</td></tr>'
-        )
+    return ["".join(_marked(tokens[at], marks.get(at, []))) for at in range(len(lines))]
 
 
 def _remark(words: str) -> str:
