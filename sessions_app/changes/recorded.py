@@ -127,7 +127,7 @@ def _last_loss(session: Session, log: FileLog) -> float:
     """The latest time at which an event may be missing from the log, or -1."""
     if session.problems and log.last_loss < 0:
         return math.inf
-    return log.last_loss if log.last_loss >= 0 else _unmarked_losses().get(session.session_id, -1)
+    return log.last_loss if log.marks_losses else max(log.last_loss, _unmarked_losses().get(session.session_id, -1))
 
 
 def _unmarked_losses() -> dict[str, int]:

@@ -21,6 +21,7 @@ from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import Damage, read_lines
 from sessions_app.dsh.log.generations import branches
 from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
+from sessions_app.dsh.repair.ledger import LOSS_MARK
 
 from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch, ShellCommand, change_of, comparable
 from .hunks import Hunk, hunks_in
@@ -29,9 +30,9 @@ _READ_LINE = re.compile(r"^(\d{1,9}): (.*)$", re.MULTILINE)
 _VIEW_HEAD = re.compile(r"Here's the content of .* \(which has a total of (\d{1,9}) lines\)")
 _VIEW_LINE = re.compile(r"^ *(\d{1,9})  (.*?)\r?$", re.MULTILINE)
 _CLIPPED_VIEW = "<response clipped>"
-# What a repair leaves where it closed a gap. Inside a message, these quotes would be escaped.
-_LOSS_MARK = re.compile(rb'"dshadmin-repair-loss|"name":"lost_call"')
-_MARK_TYPES = (b"plugin:dshadmin/removed", b"hook/result", b"tool/call")
+# The entries that a repair may leave where it closed a gap.
+_ASIDES = (b"plugin:dshadmin/removed", b"hook/result")
+_LOSS_MARK = f'"{LOSS_MARK}"'.encode()
 
 
 class _ReadLine(msgspec.Struct, gc=False):
@@ -50,39 +51,46 @@ class FileLog:
     commands: list[ShellCommand] = field(default_factory=list)
     turn_times: dict[int, int] = field(default_factory=dict)
     last_loss: float = -1  # no event that is missing from the log can be later
+    marks_losses: bool = False  # a repair has said where
 
 
 def read_file_log(log: LogFile) -> FileLog:
     """Raises OSError."""
     found, fold = FileLog(), Fold(Summary(moves=read_moves(log.directory)), calls_only=True)
-    summary, faults = fold.summary, 0
     with open(log.path, "rb") as file:
         for piece in read_lines(file, log.compressed):
             if isinstance(piece, Damage):
                 fold.note_damage(piece.fault, piece.offset)
-            for line in [b""] if isinstance(piece, Damage) else piece.lines:
-                time, earlier_faults = summary.time, faults
-                fold.feed([line] if line else [])
-                found.turn_times.setdefault(summary.turn, summary.time)
-                faults = sum(problem.count for problem in summary.problems)
-                if faults > earlier_faults or _marks_a_loss(line):
-                    found.last_loss = math.inf
-                elif found.last_loss == math.inf and summary.time != time:
-                    found.last_loss = summary.time
-            fold.harvest.entries.clear()
+                found.last_loss = math.inf
+            else:
+                for line in piece.lines:
+                    _feed(fold, line, found)
+                fold.harvest.entries.clear()
     for branch in branches(log.directory) if log.superseded_size else ():
         fold.feed_branch(branch.path, branch.lines())
     for exchange in fold.harvest.exchanges.values():
-        _Reading(exchange, since(summary.moves, exchange.time)).add_to(found)
+        _Reading(exchange, since(fold.summary.moves, exchange.time)).add_to(found)
+        if exchange.call and exchange.call.name == tools.LOST_CALL:
+            found.last_loss = max(found.last_loss, exchange.time)
     return found
 
 
-def _marks_a_loss(line: bytes) -> bool:
-    is_suspect = b"dshadmin-repair-loss" in line or b"lost_call" in line
-    try:
-        return is_suspect and events.envelope(line)[0] in _MARK_TYPES and bool(_LOSS_MARK.search(line))
-    except events.BadLine:
-        return False
+def _feed(fold: Fold, line: bytes, found: FileLog) -> None:
+    """A loss is dated by the first event after it."""
+    summary = fold.summary
+    time, faults = summary.time, _faults(summary)
+    fold.feed([line])
+    found.turn_times.setdefault(summary.turn, summary.time)
+    if _faults(summary) > faults:
+        found.last_loss = math.inf
+    elif _LOSS_MARK in line and events.envelope(line)[0] in _ASIDES:
+        found.last_loss, found.marks_losses = math.inf, True
+    elif found.last_loss == math.inf and summary.time != time:
+        found.last_loss = summary.time
+
+
+def _faults(summary: Summary) -> int:
+    return sum(problem.count for problem in summary.problems) if summary.problems else 0
 
 
 class _Reading:

@@ -18,6 +18,7 @@ FILE_TOOLS = READERS | {"write", "edit", "str_replace_editor", PATCH}
 # They run what the model wrote, and the log does not say what that did to files. Each with the argument that holds it.
 RUNNERS = dict.fromkeys(SHELLS, "command") | {TERMINAL_SEND: "text", CODE: "code"}
 QUESTION, PLAN = "ask_user_question", "exit_plan_mode"
+LOST_CALL = "lost_call"  # a repair makes it up, for a result that has lost its call
 
 _HEADLINE_FIELDS = ("file_path", "pattern", "path", "command", "description", "name", "plan")
 _HEADLINE_LISTS = {"questions": "question", "todos": "content"}  # and the field that words each item

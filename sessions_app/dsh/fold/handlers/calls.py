@@ -86,7 +86,7 @@ def _finish(log: Recorder, call: PendingCall | None, result: events.ToolResult) 
 def _keep_exchange(log: Recorder, call: PendingCall | None, result: events.ToolResult, position: int) -> None:
     summary, exchanges = log.summary, log.harvest.exchanges
     started = exchanges.pop(call.position, None) if call else None
-    if started or tools.hunks_in(result):
+    if started or tools.hunks_in(result) or (call and call.name == tools.LOST_CALL):
         arguments = started.arguments if started else {}
         exchanges[position] = ToolExchange(call, arguments, summary.cwd, summary.time, summary.turn, result)
 
