@@ -33,7 +33,7 @@ def _header_fields(source: Path, version: int, session_id: str, parting: Parting
     for line in whole_lines(str(source)):
         event = _event(line, b"turn/end")
         if is_count(time := event.get("time")) and is_count(seq := event.get("seq")) and time < parting.time:
-            seed = {"isSeeded": True} if version >= 2 else {"seedLength": seq + 1}
+            seed: Json = {"isSeeded": True} if version >= 2 else {"seedLength": seq + 1}
             fields |= {"parentSession": parting.parent_id, "createdAt": time + 1} | seed
     return fields
 

@@ -16,6 +16,7 @@ from trash_app.backup.folders import as_map
 from trash_app.backup.imports import Import, import_path
 from trash_app.backup.payloads import import_reply
 from trash_app.trash.plans.commands import VerbCommand
+from trash_app.trash.plans.plan import Plan
 
 
 class Command(VerbCommand):
@@ -41,8 +42,9 @@ class Command(VerbCommand):
         act = partial(import_path, local_actor(), settings.DSH_HOME, path, folders=folders, keep_both=keep_both)
         self.run_verb(act, options, import_reply)
 
-    def show(self, plan: Import) -> None:
+    def show(self, plan: Plan[Any]) -> None:
         super().show(plan)
+        assert isinstance(plan, Import)
         for warning in plan.warnings:
             self.stdout.write(f"! {one_line(warning)}")
         intact = gettext("The backup is intact. It would add %(size)s.") % {"size": size(plan.size)}

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
@@ -18,6 +18,7 @@ from trash_app.trash.notices import remarks
 from .plan import Consent, Item, Line, Plan
 from .replies import sessions_reply
 
+SomePlan = TypeVar("SomePlan", bound=Plan[Any])
 _AGREEMENTS = {"y", "yes", "是"}
 
 
@@ -30,9 +31,9 @@ class VerbCommand(Command):
 
     def run_verb(
         self,
-        act: Callable[[Consent], Plan[Any]],
+        act: Callable[[Consent], SomePlan],
         options: Mapping[str, Any],
-        reply: Callable[[Plan[Any]], Mapping[str, object]] = sessions_reply,
+        reply: Callable[[SomePlan], Mapping[str, object]] = sessions_reply,
     ) -> None:
         """Show the plan. Carry it out if the options say so, or if a person who is asked does."""
         if options["yes"] and options["confirm"] is not None:

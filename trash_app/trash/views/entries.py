@@ -69,8 +69,9 @@ def restore_many(request: HttpRequest) -> HttpResponse:
 
 def _restore(request: HttpRequest, is_selection: bool) -> HttpResponse:
     form, ids = EntriesForm(data := form_data(request)).checked(), _chosen_ids(data)
-    options = {"include_files": form["include_files"], "swap_back": form["swap_back"] if is_selection else None}
-    verb = partial(restore_entries, actor_of(request), settings.DSH_HOME, ids, **options)
+    include_files, swap_back = form["include_files"], form["swap_back"] if is_selection else None
+    actor, home = actor_of(request), settings.DSH_HOME
+    verb = partial(restore_entries, actor, home, ids, include_files=include_files, swap_back=swap_back)
 
     def act(consent: Consent) -> Plan[Any]:
         # A restore overwrites nothing, so the click is its confirmation unless there is something to ask.
