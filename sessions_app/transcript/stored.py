@@ -9,12 +9,10 @@ from django.conf import settings
 from django.db.models import BinaryField, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
+from sessions_app.dsh.home.attachments import image_type
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, TextReader
 from sessions_app.sql import mirror_as_it_stands
-
-# The type comes from the bytes and not from the log, so that no SVG or HTML is ever served.
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -54,4 +52,5 @@ def attached_image(detail: dict[str, Any] | None, index: int) -> Image | None:
             start = file.read(4)
     except (IndexError, OSError):
         return None
-    return next((Image(path, kind) for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)
+    # The type comes from the bytes and not from the log, so that no SVG or HTML is ever served.
+    return Image(path, kind) if (kind := image_type(start)) else None

@@ -11,22 +11,34 @@ from pprint import pformat
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold.reader import raw_events, scan_sessions
-from sessions_app.dsh.home.layout import escape
+from sessions_app.dsh.home.layout import Home, escape
 from sessions_app.dsh.repair.flaws import Outlook
 from sessions_app.models import Session
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered
 from tests.support.damage import FATAL, lose_seed_mark, spoil
 from tests.support.damaged_home import write_damaged_home
+from tests.support.every_format import (
+    MISHAPS,
+    VERSIONS,
+    conversation,
+    mended,
+    plant,
+    rarities,
+    stored_image,
+    with_misdescribed_subagent,
+    with_mishap,
+    with_one_field_spoilt,
+)
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.random_damage import WAYS, damaged
-from tests.support.resuming import resume_twice
+from tests.support.resuming import refusals_on_opening, resume_twice
 from tests.support.samples import _frames, stage_sample
 from trash_app.mending.repair.actions import repair
 from trash_app.mending.repair.checkups import check_sessions
 from trash_app.trash.plans.plan import YES
 
-# For a longer run: DAMAGE_SEED=7 DAMAGE_COUNT=300 pytest -s -k random_damage tests/live/test_repair.py
+# For a longer run: DAMAGE_SEED=7 DAMAGE_COUNT=300 pytest -s -k "random_damage or verdicts" tests/live/test_repair.py
 SEED, COUNT = int(os.environ.get("DAMAGE_SEED", "1")), int(os.environ.get("DAMAGE_COUNT", "42"))
 LOST_IMAGE = {
     "type": "image",
@@ -58,20 +70,71 @@ def test_every_damaged_case_that_has_anything_to_recover_resumes_twice(dsh, home
 
 
 def test_the_doctor_and_dsh_agree_on_each_rule_and_each_repair_resumes_twice(dsh, home, admin):
-    def plant():
+    def plant_all():
         for how in [*ACCEPTED, *REFUSED]:
             Log(how, dsh.project).save(home).write_bytes(altered(how, dsh.project, how))
 
-    plant()
+    plant_all()
     assert {how for how, outcome in resume_twice(dsh, [*ACCEPTED, *REFUSED]).items() if outcome.refusal} == {*REFUSED}
     shutil.rmtree(home.projections)
-    plant()
+    plant_all()
 
     assert {item.session_id for item in repair_all(admin, home).going} == {*REFUSED}
 
     for how, outcome in resume_twice(dsh, REFUSED).items():
         assert (outcome.refusal, len(outcome.requests)) == ("", 2), how
         assert "first question" in outcome.heard and "second answer" in outcome.heard, how
+
+
+def test_the_verdicts_agree_in_every_format_and_each_repaired_log_opens(dsh, tmp_path):
+    elsewhere, rng, expected, words = Home.at(tmp_path / "cases"), random.Random(SEED), {}, {}
+
+    def add(rows, how):
+        (diagnosis, repaired), name = mended(rows), f"{rows[0]['version']}-{len(expected)}"
+        plant(elsewhere, with_id(rows, name))
+        expected[name], words[name] = diagnosis.outlook in (Outlook.REFUSES, Outlook.OPENS_ONCE), how
+        if diagnosis.flaws:
+            plant(elsewhere, with_id(repaired, f"{name}-repaired"))
+
+    for version in VERSIONS:
+        sound = [write(version, "some-id", dsh.project) for write in (conversation, rarities)]
+        for rows in sound:
+            add(rows, "sound")
+        for mishap in MISHAPS:
+            add(with_mishap(mishap, version, "some-id", dsh.project), mishap)
+        for _ in range(COUNT // 3):
+            add(*with_one_field_spoilt(rng.choice(sound), rng))
+
+    refusals = refusals_on_opening(dsh, elsewhere)
+
+    wrong = {name: (words[name], refusals[name]) for name in expected if expected[name] != bool(refusals[name])}
+    print(f"\n{len(expected)} logs; wrong verdicts by format: {Counter(name[0] for name in wrong)}")
+    assert {name: said for name, said in refusals.items() if said and name not in expected} == {}
+    assert not wrong, pformat(wrong)
+
+
+def with_id(rows, session_id):
+    return json.loads(json.dumps(rows).replace('"some-id"', json.dumps(session_id)))
+
+
+def test_mishaps_a_wrong_image_and_a_missing_preset_resume_twice_once_repaired(dsh, home, admin):
+    ids = ["image", "preset", "parent"]
+    with_misdescribed_subagent(home, dsh.project)
+    for number, mishap in enumerate(MISHAPS):
+        versions = MISHAPS[mishap][1]
+        plant(home, with_mishap(mishap, versions[number % len(versions)], mishap, dsh.project))
+    _, block = stored_image(home)
+    block["attachment"]["width"] = 900
+    Log("image", dsh.project).prompt("heron", block).reply("noted").save(home)
+    Log("preset", dsh.project, agentPreset="reviewer").prompt("heron").reply("noted").save(home)
+
+    assert repair(admin, home, [*ids, *MISHAPS], "", YES).count == len(ids) + len(MISHAPS)
+
+    outcomes = resume_twice(dsh, [*ids, *MISHAPS])
+    for name, outcome in outcomes.items():
+        assert (outcome.refusal, len(outcome.requests), "withdrawn" in outcome.heard) == ("", 2, False), name
+        assert pairs_its_calls(outcome.requests[-1]), name
+    assert '"type": "image"' in outcomes["image"].heard
 
 
 def test_dsh_starts_and_resumes_once_a_layout_or_a_lost_image_is_put_right(dsh, home, admin):

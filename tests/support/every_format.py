@@ -251,6 +251,19 @@ def stored_image(home):
     return path, {"type": "image", "attachment": {"attachmentId": f"sha256:{digest}"} | details}
 
 
+def with_misdescribed_subagent(home, cwd):
+    """A parent in format 3 whose entry for its subagent disagrees with the subagent's own log."""
+    child = Events(3, "child", cwd, parentSession="parent", origin="subagent", delegationDepth=1)
+    child.add("subagent/descriptor", {"version": 3, "mode": "continuable", "provider": "spawn", "label": "Audit"})
+    plant(home, child.rows)
+    entry = {"version": 0, "childId": "child", "childCreatedAt": 5, "mode": "continuable", "label": "Other"}
+    parent = Events(3, "parent", cwd)
+    parent.prompt("question")
+    parent.add("subagent/catalog", entry)
+    parent.end_turn()
+    plant(home, parent.rows)
+
+
 REMOVED = "removed"
 VALUES = [REMOVED, REMOVED, None, "", "«x»", 0, 7, -1, True, [], {}]
 
@@ -332,10 +345,10 @@ def _rewinding(*content):
     return write
 
 
-def _queueing(log):
+def _queueing(log, times=1):
     entry = {"content": [text("mind the style")], "source": {"kind": "plugin", "plugin": "nudger"}}
-    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "inserted": [entry]})
-    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "removedCount": 1, "inserted": []})
+    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "inserted": [entry] * times})
+    log.add("agent/inbox/spliced", {"target": "next-step", "start": 0, "removedCount": times, "inserted": []})
 
 
 def _saying(**source):
@@ -359,7 +372,8 @@ MISHAPS = {
     "result-without-type": (_changed(_ONE_CALL, "tool/result", ("type",), REMOVED), VERSIONS),
     "rewound-by-empty-reply": (_rewinding(), VERSIONS),
     "rewound-by-new-reply": (_rewinding(text("better answer")), VERSIONS),
-    "queue-entry-without-id": (_queueing, VERSIONS),
+    "queue-entry-without-id": (_queueing, [0, 1, 2, 4]),
+    "two-entries-without-id": (lambda log: _queueing(log, times=2), VERSIONS),
     "summary-on-a-recall": (_saying(kind="plugin", plugin="p", form="recall", summary="«gist»"), [0, 1, 2, 4]),
     "sender-with-own-key": (_saying(kind="plugin", plugin="p", memory={"of": "«it»"}), [0, 1, 2, 4]),
     "unknown-sender": (_saying(kind="agent-teams-command"), _OLD),
@@ -376,4 +390,88 @@ def with_mishap(name, version, session_id, cwd):
     log.next_step()
     log.reply(text("answer"))
     log.end_turn()
+    return log.rows
+
+
+def _rare_records():
+    goal = {"id": "g", "revision": 1, "objective": "«ship it»", "phase": "active", "maxGoalRounds": 3}
+    change, team = {"kind": "goal/change", "version": 1}, {"version": 1, "teamId": "t"}
+    later = {
+        "id": "r",
+        "kind": "after",
+        "prompt": "«wake»",
+        "afterSeconds": 9,
+        "scheduledAt": "2099-01-02T03:04:05.000Z",
+    }
+    member = {"id": "m", "name": "n", "description": "", "provider": "spawn", "context": "fresh", "phase": "active"}
+    task = {"id": "k", "revision": 1, "subject": "«task»", "description": "", "status": "pending"}
+    letter = {"id": "l", "senderId": "a", "senderName": "", "targetId": "m", "delivery": "quiet"}
+    search = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": [text("query")]}]}
+    search["tools"] = [{"type": "web_search_20250305", "name": "web_search", "max_uses": 1}]
+    return [
+        (
+            "goal/change",
+            change | {"operation": "create", "goal": goal, "roundsStarted": 0, "createdAt": 1, "updatedAt": 1},
+        ),
+        ("goal/change", change | {"operation": "clear", "cleared": {"id": "g", "revision": 2}, "clearedAt": 2}),
+        ("schedule/change", {"version": 1, "operation": "create", "schedule": later}),
+        ("schedule/change", {"version": 1, "operation": "delete", "id": "r"}),
+        ("team/member", team | {"member": member}),
+        ("team/task", team | {"task": task | {"blockedBy": [], "writeScopes": ["src"]}}),
+        ("team/message/queued", team | {"message": letter | {"content": [text("hello")]}}),
+        ("team/message/delivered", team | {"messageId": "l", "targetId": "m"}),
+        ("tool-workflow/run-start", {"runId": "w", "name": "n"}),
+        ("tool-workflow/agent-start", {"runId": "w", "seq": 1, "label": "", "childId": "c"}),
+        ("tool-workflow/agent-end", {"runId": "w", "seq": 1, "outcome": "completed"}),
+        ("tool-workflow/run-end", {"runId": "w", "stopReason": "completed"}),
+        ("web/deepseek-search-llm-request", {"endpoint": "e", "apiVersion": "1", "body": search}),
+        ("hook/result", {"turn": 1, "point": "Stop", "handlerId": "h", "decision": "pass", "durationMs": 1.5}),
+        ("model/selection", MODEL | {"reasoningEffort": "high"}),
+        ("agent-preset/selected", {"agentPreset": "standard"}),
+        ("subagent/model-selection-policy", {"allowedModels": [MODEL]}),
+        ("subagent/descriptor", {"version": 3, "mode": "continuable", "provider": "spawn", "label": "l"}),
+    ]
+
+
+def _rare_senders(log):
+    counts = {"originalMessages": 3, "retainedMessages": 2, "omittedMessages": 1, "omittedBytes": 0, "inputIndex": 0}
+    reference = counts | {"sessionId": "o", "label": "", "capturedThroughSeq": None, "compacted": False}
+    return [
+        log.plugin("clock", "plugin:clock", form="snapshot", sections=[{"name": "now", "text": "«noon»"}]),
+        {"kind": "session-reference", "form": "recall", "version": 1, "references": [reference | {"truncated": True}]},
+        {"kind": "skill-catalog", "form": "catalog", "entries": [{"name": "s", "description": "«skill»"}]},
+        {"kind": "skill-invocation", "form": "instructions", "name": "s"},
+        {"kind": "subagent-settled", "form": "notice", "summary": "«done»", "senderSessionId": "c"},
+        {"kind": "agent-message", "form": "relay", "senderSessionId": "c"},
+        {"kind": "team-message", "teamId": "t", "messageId": "l", "senderId": "a", "senderName": ""},
+    ]
+
+
+def _first_release_turn(log):
+    """Messages had no ids then, and turns other endings."""
+    at, block = {"turn": 2, "step": 1}, call("e", "date")
+    log.add("turn/start", {"turn": 2, "trigger": {"kind": "message"}})
+    log.add("step/start", at)
+    log.add("user/message", {"content": [text("early question")], "source": {"kind": "user"}}, surfaceOp="append")
+    log.add("assistant/message", at | {"content": [block], "provenance": MODEL}, surfaceOp="append")
+    log.add("tool/call", at | {"callId": "e", "name": "bash", "arguments": block["arguments"]})
+    log.add(
+        "tool/result", at | {"callId": "e", "content": [text("early output")], "isError": False}, surfaceOp="append"
+    )
+    log.add("steering/message", {"turn": 2, "content": [text("stop")], "source": {"kind": "user"}}, surfaceOp="append")
+    log.add("step/end", at)
+    log.add("turn/end", {"turn": 2, "reason": {"kind": "error", "step": 1, "message": "«it broke»"}})
+
+
+def rarities(version, session_id, cwd):
+    """A sound log with what `conversation` lacks."""
+    log = Events(version, session_id, cwd)
+    log.prompt("question")
+    for source in _rare_senders(log):
+        log.say("a note", source)
+    for kind, data in _rare_records():
+        log.add(kind, data)
+    log.end_turn(kind="error", error=FAILURE)
+    if version == 0:
+        _first_release_turn(log)
     return log.rows

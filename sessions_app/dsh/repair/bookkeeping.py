@@ -1,23 +1,30 @@
 """The rules for what DSH notes beside the conversation: requests, retries, titles, commands and its queue."""
 
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
+from sessions_app.dsh.fold.reader import current_log, raw_events
+from sessions_app.dsh.home.layout import escape
 from sessions_app.dsh.home.paths import is_local
 
 from .flaws import Flaw
-from .formats import QUEUE, TITLE_REQUEST
+from .formats import QUEUE, TITLE_REQUEST, data_shapes
 from .ledger import Ledger, Row
-from .shapes import OBJECT, TEXT, Json, fits, having, is_count, part
+from .shapes import COUNT, OBJECT, TEXT, Json, fits, having, is_count, one_of, part, without
 from .surface import Surface
 from .turns import Turns
 
 _TITLE_PLUGIN = "dsh-session-title-llm"
+_DESCRIPTION = having({"version": one_of(2, 3), "mode": one_of("continuable", "one-shot"), "label?": TEXT})
+_DESCRIPTOR = having({"type": one_of("subagent/descriptor"), "time": COUNT, "data": _DESCRIPTION})
 _DEFINED_TOOL = having({"name": TEXT, "description": TEXT, "parameters": OBJECT})
 
 
 class Bookkeeping:
-    def __init__(self, ledger: Ledger, turns: Turns, surface: Surface, header: Json) -> None:
+    def __init__(self, ledger: Ledger, turns: Turns, surface: Surface, header: Json, sessions: Path | None) -> None:
         self._ledger, self._turns, self._surface, self._header = ledger, turns, surface, header
+        self._sessions = sessions
         self.is_inherited = False  # the events so far are a copy of another session's
         self.preset = self._renamed(header.get("agentPreset"))
         self._requests: dict[int, frozenset[str]] = {}  # each with the tools that a message may add
@@ -141,6 +148,12 @@ class Bookkeeping:
         self._keep_if(is_sound and self._ledger.next_seq > 0, row)
 
     def take_child(self, row: Row) -> None:
+        if self._ledger.version == 3 and self._sessions and not self.is_inherited:
+            # The conversion compares the entry with what the subagent's own log says.
+            own = _entry_of_child(self._sessions, self._header["id"], row.data["childId"])
+            entry = without(row.data, "label") | own if "mode" in own else row.data | own
+            if fits(data_shapes(3)[row.type], entry):
+                self._ledger.note(Flaw.BAD_FIELD, row.put(row.event, "data", entry))
         self._keep_if(self.is_inherited or row.data["childId"] not in self._children, row)
         if not self.is_inherited:
             self._children.add(row.data["childId"])
@@ -159,6 +172,23 @@ class Bookkeeping:
             self._ledger.keep(row)
         else:
             self._ledger.drop(row, Flaw.UNPAIRED)
+
+
+def _entry_of_child(sessions: Path, parent_id: str, child_id: str) -> Json:
+    """As much of it as can be read."""
+    entry: Json = {}
+    folder = next(sessions.glob(f"*/{escape(child_id)}"), None) if child_id else None
+    with suppress(OSError):
+        log = current_log(str(folder)) if folder else None
+        for _, event in raw_events(log.path) if log else ():
+            if not entry:
+                is_child = (event.get("parentSession"), event.get("origin")) == (parent_id, "subagent")
+                if not is_child or not is_count(event.get("createdAt")):
+                    break
+                entry["childCreatedAt"] = event["createdAt"]
+            elif fits(_DESCRIPTOR, event) and event["time"] >= entry["childCreatedAt"]:  # an earlier one is inherited
+                return entry | {key: value for key, value in event["data"].items() if key in ("mode", "label")}
+    return entry
 
 
 def _defined_tools(header: Json) -> frozenset[str]:
@@ -182,6 +212,11 @@ class Queue:
         self._ledger = ledger
         self._waiting: dict[str, list[Json]] = {"next-turn": [], "next-step": []}
         self._taken: list[Json] = []  # out of the queue, and not yet seen in the conversation
+        self._doubtful: set[str] = set()  # the ids of those that DSH could not have delivered as they were
+
+    def check_waiting(self) -> None:
+        ids = {message["id"] for waiting in self._waiting.values() for message in waiting}
+        self._ledger.note(Flaw.BAD_FIELD, not self._doubtful.isdisjoint(ids))
 
     def splice(self, row: Row) -> None:
         data, ledger = row.data, self._ledger
@@ -196,6 +231,11 @@ class Queue:
             others = [*inserted, *self._waiting["next-turn"], *self._waiting["next-step"]]
             if all(other.get("id") != message.get("id") for other in others):
                 inserted.append(message)
+        if row.doubts:
+            # To DSH, two that have no id are the same one twice.
+            self.check_waiting()
+            ledger.note(Flaw.BAD_FIELD, len(inserted) > 1)
+            self._doubtful |= {message["id"] for message in inserted}
         waiting[start:start] = inserted
         if "outcome" not in data and not inserted:
             self._taken += removed

@@ -39,6 +39,7 @@ class Circumstances:
     is_orphan: bool = False
     attachments: Path | None = None  # where images are looked for; without it they are only listed
     presets: Presets | None = None  # likewise for the preset
+    sessions: Path | None = None  # where the logs of its subagents are looked for
 
 
 @dataclass
@@ -110,7 +111,7 @@ class Replay:
         self._header = _mend_header(self._ledger, found if self._has_header else None, given, seed.end > 0)
         seed = seed._replace(end=self._header.event.get("seedLength", seed.end))
         self._images, self._presets = Images(self._ledger, given.attachments, images), given.presets
-        self._rules = Rules(self._ledger, self._header.event, seed, self._images)
+        self._rules = Rules(self._ledger, self._header.event, seed, self._images, given.sessions)
 
     def rows(self) -> Iterator[Row]:
         """The mended log, header first."""
@@ -129,8 +130,11 @@ class Replay:
                 ledger.note(Flaw.REPEATED, not is_header_next)
                 is_header_next = False
             else:
+                was_flawed = bool(ledger.flaws)
                 self._rules.take(item)
-                self._has_turn_ended_since_flaw |= item.type == "turn/end" and bool(ledger.flaws)
+                # An end that is itself malformed is not recognised as one.
+                is_past_flaw = was_flawed or not ledger.flaws.keys() <= {Flaw.BAD_ENVELOPE}
+                self._has_turn_ended_since_flaw |= item.type == "turn/end" and is_past_flaw
                 ends_unread = False
                 if self._rules.is_settled:
                     yield from ledger.rows
@@ -186,6 +190,8 @@ class Replay:
         if flaws[0] == Flaw.BAD_FRAME and self._framing == Framing.CUT_SHORT:
             return Outlook.TRUNCATES if self._seems_cut_at_first_damage() else Outlook.REFUSES
         is_lenient = not self._compressed or (self._ledger.version < 4 and Flaw.BAD_FRAME not in flaws)
+        # In formats 0 and 1 it is the conversion that looks at an envelope, and that forgives nothing.
+        is_lenient &= flaws[0] != Flaw.BAD_ENVELOPE or self._ledger.version >= 2
         if flaws[0] in _BREAKS and is_lenient and not self._has_turn_ended_since_flaw:
             return Outlook.TRUNCATES
         return Outlook.UNKNOWN if flaws == [Flaw.LONG_LINE] else Outlook.REFUSES

@@ -13,12 +13,14 @@ from .shapes import (
     Json,
     always,
     by,
+    fits,
     having,
     is_count,
     is_integer,
     is_name,
     list_of,
     one_of,
+    or_else,
     part,
 )
 
@@ -75,6 +77,7 @@ def is_known(ledger: Ledger, row: Row) -> bool:
     if "ignorable" not in row.event and (kind := _type_of_message(row.event)) in known:
         ledger.note(Flaw.BAD_CONTENT, row.put(row.event, "type", kind))
         return True
+    ledger.note(Flaw.BAD_ENVELOPE, not row.type)
     if is_strict(ledger.version) or not row.type:
         ledger.drop(row, Flaw.UNKNOWN_EVENT)
     else:
@@ -126,10 +129,21 @@ def mend_data(ledger: Ledger, row: Row) -> bool:
         return _mend_placed_message(ledger, row)
     ledger.note(Flaw.BAD_FIELD, row.remove(event, "surfaceOp", "sourceEventSeqs"))
     for message in data[_HELD_MESSAGES[kind]] if kind in _HELD_MESSAGES else ():
-        content = messages.blocks(messages.block(ledger.version))(message.get("content"))
-        ledger.note(Flaw.BAD_FIELD, row.take(message, "content", [] if content is UNUSABLE else content))
-        _mend_identity(ledger, row, message, PROMPT)
+        _mend_held_message(ledger, row, message)
     return True
+
+
+def _mend_held_message(ledger: Ledger, row: Row, message: Json) -> None:
+    """From format 3 on, most of what can be wrong with a queued message matters only if it is still waiting."""
+    version, content = ledger.version, message.get("content")
+    is_tolerated = row.type == QUEUE and not is_strict(version) and message.get("role") != "developer"
+    is_tolerated &= fits(messages.unsent_blocks(version), content)
+    is_tolerated &= fits(messages.sender(version), message.get("source"))
+    changed = row.take(message, "content", or_else(messages.blocks(messages.block(version)), [])(content))
+    changed |= _mend_identity(ledger, row, message, PROMPT)
+    ledger.note(Flaw.BAD_FIELD, changed and not is_tolerated)
+    if changed:
+        row.doubts.append(Flaw.BAD_FIELD)
 
 
 def _mend_placed_message(ledger: Ledger, row: Row) -> bool:
@@ -150,11 +164,12 @@ def _mend_placed_message(ledger: Ledger, row: Row) -> bool:
         row.doubts.append(Flaw.BAD_CONTENT)
     if row.type == SYSTEM and version == 3:
         ledger.note(Flaw.BAD_FIELD, row.take(body, "content", list_of(messages.block(2))(body["content"])))
-    _mend_identity(ledger, row, message, row.type)
+    ledger.note(Flaw.BAD_FIELD, _mend_identity(ledger, row, message, row.type))
     return True
 
 
-def _mend_identity(ledger: Ledger, row: Row, message: Json, kind: str) -> None:
+def _mend_identity(ledger: Ledger, row: Row, message: Json, kind: str) -> bool:
+    """Returns whether its id, role or sender had to change."""
     version, source = ledger.version, message.get("source")
     changed = not is_name(message.get("id")) and row.put(message, "id", ledger.new_id())
     changed |= row.put(message, "role", "user" if kind == RESULT and version < 4 else ROLES[kind])
@@ -167,7 +182,7 @@ def _mend_identity(ledger: Ledger, row: Row, message: Json, kind: str) -> None:
         changed |= row.take(message, "source", messages.sender(version)(_MODEL_SENDER(part(source))))
     elif kind != RESULT and not (version < 2 and messages.is_early_goal_message(message)):
         changed |= row.take(message, "source", messages.sender(version)(source))
-    ledger.note(Flaw.BAD_FIELD, changed)
+    return changed
 
 
 def _result_body(ledger: Ledger, row: Row) -> Json:

@@ -213,7 +213,7 @@ def _search_request() -> Fields:
 
 
 def _strict_shapes(version: int) -> dict[str, Shape]:
-    content, usage = messages.blocks(messages.block(version)), messages.usage(version)
+    content, usage = messages.unsent_blocks(version), messages.usage(version)
     # The first releases gave a compaction no id.
     compaction = {"compactionId?" if version == 0 else "compactionId": SOME_NAME, "sourceCommandId?": NAME}
     nested_call = _NESTED_CALL | {"name": SOME_NAME, "arguments": or_else(ANYTHING, {})}
@@ -314,7 +314,7 @@ def _child_entry() -> Shape:
 
 
 def _open_shapes(version: int) -> dict[str, Shape]:
-    content, stream = messages.blocks(messages.block(version)), messages.stream(version)
+    content, stream = messages.unsent_blocks(version), messages.stream(version)
     compaction = {"compactionId": SOME_NAME}
     fields: dict[str, Fields] = {
         **{kind: {} for kind in ("turn/start", "step/start", "step/end", "session/end-seed", PROMPT, CALL, RESULT)},

@@ -28,7 +28,7 @@ class Row:
     is_changed: bool = False
     seq: int = -1  # in the original log
     width: int = 1  # how many events it stands for
-    # Flaws that count only if the model is still sent this message at the end.
+    # Flaws that count only if, at the end, this message is still sent or still waiting.
     doubts: list[Flaw] = field(default_factory=list)
 
     @property

@@ -23,6 +23,7 @@ from .shapes import (
     UNUSABLE,
     Json,
     Shape,
+    accepting,
     always,
     by,
     either,
@@ -114,6 +115,20 @@ def block(version: int, leaves_calls: bool = False) -> Shape:
         return as_text(value) if mended is UNUSABLE else mended
 
     return mend
+
+
+def _unsent_block(version: int) -> Shape:
+    if is_strict(version):
+        return block(version)
+    if version == 3:
+        return either(having({"type": _block_type(3)}), as_text)
+    return lambda value: as_text(value) if part(value).get("type") in _RESERVED_BLOCKS[4] else value
+
+
+@cache
+def unsent_blocks(version: int) -> Shape:
+    """Of a summary's or a queued message's blocks, which are only copies, less is asked."""
+    return blocks(_unsent_block(version))
 
 
 def blocks(shape: Shape) -> Shape:
@@ -276,11 +291,21 @@ def packed_pieces(kind: str, own: Mapping[str, Shape]) -> Shape:
     return then(exactly(fields | ({"id": SOME_NAME, "name?": NAME} if is_call else {})), with_gaps)
 
 
+def _open_stream() -> Shape:
+    chunks = {
+        "block-start": having({"blockType?": accepting(lambda name: name not in _RESERVED_BLOCKS[4])}),
+        "block-end": having({"block?": _unsent_block(4)}),
+    }
+    pieces = accepting(lambda value: type(value) is list)
+    entries = {"chunk": having({"chunk": by("type", chunks, OBJECT)}), ARGUMENT_CHUNKS: having({"args": pieces})}
+    return or_else(list_of(by("type", entries, having({"texts": pieces}))), [])
+
+
 @cache
 def stream(version: int) -> Shape:
     """From format 2 on, a reply holds its own pieces. Only a conversion looks at them closely."""
     if version >= 4:
-        return or_else(list_of(OBJECT), [])
+        return _open_stream()
     time = or_else(INTEGER, 0)
     shapes = {kind: packed_pieces(kind, {"type": ANYTHING, "time0": time}) for kind in PACKED_CHUNKS}
     shapes["chunk"] = exactly({"type": ANYTHING, "time": time, "chunk": chunk(version)})

@@ -38,7 +38,7 @@ class Repeat(NamedTuple):
     type: str
 
 
-Item = Row | Repeat | Flaw
+Reading = Row | Repeat | Flaw
 
 
 def framing_of(file: BinaryIO, offset: int = 0, frames: float = math.inf) -> Framing:
@@ -85,12 +85,12 @@ def decode_row(line: bytes) -> Row | None:
     return row if isinstance(row.event.get("type"), str) else None
 
 
-def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Item]:
+def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Reading]:
     """One item for each line, and one for each unreadable stretch."""
     return _numbered(_without_false_crashes(_rows(file, compressed, framing)), version)
 
 
-def _numbered(items: Iterator[Item], version: int) -> Iterator[Item]:
+def _numbered(items: Iterator[Reading], version: int) -> Iterator[Reading]:
     """A row that is out of step with both of its neighbours merely has the wrong number."""
     expected = 0
     for item, following in pairwise(chain(items, [None])):
@@ -103,11 +103,11 @@ def _numbered(items: Iterator[Item], version: int) -> Iterator[Item]:
             yield item
 
 
-def _seq_of(item: Item | None) -> object:
+def _seq_of(item: Reading | None) -> object:
     return item.event.get(item.seq_key) if isinstance(item, Row) else None
 
 
-def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Item]:
+def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Reading]:
     may_end_early = not compressed or framing == Framing.CUT_SHORT
     seen: set[int] = set()
     for piece in read_lines(file, compressed):
@@ -126,7 +126,7 @@ def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Item]:
             seen.add(hash(line))
 
 
-def _without_false_crashes(items: Iterator[Item]) -> Iterator[Item]:
+def _without_false_crashes(items: Iterator[Reading]) -> Iterator[Reading]:
     """A second DSH closes a turn that looks abandoned; then the first goes on with it, under the same numbers."""
     held: list[Row] = []
     for item in items:

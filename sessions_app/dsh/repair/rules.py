@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from pathlib import Path
 
 from sessions_app.dsh.log.vocabulary import ATTEMPT, CALL, CHUNKS, PROMPT, REPLY, RESULT, is_chunk
 
@@ -21,14 +22,14 @@ from .turns import Turns
 
 
 class Rules:
-    def __init__(self, ledger: Ledger, header: Json, seed: Seed, images: Images) -> None:
+    def __init__(self, ledger: Ledger, header: Json, seed: Seed, images: Images, sessions: Path | None) -> None:
         self._ledger, self._seed_end, self._lacks_seed_mark = ledger, seed.end, seed.lacks_mark
         self._turns = turns = Turns(ledger)
         self.surface = surface = Surface(ledger, turns, images)
         self._replies = replies = Replies(ledger, turns)
         self._calls = calls = Calls(ledger, turns, surface, replies)
         self._compactions = compactions = Compactions(ledger, turns, surface)
-        self.books = books = Bookkeeping(ledger, turns, surface, header)
+        self.books = books = Bookkeeping(ledger, turns, surface, header, sessions)
         self._queue = Queue(ledger)
         self._expected_seq = 0
         self._losses_at_last_reply = self._turn_of_last_prompt = 0
@@ -90,6 +91,7 @@ class Rules:
         self._restore_seed_mark()
         self._ledger.note(Flaw.BAD_HEADER, self._seed_end > self._expected_seq)
         self.surface.finish()
+        self._queue.check_waiting()
 
     def _take_known(self, row: Row) -> None:
         kind, ledger = row.type, self._ledger

@@ -88,7 +88,9 @@ class Surface:
     def replace(self, row: Row, span: list[int]) -> None:
         first, last = range_keys(self._ledger.version)
         operation, written = {"op": "replace", first: span[0], last: span[-1]}, row.event["surfaceOp"]
-        self._ledger.note(Flaw.BAD_FIELD, written.keys() != operation.keys() or written["op"] != "replace")
+        is_exact = written.keys() == operation.keys() and written["op"] == "replace"
+        # The conversion of formats 0 and 1 reads only the two ends.
+        self._ledger.note(Flaw.BAD_FIELD, not is_exact and self._ledger.version >= 2)
         row.put(row.event, "surfaceOp", operation)
         self._cite(row, span)
         start = self.nodes.index(span[0])

@@ -91,7 +91,7 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
         check = stored.get(directory)
         if check is None or check.stamp != stamp:
             if not deadline or time.monotonic() + row.log_size / _BYTES_A_SECOND < deadline:
-                fresh.append(check := _replay(row.session_id, directory, stamp))
+                fresh.append(check := _replay(home, row.session_id, directory, stamp))
             elif check is None or timezone.now() - row.updated_at > _STILL_GROWING:
                 found.unchecked += 1
                 continue
@@ -115,13 +115,13 @@ def check_some_more(home: Home, seconds: float) -> Checkups:
     return check_sessions(home) if is_stuck else found
 
 
-def _replay(session_id: str, directory: str, stamp: str) -> LogCheck:
+def _replay(home: Home, session_id: str, directory: str, stamp: str) -> LogCheck:
     log = None
     with suppress(OSError):
         log = current_log(directory)
     if log is None:
         return LogCheck(directory=directory, outlook=Outlook.UNKNOWN, flaws={Flaw.UNREADABLE: 0}, images=[])
-    found = diagnose(log, Circumstances(session_id))
+    found = diagnose(log, Circumstances(session_id, sessions=home.sessions))
     # A file that could not be opened may be readable next time, with the same stamp.
     stamp = "" if Flaw.UNREADABLE in found.flaws else stamp
     needs = {"images": found.images, "preset": "" if found.preset in BUILT_IN else found.preset}

@@ -130,6 +130,7 @@ def prescribe(batch: Batch, session: Session) -> Treatment | None:
         is_orphan=session.kind == Session.SUBAGENT and not has_parent(),
         attachments=change.home.attachments,
         presets=batch.presets,
+        sessions=change.home.sessions,
     )
     diagnosis = diagnose(log, given)
     _require_curable(diagnosis, log)

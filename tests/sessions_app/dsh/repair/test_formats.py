@@ -13,6 +13,7 @@ from tests.support.every_format import (
     VERSIONS,
     conversation,
     mended,
+    rarities,
     said_in,
     sent,
     with_mishap,
@@ -34,6 +35,7 @@ def calls_with_outputs(rows):
 
 @every_format
 def test_a_sound_log_is_left_as_it_is(version):
+    assert mended(rarities(version, "s", HERE))[0].flaws == {}
     rows = conversation(version, "s", HERE)
     diagnosis, after = mended(rows)
     assert (diagnosis.flaws, after) == ({}, rows)
