@@ -9,8 +9,6 @@ from sessions_app.catalog.lookup import session_ids, shortened
 from sessions_app.catalog.payloads import integrations_of, tags_by_session
 from sessions_app.catalog.waiting import waiting_label, waiting_now
 from sessions_app.dsh.bridge.state import dsh_state
-from sessions_app.files.listing import flat_files
-from sessions_app.files.payloads import file_payload
 from sessions_app.interface.tables import Column, labelled, table
 from sessions_app.lib.figures import compact, size, thousands, when
 from sessions_app.lib.text import one_line
@@ -68,6 +66,10 @@ def session_table(sessions: list[Session], tokens: dict[int, int]) -> Iterator[s
 
 
 def session_sheet(session: Session) -> Iterator[str]:
+    # These load the library that compares texts, which the list should not wait for.
+    from sessions_app.files.listing import flat_files
+    from sessions_app.files.payloads import file_payload
+
     yield from labelled(_facts(session))
     subagents = [child for _, child in session.subagents()]
     forks = list(Session.objects.filter(kind=Session.FORK, parent_session=session.session_id).order_by("created_at"))

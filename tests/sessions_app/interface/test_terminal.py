@@ -98,3 +98,9 @@ def test_the_id_of_a_trashed_session_is_not_the_beginning_of_another(run, api, h
 def test_every_shortened_id_completes_to_itself():
     ids = ["a", "abcdefghij", "abcdefghijk", "session-abcdefghiz-1", "session-12345678-1", "12345678-22", "session-"]
     assert [completed(short, ids) for short in shortened(ids).values()] == ids
+
+
+def test_the_list_does_not_wait_for_libraries_that_it_does_not_use(run):
+    imports = run.apart("list", PYTHONPROFILEIMPORTTIME="1").stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "django" in loaded and not loaded & {"rapidfuzz", "pydantic", "jinja2", "markdown_it", "numpy"}
