@@ -28,6 +28,7 @@ _REFERENCE = re.compile(rb'(?P<field>"attachmentId":\s*")?sha256:(?P<digest>[0-9
 # The model is told where an upload lies, and may hand that path to another session.
 _STORED_PATH = re.compile(rb"(?:objects|files)[\\/]+[0-9a-f]{2}[\\/]+([0-9a-f]{64})")
 _CHILD = re.compile(rb'"childId":\s*"([^"]*)"')
+_UNFINISHED = re.compile(r"\.tmp(?:-[0-9a-f]+)?$")  # the trash adds a hash
 # How many folders lie above a log: <time>/<group>/<entry>, or <slug>/<session> and one that somebody moved them into.
 _DEPTH = 3
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
@@ -148,7 +149,8 @@ def _named_in(path: str, stamp: tuple[int, ...]) -> References:
     with open(path, "rb") as file:
         for piece in read_lines(file, is_compressed(path)):
             if isinstance(piece, Damage):
-                found.unreadable = [path]
+                # An unfinished write is torn by its nature, and DSH never reads it.
+                found.unreadable = [] if _UNFINISHED.search(path) else [path]
             else:
                 _note(b"\n".join(piece.lines), found)
     return found

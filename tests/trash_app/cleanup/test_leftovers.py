@@ -279,6 +279,16 @@ def test_a_folder_without_a_log_or_an_unfinished_write_stays_in_doubt(home, proj
     assert found.keys() == set(map(str, folders + drafts)) and "planned" not in found.values()
 
 
+def test_a_torn_unfinished_write_holds_no_attachment_back(home, api, current):
+    torn = put(current.with_name(f"{current.name}.1f.tmp"), current.read_bytes()[:-20])
+    image, _ = store_image(home, b"nobody names this")
+    entry_ids = sweep(api)["entryIds"]
+    assert not torn.exists() and not image.exists()
+    for entry in sorted(api.get("/trash")["entries"], key=lambda entry: entry["source"] != str(image)):
+        api.post("/trash/permanently-delete", id=entry["id"], confirm=f"PURGE {entry['id']}")
+    assert len(entry_ids) == 2 and not api.get("/trash")["entries"]
+
+
 def test_another_plugins_data_for_a_gone_session_is_named_and_left(home, project, api):
     alive, gone, subagent = (
         f"{prefix}4be1a7c0-1111-4222-8333-00000000000{n}" for n, prefix in enumerate(["session-"] * 2 + [""])
