@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils.translation import gettext, gettext_noop, ngettext
 from django.utils.translation import gettext_lazy as _
 
@@ -38,6 +38,7 @@ from trash_app.trash.plans.plan import YES, Consent, Item, Line, Plan
 CAUSES = {
     Defect.EMPTY: _("The file is empty."),
     Defect.ENCODING: _("It was saved with a byte order mark or as UTF-16, and DSH reads only plain UTF-8."),
+    Defect.CODE_PAGE: _("It was saved in a local encoding such as ANSI or GBK, and DSH reads only UTF-8."),
     Defect.SYNTAX: _("It is cut short or garbled."),
     Defect.SHAPE: _("Something that DSH needs is missing from it, or has the wrong form."),
     Defect.ORDER: _("Its list of workspaces does not agree with the workspaces that it describes."),
@@ -146,7 +147,9 @@ def _complete(home: Home, sidebar: Sidebar) -> None:
 def _seen_sessions() -> list[_Seen]:
     """Newest first, as DSH lists them."""
     real_folder = cache(lambda cwd: os.path.realpath(cwd) if is_local(cwd) and os.path.isdir(cwd) else "")
-    sessions = Session.objects.filter(is_primary=True).exclude(kind=Session.SUBAGENT).order_by("-created_at", "pk")
+    # One that was trashed since the damage keeps its place here, as the trash could not note it.
+    placed = Q(trashed=False, is_primary=True) | (Q(trashed=True) & ~Q(workspace_id=""))
+    sessions = Session.with_trashed.filter(placed).exclude(kind=Session.SUBAGENT).order_by("-created_at", "pk")
     latest = sessions.exclude(workspace_id="").aggregate(at=Max("created_at"))["at"]
     return [
         _Seen(session_id, real_folder(cwd), workspace_id, not latest or created > latest)
@@ -200,9 +203,8 @@ def _recall_marks(home: Home, sidebar: Sidebar) -> None:
         others = set(Favourite.objects.values_list("session_id", flat=True))
         with suppress(Refusal):
             others.update(read_monitor_index(home).pinned_session_ids)
-        starred = (
-            Session.objects.filter(pinned=True, archived=False).order_by("pk").values_list("session_id", flat=True)
-        )
+        stars = Session.with_trashed.filter(pinned=True, archived=False)
+        starred = stars.order_by("pk").values_list("session_id", flat=True)
         pins = [*sidebar.pinned.ids, *(session_id for session_id in starred if session_id not in others)]
         sidebar.pinned = IdList(list(dict.fromkeys(pins)))
 

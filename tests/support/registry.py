@@ -42,6 +42,8 @@ BREAKAGES = {
     "stray comma": lambda content: content.replace(b'"initialized": true,', b'"initialized": true,,'),
     "BOM": lambda content: b"\xef\xbb\xbf" + content,
     "UTF-16": lambda content: content.decode().encode("utf-16"),
+    "quotes in a title": lambda content: content.replace(b"Workspace 0", b'The "big" one'),
+    "GBK and cut": lambda content: content.decode().encode("gbk")[:-9],
     "a list": lambda content: b"[]",
     "no header": lambda content: b'{"tables": {}}',
     "no time": _edited(lambda document, first, second: first.pop("createdAt")),

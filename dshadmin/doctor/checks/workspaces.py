@@ -103,8 +103,13 @@ def _sidebar(examination: Examination) -> Iterator[Finding]:
 
 
 def _broken_file(path: str, defects: list[Defect]) -> Finding:
+    effect = gettext(
+        "DSH cannot load workspace.json, so it lists and opens no session. The sessions themselves are safe."
+    )
+    if defects == [Defect.CODE_PAGE]:
+        effect = gettext("DSH misreads the folders and titles in workspace.json. The sessions themselves are safe.")
     sentences = [
-        gettext("DSH cannot load workspace.json, so it lists and opens no session. The sessions themselves are safe."),
+        effect,
         *(str(CAUSES[defect]) for defect in defects),
         gettext("Quit DSH, and rebuild the file on the doctor’s page or with: dshadmin doctor --rebuild-workspaces"),
     ]

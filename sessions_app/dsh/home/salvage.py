@@ -20,9 +20,10 @@ from .paths import base_name
 from .workspaces import EDITABLE_VERSION, registry_bytes
 
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\.)*+"'
-# A string, and if it is a key, the start of its value. A list is followed only as far as it holds no key.
+# A string, and if it is a key, the start of its value. A text that runs on past a quote is none.
+# A list is followed only as far as it holds no key.
 _FIELD = re.compile(
-    rf"(?P<key>{_STRING})(?:\s*:\s*(?:(?P<text>{_STRING})|(?P<object>\{{)"
+    rf"(?P<key>{_STRING})(?:\s*:\s*(?:(?P<text>{_STRING})(?![^\s,}}\x00])|(?P<object>\{{)"
     rf'|\[(?P<list>(?:[^\]"\x00]|{_STRING}(?!\s*:))*+)(?P<closed>\])?))?'
 )
 _FRAME = {"unit", "global", "tables", "workspaces", "pendingMutation"}
@@ -31,6 +32,7 @@ _FRAME = {"unit", "global", "tables", "workspaces", "pendingMutation"}
 class Defect(StrEnum):
     EMPTY = "empty"
     ENCODING = "encoding"
+    CODE_PAGE = "code-page"  # the one that DSH loads, with every name outside ASCII garbled
     SYNTAX = "syntax"
     SHAPE = "shape"
     ORDER = "order"
@@ -94,7 +96,8 @@ def defects_of(content: bytes) -> list[Defect]:
         body = msgspec.convert(document, _Body)
     except msgspec.ValidationError:
         return [Defect.SHAPE]
-    return list(_contradictions(body.state or _State(False, []), body.tables.workspaces))
+    defects = list(_contradictions(body.state or _State(False, []), body.tables.workspaces))
+    return defects if content.decode(errors="replace").encode() == content else [*defects, Defect.CODE_PAGE]
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -201,6 +204,7 @@ def salvage(content: bytes) -> Sidebar:
 
 
 def _text(token: str) -> str:
+    """Empty if it is garbled, so that what is remembered takes its place."""
     with suppress(ValueError):
-        return str(json.loads(token))
+        return "" if "\N{REPLACEMENT CHARACTER}" in token else str(json.loads(token))
     return ""

@@ -50,6 +50,18 @@ def test_the_sidebar_comes_back_as_it_was_last_seen(home, api, sound, how):
     assert home.workspace_file.read_bytes() == broken
 
 
+@pytest.mark.parametrize("was_seen", [True, False])
+def test_a_file_saved_in_a_local_encoding_gets_its_folders_back(home, project, api, sound, was_seen):
+    if was_seen:
+        sync()
+    home.workspace_file.write_bytes(sound.decode().encode("gbk"))
+    [finding] = api.get("/doctor")["findings"]
+    assert finding["details"]["faults"] == ["code-page"] and "misreads" in finding["message"]
+    api.post(ROUTE, confirm=CONFIRM)
+    folders = {workspace.path: workspace.session_ids for workspace in read_registry(home).workspaces}
+    assert folders == {str(project): ("b", "a"), str(project / "文档"): ("c",)}
+
+
 def test_without_a_memory_what_the_file_lost_is_grouped_by_folder(home, project, api, sound):
     home.workspace_file.write_bytes(sound[: sound.rindex(b'"w1"')])
     assert api.post(ROUTE, confirm=CONFIRM)["warnings"]
@@ -64,6 +76,15 @@ def test_a_session_that_came_since_joins_its_workspace_and_a_favourite_is_no_pin
     Log("later", project, 2 * 10**12).prompt("hello").save(home)
     assert api.post(ROUTE, confirm=CONFIRM)["pinned"] == ["c"]
     assert groups(home) == {"Workspace 0": ("later", "b", "a"), "Workspace 1": ("c",)}
+
+
+def test_a_session_that_was_trashed_since_the_damage_returns_to_its_place(home, api, sound):
+    api.post("/sessions/delete", sessionId="b", confirm="DELETE SESSION b")
+    home.workspace_file.write_bytes(b"")
+    (entry,) = api.post("/sessions/delete", sessionId="c", confirm="DELETE SESSION c")["entryIds"]
+    api.post(ROUTE, confirm=CONFIRM)
+    api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
+    assert (groups(home), read_registry(home).pinned) == ({"Workspace 0": ("a",), "Workspace 1": ("c",)}, {"c"})
 
 
 def test_a_cut_anywhere_invents_nothing(sound):
