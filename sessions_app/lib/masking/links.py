@@ -8,6 +8,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
+from .names import CJK_NAME
 from .values import Look, is_code, judge_value
 
 
@@ -62,6 +63,12 @@ _TYPE = (
 # They may name an account or a host, and be set in brackets.
 _SOME_WORDS = r"(?:,? \(?[A-Za-z']+(?:[@.-][\w']+)*\)?)+"
 _VERB = r"(?:is|was|are|be|to|as)(?: now| still| just| (?:been )?(?:set|reset|changed|updated) to)?"
+_NEXT_LINE = r"\r?\n[ \t]*"
+_OTHER_FIELD = (
+    r"""["']?(?i:type|scope|description|sensitive|secure|secret|noecho|enabled|required|masked)\b[^\n\x1e]*"""
+)
+_VALUE_FIELD = r"(?i:(?:parameter|secret|string)?value|default)"
+_STILL_TO_COME = r"""=>|<-|[=:] *(?:\\|`|"{3}|'{3}|<<[-~]?["']?\w+["']?)"""
 
 
 def _stated(site: Site) -> Context:
@@ -150,6 +157,14 @@ def _continued(site: Site) -> Context | None:
     return Context.STATED if site.ends_statement or site.name.startswith("-") else None
 
 
+def _headed(site: Site) -> Context | None:
+    """Below a heading, or after a flag in a list of arguments."""
+    if site.name.startswith("-"):
+        return _stated(site) if site.link.endswith("- ") else _below(site)
+    is_heading = re.fullmatch(r"[\s#*]*(?:[^\W\d_]+ ?){0,3}", site.before) and not (site.before + site.name).islower()
+    return _below(site) if is_heading and not site.link.endswith("- ") else None
+
+
 def _further_below(site: Site) -> Context | None:
     return _below(site) if _later(site) is not None else None
 
@@ -166,7 +181,9 @@ def _later(site: Site) -> Context | None:
 
 LINKS = (
     Link(r" *\{\s*(?:\w+ *= *\w+\s+)*default *= *", _stated),
-    Link(r""" +(?i:value|content|default)=|,?\r?\n?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
+    Link(r""" +(?i:value|content|default)=|,?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
+    # Further down in the same record
+    Link(rf"""(?: ?[,:{{])?{_NEXT_LINE}(?:{_OTHER_FIELD}{_NEXT_LINE})*["']?{_VALUE_FIELD}["']?[ \t]*[:=] *""", _stated),
     Link(r"""(?: [\w:]+="[^"\n<]*")*>\s*(?:<!\[CDATA\[|<(?:value|string)>)?""", _enclosed),
     Link(r"</\w+>\s*<(?:string|value|td|dd)>", _enclosed),
     Link(rf"{_TYPE}?[ \t]*(?:=>|===?|(?:[:?]|\|\||\?\?)?=|＝|<-)[ \t]*|:-", _assigned),
@@ -178,13 +195,17 @@ LINKS = (
     Link(r"[ \t]*[|│][ \t]*", _tabled),
     Link(rf"(?:(?: (?:for|of|on|to|in)(?: [^\s:]+){{1,4}}?)? {_VERB}|'?s):? | (?:for|of)(?: [^\s:]+){{1,4}}: ", _said),
     Link(rf" ?(?:{_HAN}{{0,5}}(?:是|为|為|成|填|は)了?[:：]?|(?:如下|就用|用)[:：]) ?", _said),
-    Link(r" ?[,(] ?| *(?:\|\||\?\?|\?:|or) *", _passed),
-    Link(r"(?: *(?:=>|[=:] *(?:\\|\"\"\"|'''))| \\) *\r?\n\s*", _continued),
+    Link(rf" ?[,(](?: |{_NEXT_LINE})?| *(?:\|\||\?\?|\?:|or) *", _passed),
+    Link(rf"(?: *(?:{_STILL_TO_COME})| \\) *\r?\n\s*", _continued),
     # An address inside another one
     Link(r"%3[dD]|%22%3A%22", lambda site: Context.STATED),
     Link(r"[ \t]+", _directed, is_faint=True),
-    Link(rf"(?:{_HAN}*[:：是](?:\*\*)?| is:?|: *[|>]-?|{_TYPE}? *= *[(\\]?) *\r?\n\s*(?:```\w*\s+)?", _below),
+    Link(rf"(?:{_HAN}*[:：是](?:\*\*)?| is:?|: *[|>]-?|{_TYPE}? *= *[(\\]?) *\r?\n\s*(?:```\w*\s+|#.*\n\s*)?", _below),
     Link(rf"(?:{_SOME_WORDS}(?::| is)|[，,][一-鿿，]+[:：]) *\r?\n\s*(?:```\w*\s+)?", _further_below, is_faint=True),
     Link(rf"{_SOME_WORDS}(?::| is) | ?[一-鿿，]+[是为:：] ?", _later, is_faint=True),
     Link("", _adjoining, is_faint=True),
 )
+# Every line ends like this, so only the two cues below are worth a look.
+BELOW_HEADING = Link(r"\r?\n(?:[-=]{3,}\r?\n)?\s*(?:```\w*\s+|- )?", _headed)
+HEADING = rf"""(?:Pass(?:word|phrase)|PASSWORD|Secret|Token|{CJK_NAME}|[kK]ey\*\*)\**\r?\n"""
+FLAG_IN_LIST = r"""-(?:password|token|secret|api-key)"?\r?\n"""

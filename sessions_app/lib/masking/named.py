@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from .links import LINKS, Context, Link, Site
+from .links import BELOW_HEADING, FLAG_IN_LIST, HEADING, LINKS, Context, Link, Site
 from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, Name, judge_name, kind_named_by
 from .prefixes import prefix_length
 from .rules import Finding, Rule, byte_length, compiled, decoded
@@ -45,8 +45,11 @@ _KEY_LIKE = r"[\w+/.:~!@#$%^&*-]*(?:[0-9][!-~]{4}|[a-z][A-Z][a-z]?[A-Z]|[A-Za-z]
 _CUE = (
     rf"(?:{PASSWORD_HINT})(?:{_lead(link for link in LINKS if not link.is_faint)}[!-~]{{2}}"
     rf"|{_lead(link for link in LINKS if link.is_faint)}(?:[\w()+./-]*[0-9!@#$%^&*]|\w{{6}}))"
-    rf"|(?:{KEY_HINT}){_lead(LINKS)}{_KEY_LIKE}"
+    rf"|(?:{KEY_HINT}){_lead(LINKS)}{_KEY_LIKE}|{HEADING}|{FLAG_IN_LIST}"
 )
+_VALUE_FIELD, _NAME_FIELD = r"""(?:- |")[vV]alue"?: """, r"""(?:[nN]ame|[kK]ey)"?: """
+_INDENT = r"""\r?\n(?:\d+:|[+-])?[ \t]+"""
+_VALUE_FIRST = rf"""(?:- |\{{{_INDENT}")[vV]alue"?: ["']?([^\s"'\x1e]+)["']?,?{_INDENT}"?{_NAME_FIELD}["']?([\w.-]+)"""
 
 
 def is_secret(name: str, context: Context, value: str) -> bool:
@@ -103,7 +106,8 @@ def _split_off_name(line: str) -> tuple[str, str]:
 
 @cache
 def _leads() -> list[tuple[Link, re.Pattern[str]]]:
-    return [(link, re.compile(rf"({link.pattern}){_EMPHASIS}(?:{_WRAPPER}({_QUOTE}))?")) for link in LINKS]
+    links = (*LINKS, BELOW_HEADING)
+    return [(link, re.compile(rf"({link.pattern}){_EMPHASIS}(?:{_WRAPPER}({_QUOTE}))?")) for link in links]
 
 
 def _secret_after(before: str, name: str, text: str, name_end: int) -> tuple[int, int] | None:
@@ -143,7 +147,15 @@ def _bare(text: str, start: int, before: str) -> str:
     return value[:-1] if value.endswith("!") and judge_value(value[:-1]) is Look.HARMLESS else value
 
 
-NAME_RULES = (Rule(_CUE, _find),)
+def _named_below(data: bytes) -> Iterator[Finding]:
+    """In a record that begins with its value."""
+    for match in compiled(_VALUE_FIRST).finditer(data):
+        value, name = decoded(match.group(1)), decoded(match.group(2))
+        if is_secret(name, Context.STATED, value):
+            yield Finding(*match.span(1), kind_named_by(name))
+
+
+NAME_RULES = (Rule(_CUE, _find), Rule(rf"{_VALUE_FIELD}[^\n]*\n[^\n]*{_NAME_FIELD}", _named_below))
 
 
 _HEADING = r"(?:(?i:password|passwd|pass|pwd|secret|token|key)|密码|口令|[密秘]钥|令牌)"

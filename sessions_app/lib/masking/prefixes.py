@@ -12,18 +12,18 @@ from .rules import compiled
 
 _PASSWORD = r"(?i:pass(?:w[do]|phrase)|pwd|secret|masterauth|[e_]pass\b)"
 _LINE_END = r"\**[ \t]*\r?\n"
-_OPERATOR = r"""：| ?=>| ?= ?(?:[(\\]|"{3}|'{3})| \\|: [\w.]+ = ?[(\\]| is:?|: [|>]-?"""
+_OPERATOR = r"""：| ?=>| ?= ?(?:[(\\]|"{3}|'{3})| \\|: &?[\w.]+ = ?[(\\]?|\(| is:?|: [|>]-?"""
 _LEFT_OPEN = rf"""(?:["'`*]*(?:{_OPERATOR})|["'] ?:|" \{{|(?:</\w+)?>)"""
 _SURE_KEY = r"(?:KEY|TOKEN|(?i:api[ _-]?key|(?:api|access|auth|bot)[ _-]?token))"
 # Names of keys are all over code, so more is asked of their lines than of a password's.
 CUE = "|".join(
     (
-        rf"{_PASSWORD}(?:[^\n]*(?:[:：=(>{{|\\'\"-]| is)|[\w-]*[\"']?,?){_LINE_END}",
+        rf"{_PASSWORD}(?:[^\n]*(?:[:：=(>{{|\\'\"`-]| is|<<\S+)|[\w-]*[\"']?,?){_LINE_END}",
         rf"(?:{CJK_NAME})(?:[^\n]*[:：是为])?{_LINE_END}",
         rf"(?:{KEY_HINT})[\w-]*{_LEFT_OPEN}{_LINE_END}",
-        rf"{_SURE_KEY}(?: ?=|[^\n()]*(?: \([^\n]*\))?:){_LINE_END}",
-        rf"(?i:token|[_-]key):{_LINE_END}",
-        rf"""(?i:name|key)"?: *["']?[\w.-]*(?:{KEY_HINT})[\w-]*["']?,?{_LINE_END}""",
+        rf"{_SURE_KEY}(?: ?=|\",|\*\*|[^\n()]*(?: \([^\n]*\))?:){_LINE_END}",
+        rf"(?i:token|(?:the |your |[_-])key):{_LINE_END}",
+        rf"""(?:(?i:name|key)"? *[:=] *["']?|--)[\w./-]*(?:{KEY_HINT})[\w-]*["']?,?{_LINE_END}""",
         # What is a setting only when it has a line to itself, and `.netrc`.
         rf"{_PASSWORD}\w*[ \t]+[!-~]+\r?(?:\n|\z)|(?:machine \S+|(?i:identified by))\r?\n",
     )
@@ -36,7 +36,7 @@ _KNOWN = re.compile(
 )
 _MARKS = re.compile(rb"(?:>>>|\.\.\.|>+(?: >)*|<(?= )|[+-](?!-))?")
 _PART = re.compile(rb"\d+|[A-Za-z_\x80-\xff]+|\s+|.")
-_LINES_BELOW, _LONGEST_PREFIX, _LONGEST_LINE = 4, 160, 4096
+_LINES_BELOW, _LONGEST_PREFIX, _LONGEST_LINE = 6, 160, 4096
 
 
 class Line(NamedTuple):

@@ -56,6 +56,7 @@ _PGPASS = r"(?m)(?:^|[ \t\"':+])[\w.*-]+:(?:[56]\d{3}|\*):[\w*-]+:[\w*-]+:([^\s\
 _BRACED = r"(?i:; ?(?:pwd|password)) ?= ?\{((?:[^}\n\x1e]|\}\})+)\}"
 _ADDRESSES = (
     rf"://{_USER}:{_IN_URL}@[\w\[]",
+    r"%3A%2F%2F[\w.-]*%3A([\w%.~!*()-]+)%40\w",  # inside another address
     rf"jdbc:oracle:\w+:\w+/{_IN_URL}@",
 )
 _GO_ADDRESS = rf"\w:{_IN_URL}@(?:tcp|unix)\("
@@ -73,7 +74,8 @@ _BEFORE_USER = r"""(?:\A|[\s"'`(:*\x1e\x{2000}-\x{10ffff}])"""
 _USUAL_USER = r"root|[aA]dmin(?:istrator)?|sa|postgres|ubuntu|oracle|elastic|guest"
 _MAIL_HOST = r"@[\w-]+\.[a-z.]+"
 _SIGNING_IN = (
-    r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\bssh |\bcred(?:ential)?s\b|\baccount )|登[录陆]|[账帐][号户密])"
+    r"(?:(?i:\b(?:log|sign)(?:ging|ing)? ?(?:in|on)|\b(?:ssh|s?ftp|rdp|cred(?:ential)?s|account)\b)"
+    r"|登[录陆]|[账帐][号户密]|服务器)"
 )
 _SLASH_AND_MIXTURE = r"/ ?`?[\w.()-]*(?:[A-Z][\w.()-]*[0-9]|[0-9][\w.()-]*[A-Z]|\w[!@#$%^&*+=?~])"
 _USUAL_PAIR = rf"{_BEFORE_USER}(?:{_USUAL_USER}|[\w.-]+{_MAIL_HOST}){_SLASH_AND_PASSWORD}"
@@ -112,14 +114,15 @@ def _is_unlike_words(value: str) -> bool:
 
 
 def _is_usual_users_password(value: str) -> bool:
-    is_word_and_number = re.fullmatch(r"[a-z]{3,}\d{3,}|\d{6,}", value)
+    is_word_and_number = re.fullmatch(r"[a-z]{3,}\d{3,}[a-z]?|\d{6,}", value)
     return _is_no_file(value) or (bool(is_word_and_number) and judge_value(value) >= Look.MIXED)
 
 
 def _is_no_file(value: str) -> bool:
     """Nor a branch or a model, as in `origin/Fix-42` and `Qwen/Qwen2.5-7B`."""
     is_name = re.fullmatch(r"[\w.-]*(?:\.\w+|-\d+[A-Z]\w*|-[A-Z]\d+)(?:-\w+)*|(?:[A-Z][a-z]+|V\d){3,}", value)
-    return is_password_like(value) and not is_name and not is_code(value)
+    goes_on = re.search(r"[&,;]\w+=", value)
+    return is_password_like(value) and not (is_name or goes_on or is_code(value))
 
 
 def _pair_rule(pattern: str, accept: Callable[[str], bool], cue: str = "") -> Rule:

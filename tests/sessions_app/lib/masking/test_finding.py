@@ -20,6 +20,7 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
         ("git clone https://{}@example.com/x", f"ghp_{HEX}abcd"),
         ("Parse it with {} please", "llx-Tq7mB2xK9vLp4RzW8nYc3HdF6gJs1AeU"),
         ("试试{}。", f"acme_live_{HEX}"),
+        ("- value: {}\n  name: DB_PASSWORD", "Hunter2x"),
         ("id {}.", "AKIA" + "Q3ZK7WN2XH5RBT4M"),
         ("cookie {}", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ.c2lnbmF0dXJl"),
         ("curl -H 'Authorization: Bearer {}'", "abcdefghijkl"),
