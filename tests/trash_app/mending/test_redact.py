@@ -237,7 +237,8 @@ def test_a_detected_value_can_be_left_out_by_its_id(home, project, api, word):
 def test_a_shared_file_that_keeps_a_word_is_named(home, project, api):
     use_words_as_passwords(home, project, "postgresql")
     (reminders := home.root / "storages" / "schedule.json").parent.mkdir(exist_ok=True)
-    reminders.write_text(json.dumps({"prompt": "restart postgresql"}))
+    task = {"sessionId": "gone", "record": {"id": "t", "prompt": "restart postgresql"}}
+    reminders.write_text(json.dumps({"tables": {"tasks": {"t": task}}}))
     reply = carry_out(api, detected=True)
     assert "postgresql" in reminders.read_text() and str(reminders) in reply["stays"][0]["reason"]
 

@@ -99,7 +99,8 @@ def _search(spread: Spread, log: Path, is_current: bool) -> None:
 def annotations_by_session() -> dict[str, list[Note | Tag]]:
     """Notes and tags have no trash, so Undo does not bring a secret back into them."""
     rows: dict[str, list[Note | Tag]] = defaultdict(list)
-    for row in (*Note.objects.all(), *Tag.objects.all()):
+    every: list[Note | Tag] = [*Note.objects.all(), *Tag.objects.all()]
+    for row in every:
         rows[row.session_id].append(row)
     return dict(rows)
 
