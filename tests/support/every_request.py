@@ -227,7 +227,7 @@ def page_requests(world):
         change("forget-ghosts", confirm="REMOVE 1 IDS"),
         change("rebuild-workspaces", confirm="REBUILD WORKSPACES"),
         get("repair"),
-        change("repair-run", session=world.broken, confirm="REPAIR 1 SESSIONS"),
+        change("repair", session=world.broken, confirm="REPAIR 1 SESSIONS"),
         get("move-folder", old=world.workspace, new=world.elsewhere),
         get("move-dialog", **one),
         change("move-plan", session=world.loose, new=world.elsewhere, confirm="MOVE 1 SESSIONS"),

@@ -2,9 +2,9 @@
 
 import hashlib
 import io
+import os
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from .shapes import Json, is_count, part
 _IMAGE_ID = re.compile(r"sha256:([0-9a-f]{64})")
 _DETAILS = ("mediaType", "bytes", "width", "height")
 LOST_IMAGE = "[dshadmin repair: an image was here, but its file is lost.]"
+_examined: dict[Path, tuple[tuple[int, int], Json | None]] = {}
 
 
 def _claim(attachment: Json) -> str:
@@ -32,23 +33,36 @@ def _claim(attachment: Json) -> str:
 
 def _true_attachment(attachments: Path, claim: str) -> Json | None:
     """What the log should say. None if the file is gone, or is no longer the image."""
-    digest = claim.partition(" ")[0]
-    path = attachments / "objects" / digest[:2] / digest
+    path = _file_of(attachments, claim)
     try:
         status = path.stat()
-        return _examine(path, status.st_size, status.st_mtime_ns)
+        stamp = status.st_size, status.st_mtime_ns
+        if path not in _examined or _examined[path][0] != stamp:
+            _examined[path] = stamp, _examine(path)
     except OSError:
         return None
+    return _examined[path][1]
 
 
-@lru_cache(maxsize=20_000)
-def _examine(path: Path, size: int, modified: int) -> Json | None:
+def _file_of(attachments: Path, claim: str) -> Path:
+    digest = claim.partition(" ")[0]
+    return attachments / "objects" / digest[:2] / digest
+
+
+def has_to_be_read(attachments: Path, claim: str) -> bool:
+    """A file is read whole, once, to tell whether it is still the image."""
+    path = _file_of(attachments, claim)
+    return path not in _examined and os.path.exists(path)
+
+
+def _examine(path: Path) -> Json | None:
     data = path.read_bytes()
     width, height = imagesize.get(io.BytesIO(data))
     media_type = image_type(data)
     if hashlib.sha256(data).hexdigest() != path.name or not media_type or width < 1:
         return None
-    return dict(zip(_DETAILS, (media_type, size, width, height), strict=True)) | {"attachmentId": f"sha256:{path.name}"}
+    details = dict(zip(_DETAILS, (media_type, len(data), width, height), strict=True))
+    return details | {"attachmentId": f"sha256:{path.name}"}
 
 
 def flaw_of_image(attachments: Path, claim: str) -> Flaw | None:
@@ -60,7 +74,7 @@ def flaw_of_image(attachments: Path, claim: str) -> Flaw | None:
 
 class _Image(NamedTuple):
     claim: str  # empty once it is offloaded, or is a note
-    index: int | None  # among the images of the mended message
+    place: int | None  # among the images of the mended message
 
 
 class Images:
@@ -83,7 +97,7 @@ class Images:
             if claim in self._to_check and not self._mend(row, block, claim):
                 images.append(_Image("", None))
             else:
-                images.append(_Image(claim, sum(image.index is not None for image in images)))
+                images.append(_Image(claim, sum(image.place is not None for image in images)))
         if images:
             self._by_message[self._ledger.next_seq] = images
 
@@ -114,7 +128,7 @@ class Images:
             self._ledger.note(Flaw.REFERENCE, not held or held != written or seq in targets)
             for index in held:
                 images[index] = images[index]._replace(claim="")
-                targets.setdefault(seq or 0, []).append(images[index].index or 0)
+                targets.setdefault(seq or 0, []).append(images[index].place or 0)
         if targets:
             row.put(row.data, "targets", [{"seq": seq, "imageIndexes": sorted(each)} for seq, each in targets.items()])
             self._ledger.keep(row)

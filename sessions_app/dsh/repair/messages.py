@@ -39,7 +39,8 @@ from .shapes import (
     without,
 )
 
-SOME_NAME = or_else(NAME, "unknown")
+UNKNOWN = "unknown"
+SOME_NAME = or_else(NAME, UNKNOWN)
 SOME_TEXT = or_else(TEXT, "")
 SOME_COUNT = or_else(COUNT, 0)
 SOME_POSITIVE = or_else(POSITIVE, 1)

@@ -150,7 +150,8 @@ class Replies:
     @staticmethod
     def _may_stand_for(copy: Json, own: Json) -> bool:
         """Never where the reply has other words, as after a redaction by hand."""
-        return fits(_WHOLE_BLOCK, copy) and (not is_name(_text_of(own)) or _text_of(own) == _text_of(copy))
+        is_whole = fits(_WHOLE_BLOCK, copy) and messages.UNKNOWN not in (copy.get("id"), copy.get("name"))
+        return is_whole and (not is_name(_text_of(own)) or _text_of(own) == _text_of(copy))
 
     def reconcile(self, row: Row) -> None:
         """Called once the reply's content is final."""
@@ -201,6 +202,7 @@ class Replies:
         self._ledger.note(Flaw.BAD_FIELD)
         if streamed.end:
             streamed.end.row.put(streamed.end.fields, "block", dict(block))
+            self._ledger.keep_texts_of(streamed.end.row)
         if block["type"] == "tool-call" and is_name(block["name"]):
             for piece in streamed.deltas:
                 if _DELTAS[piece.type][0] == "tool-call":
@@ -218,4 +220,5 @@ class Replies:
                 return False
             row.put(row.data, "usage", usage)
             piece.row.put(piece.fields, "usage", usage)
+            self._ledger.keep_texts_of(piece.row)
         return True

@@ -184,8 +184,9 @@ class Rules:
         said = [] if can_follow else list(map(as_text, content))
         ledger.note(Flaw.OTHER_HISTORY, bool(said))
         message = {"id": ledger.new_id(), "role": "user", "source": plugin_source(ledger.version, "rewind")}
-        marker = ledger.make_up(PROMPT, message | {"content": said}, surfaceOp=reply.event["surfaceOp"])
-        marker.seq = -1 if can_follow else reply.seq
+        envelope = {key: reply.event[key] for key in ("surfaceOp", "sourceEventSeqs") if key in reply.event}
+        marker = ledger.make_up(PROMPT, message | {"content": said}, **envelope)
+        marker.seq = reply.seq
         surface.replace(marker, span)
         reply.put(reply.event, "surfaceOp", "append")
         return not can_follow

@@ -18,12 +18,12 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.presets import BUILT_IN, Presets
 from sessions_app.dsh.repair.diagnosis import RULES_VERSION, Circumstances, diagnose
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
-from sessions_app.dsh.repair.images import flaw_of_image
+from sessions_app.dsh.repair.images import flaw_of_image, has_to_be_read
 from sessions_app.models import Session
 from trash_app.models import LogCheck
 
 # About what is replayed in a second, as it lies on the disk.
-_BYTES_A_SECOND = 15 * 2**20
+_BYTES_A_SECOND = 10 * 2**20
 # A page makes do with the last check of a large log that DSH wrote to this recently.
 _STILL_GROWING = timedelta(minutes=5)
 _BEYOND_REPAIR = frozenset({Flaw.UNREADABLE, Flaw.EMPTY, Flaw.FUTURE_VERSION})
@@ -97,6 +97,10 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
                 continue
         if len(fresh) == _SAVE_EVERY:
             _save(fresh)
+        is_late = deadline is not None and time.monotonic() > deadline
+        if is_late and any(has_to_be_read(home.attachments, claim) for claim in check.images):
+            found.unchecked += 1
+            continue
         lacks_preset = bool(check.preset) and not presets.has(check.preset, row.format_version or 0)
         if checkup := _as_things_stand(home, check, row.pk in orphan_pks, lacks_preset):
             found.flawed[row.pk] = checkup

@@ -51,7 +51,9 @@ def test_no_repair_drops_text_or_changes_what_is_sent_unannounced(version):
             repairs += 1
             assert mended(after)[0].flaws == {}, how
             assert said_in(rows) <= said_in(after), how
-            assert CHANGING_HISTORY & diagnosis.flaws.keys() or sent(after) == sent(sound), how
+            if CHANGING_HISTORY.isdisjoint(diagnosis.flaws) and sent(after) != sent(sound):
+                # Then it was the damage that changed a message, and the log meant it to be sent so.
+                assert sent(after) == sent(rows), how
     assert repairs > 20
 
 
@@ -68,7 +70,8 @@ def test_a_mishap_is_a_flaw_where_dsh_refuses_it_and_its_cure_keeps_all_text(nam
 @every_format
 @pytest.mark.parametrize("name", ["empty-call-ids", "one-id-for-two-calls"])
 def test_calls_that_cannot_be_told_apart_each_keep_their_own_result(name, version):
-    _, after = mended(with_mishap(name, version, "s", HERE))
+    diagnosis, after = mended(with_mishap(name, version, "s", HERE))
+    assert Flaw.BAD_CONTENT not in diagnosis.flaws
     assert calls_with_outputs(after) == [("bash", "«ls»", "«output 0»"), ("shell", "«pwd»", "«output 1»")]
 
 
