@@ -309,3 +309,19 @@ def test_a_subagent_without_a_log_stays_with_its_repaired_parent(home, directory
     api.post("/sessions/repair", sessionIds=["a"], confirm=ONE)
 
     assert Session.objects.get(session_id="a").child_count == 1
+
+
+@pytest.mark.parametrize("version", [0, 4])
+def test_what_a_repair_sets_aside_can_still_be_redacted(home, project, api, version):
+    secret, log = 'hunter"2-pelican\\marsh', Events(version, "a", project)
+    log.prompt(secret)
+    log.add("command/done", {"commandId": "never run", "kind": "success", "text": secret})
+    log.add("step/end", log.at, note=f"also {secret}")
+    path = plant(home, log.rows)
+    sync()
+    assert repaired_text(api, path).count("pelican") == 4
+
+    plan = api.post("/sessions/redact", sessionIds=["a"], text=secret)
+    api.post("/sessions/redact", sessionIds=["a"], text=secret, confirm=plan["confirm"])
+
+    assert not any(b"pelican" in line for line in whole_lines(str(path)))
