@@ -134,7 +134,7 @@ def test_a_backup_from_the_list_brings_back_a_lost_session(visit, home):
     shutil.rmtree(next(home.sessions.glob("*/old")))
     page.goto("/admin/backup/")
     page.get_by_label("Backup file").set_input_files(download.value.path())
-    expect(page.locator("#import-plan")).to_contain_text("New sessions: 1 of 3.")
+    expect(page.locator(".plan-stays").get_by_text("Already here")).to_have_count(2)
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_text("Sessions imported: 1.")).to_be_visible()
     assert digests(home.sessions) == before
