@@ -54,7 +54,8 @@ def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int 
 
 
 def _cut(hunks: list[list[diffs.Line]], limit: int | None, fields: tuple[str, ...]) -> Change:
-    room, kept = limit or sys.maxsize, []
+    room = limit or sys.maxsize
+    kept: list[list[diffs.Line]] = []
     for hunk in hunks:
         for at, line in enumerate(hunk):
             if len(line.text) >= room:

@@ -18,7 +18,7 @@ from .endings import Endings, is_crlf, model_after, with_endings
 from .file_changes import Create, Overwrite, Patch, Replace, comparable
 from .history import Link
 from .hunks import CONTEXT, Hunk, has_lookalike, lines_of, places_of, reaches_end, text_of
-from .reversal import EXISTED_EARLIER, OUTCOME_UNKNOWN, undo
+from .reversal import EXISTED_EARLIER, OUTCOME_UNKNOWN, not_tried_again, undo
 
 MASKED = gettext_noop("A masked credential is in the changed lines, or next to them.")
 _REDACTED = gettext_noop("Text in the changed lines, or next to them, has been redacted from the log.")
@@ -65,6 +65,8 @@ def exact_hunks(links: Sequence[Link], evidence: Evidence) -> list[list[Line]]:
         raise Inexact(OUTCOME_UNKNOWN)
     if any(_may_hide_a_change(link, evidence.current or "") for link in links):
         raise Inexact(_REDACTED)
+    # A roll-back of an overwrite may not have brought the old endings back.
+    links = not_tried_again(links) if _is_only_edited(links) else links
     refusals = []
     for origin in _origins(links, evidence):
         try:
@@ -164,16 +166,17 @@ class _Remaking:
             self._show(number - 1 for number in link.look.lines)
         elif _UNREAD in text:
             return None if link.look else self._edited(link, text)
+        if not self._numbers and (followed := dict(link.texts).get(text)) is not None:
+            return followed
         after = self._edited(link, text) if logged or is_as_read else None
         if after is not None or not link.texts:
             return after
         before, after = min(link.texts, key=lambda texts: texts.before.endswith("\n") != text.endswith("\n"))
-        # The file may have been rolled back, for another try.
-        return after if before == self._first else merged(before, text, after)
+        return merged(before, text, after)
 
     def _edited(self, link: Link, text: str) -> str | None:
         change, logged = link.edit.change, link.edit.hunks
-        if (after := change.content if isinstance(change, Overwrite) else change and change.apply(text)) is None:
+        if change is None or (after := change.content if isinstance(change, Overwrite) else change.apply(text)) is None:
             return None
         if isinstance(change, Overwrite):
             is_reended = text.endswith("\n") != after.endswith("\n") and not reaches_end(logged or (), after)
@@ -262,9 +265,20 @@ def _with_own_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) 
     for text in [current, links[0].earlier_write, *evidence.committed] if origin.own_bytes is None else ():
         # Git may convert line endings on checkout, and an edit keeps those that it finds.
         is_converted = is_kept and is_crlf(text or "") != is_crlf(current or "")
-        if text is not None and not is_converted and lines_of(comparable(text)) == lines:
-            return replace(origin, text=comparable(text), own_bytes=text)
+        if text is not None and not is_converted:
+            text = _redacted_like(text, lines) if REDACTED in origin.text else text
+            if lines_of(comparable(text)) == lines:
+                return replace(origin, text=comparable(text), own_bytes=text)
     return origin
+
+
+def _redacted_like(text: str, logged: list[str]) -> str:
+    """With the log's version of each line that has been redacted there."""
+    lines = text.split("\n")
+    for at, line in enumerate(logged[: len(lines)]):
+        if REDACTED in line:
+            lines[at] = line + "\r" * lines[at].endswith("\r")
+    return "\n".join(lines)
 
 
 def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> str:

@@ -1,14 +1,16 @@
 """Follow one file forwards through the logs, to learn its whole text around each change wherever they prove it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
-from .file_changes import Create, FileEdit, Look, Overwrite, Patch
+from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch
 from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
 
-# A text is kept for every change, so longer ones are followed by their hunks alone.
+# Longer texts are followed by their hunks alone.
 _LONGEST_FOLLOWED = 2**21
+_EDITS_FROM_ONE_TEXT = 16
 
 
 class Texts(NamedTuple):
@@ -19,19 +21,56 @@ class Texts(NamedTuple):
 @dataclass(frozen=True)
 class Link:
     edit: FileEdit
-    # A read does not show whether the file ends with a newline, so there may be two. None are known if it is empty.
-    texts: list[Texts]
+    recall: Callable[[], list[Texts]]
     # What was read since the change before. DSH demands a new read once anyone else has touched the file.
     look: Look | None
     earlier_write: str | None  # the last whole content before it, which tells the line endings
     is_ending_unknown: bool
     existed: bool  # the log has met the file before
 
+    @property
+    def texts(self) -> list[Texts]:
+        """A read does not show whether the file ends with a newline, so there may be two. There may be none."""
+        return self.recall()
+
+
+class _TextStore:
+    """Keeps the text before every few edits and makes the others again, so that memory is not size times edits."""
+
+    def __init__(self) -> None:
+        # Each series has its first texts, and for each edit, which of the texts before it were edited.
+        self._series: list[tuple[list[str], list[tuple[Change, list[int]]]]] = []
+        self._latest: list[str] = []
+        self._remade = lru_cache(maxsize=2)(self._remake)
+
+    def keep(self, change: Change | None, texts: list[Texts]) -> Callable[[], list[Texts]]:
+        if not texts or change is None or isinstance(change, Overwrite):
+            return lambda: texts
+        befores = [before for before, _ in texts]
+        goes_on = all(before in self._latest for before in befores)
+        if not goes_on or len(self._series[-1][1]) == _EDITS_FROM_ONE_TEXT:
+            self._series.append((befores, []))
+            self._latest = befores
+        edits = self._series[-1][1]
+        series, place = len(self._series) - 1, len(edits)
+        edits.append((change, [self._latest.index(before) for before in befores]))
+        self._latest = [after for _, after in texts]
+        return lambda: self._remade(series)[place]
+
+    def _remake(self, series: int) -> list[list[Texts]]:
+        known, edits = self._series[series]
+        remade = []
+        for change, chosen in edits:
+            remade.append([Texts(known[at], change.apply(known[at]) or "") for at in chosen])
+            known = [after for _, after in remade[-1]]
+        return remade
+
 
 def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
     """A link for each change. `records` are one file's, oldest first."""
     links: list[Link] = []
     known: list[str] = []
+    store = _TextStore()
     look, written, is_certain = None, None, False
     for record in records:
         if isinstance(record, Look):
@@ -46,7 +85,8 @@ def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
         else:
             texts = _edited(record, known)
             is_ending_unknown = isinstance(record.change, Patch) and record.change.may_end_the_file
-        links.append(Link(record, texts, look, written, is_ending_unknown, existed=bool(links or look)))
+        recall = store.keep(record.change, texts)
+        links.append(Link(record, recall, look, written, is_ending_unknown, existed=bool(links or look)))
         known, look = [after for _, after in texts], None
         if isinstance(record.change, Create | Overwrite):
             known, written, is_certain = [record.change.content], record.written, True

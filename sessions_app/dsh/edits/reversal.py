@@ -26,7 +26,7 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
     """
     if any(link.edit.change is None for link in links):
         raise NotReversible(OUTCOME_UNKNOWN)
-    remaining = _not_yet_undone(links, text)
+    remaining = _not_yet_undone(not_tried_again(links), text)
     for link in reversed(remaining):
         if isinstance(link.edit.change, Create):
             _check_creation(links[0], link.edit.change, text)
@@ -35,6 +35,24 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
         is_untouched = (is_untouched or any(text == after for _, after in link.texts)) and not link.look
         text = before
     return text
+
+
+def not_tried_again(links: Sequence[Link]) -> list[Link]:
+    """Without those that were taken back meanwhile, as a later change shows by starting from the same text."""
+    kept: list[Link] = []
+    starts: dict[int, int] = {}  # the places in `kept`, by the hash of the text before
+    left: list[str] = []
+    for link in links:
+        befores = [before for before, _ in link.texts]
+        if link.look and not any(before in left for before in befores):
+            for before in befores:
+                at = starts.get(hash(before), len(kept))
+                if at < len(kept) and any(before == earlier for earlier, _ in kept[at].texts):
+                    del kept[at:]
+        starts |= dict.fromkeys(map(hash, befores), len(kept))
+        kept.append(link)
+        left = [after for _, after in link.texts]
+    return kept
 
 
 def _not_yet_undone(links: Sequence[Link], text: str) -> Sequence[Link]:

@@ -1,11 +1,16 @@
 import os
 import re
 import stat
+import time
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh.edits.file_changes import FileEdit, Look, Replace
+from sessions_app.dsh.edits.history import follow
+from sessions_app.dsh.edits.reversal import undo
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.refusals import Refusal
 from tests.support.clients import logged_in
@@ -377,3 +382,26 @@ def test_a_repair_does_not_hide_that_edits_were_lost(home, project, api, stopped
     assert "is lost" in reasons(api)["f"]
     assert "is lost" in api.get("/session/changes", sessionId="s")["files"][0]["leftOut"]
     assert forgotten == "mark" or not reasons(api, fromTurn=3)
+
+
+def test_rolling_back_after_the_agent_has_tried_again(wrecked, api, pages, home, project):
+    go(api, fromTurn=2, paths=["a.txt"])
+    assert ">rolled back<" in pages.get("/admin/session/s/changes/").text
+    wrecked.time = int(time.time() + 60) * 1000
+    wrecked.prompt("again").read("a.txt").edit("a.txt", "line 20", "twenty").reply("ok").save(home)
+    sync()
+    assert ">rolled back<" not in pages.get("/admin/session/s/changes/").text
+    assert "-line 20\n+twenty\n" in pages.get("/admin/session/s/changes/patch/").text
+    go(api, paths=["a.txt"])
+    assert contents(project)["a.txt"] == LINES
+
+
+def test_many_edits_of_a_long_file_keep_few_copies_of_it():
+    text = "".join(f"row {number} {'x' * 200}\n" for number in range(200))
+    lines = dict(enumerate(text.splitlines(), 1))
+    edits = [FileEdit("f", 1, 1, Replace(f"row {number} ", f"ROW {number} ")) for number in range(200)]
+    tracemalloc.start()
+    links = follow([Look("f", 0, 1, lines, len(lines)), *edits])
+    restored, (_, peak) = undo(links, text.replace("row", "ROW"), is_untouched=True), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert restored == text and peak < len(edits) * len(text)
