@@ -240,7 +240,7 @@ def test_a_shared_file_that_keeps_a_word_is_named(home, project, api):
     task = {"sessionId": "gone", "record": {"id": "t", "prompt": "restart postgresql"}}
     reminders.write_text(json.dumps({"tables": {"tasks": {"t": task}}}))
     reply = carry_out(api, detected=True)
-    assert "postgresql" in reminders.read_text() and str(reminders) in reply["stays"][0]["reason"]
+    assert "postgresql" in reminders.read_text() and str(reminders) in reply["remains"][0]["message"]
 
 
 def test_the_command_leaves_a_value_out(home, project, run):
