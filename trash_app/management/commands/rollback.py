@@ -33,7 +33,7 @@ class Command(VerbCommand):
         first_sync_in_terminal()
         request = RollbackRequest(id, file, from_turn, options["tell_agent"], options["raw"])
         act = partial(roll_back, local_actor(), settings.DSH_HOME, request)
-        self.run_verb(act, options, lambda plan: rollback_reply(cast(RollbackPlan, plan)))
+        self.run_verb(act, options, rollback_reply)
 
     def show(self, plan: Plan[FileRollback]) -> None:
         super().show(plan)
