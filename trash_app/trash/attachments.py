@@ -96,7 +96,8 @@ def still_needed(home: Home, purged: Entries) -> dict[str, Refusal]:
     missed = [entry for entry in swept if stored_digest(entry.source) and not os.path.exists(entry.source)]
     naming, refusals = cache(lambda: Naming(home, purged)), dict[str, Refusal]()
     for entry in missed:
-        if not is_within(entry.source, str(home.attachments)):
+        # DSH makes an empty home where one was moved away, and its logs say nothing of what that one needs.
+        if not is_within(entry.source, str(home.attachments)) or not home.attachments.is_dir():
             message = gettext_noop("%(path)s is an attachment of another home. Restore or delete it from there.")
             refusals[entry.id] = NotDeletable(message, path=entry.source)
         elif stored_digest(entry.source) in naming().digests:

@@ -361,3 +361,12 @@ def test_an_attachment_is_not_purged_from_another_home_that_shares_the_trash(hom
     (entry,) = sweep(api)["entryIds"]
     settings.DSH_HOME = replace(other, trash=home.trash)
     assert api.refused("POST", "/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}") == "not-deletable"
+
+
+def test_an_attachment_is_not_purged_from_the_empty_home_in_a_moved_ones_place(home, api, current, settings, tmp_path):
+    settings.DSH_HOME = replace(home, trash=tmp_path / "bin")
+    store_image(home)
+    (entry,) = sweep(api)["entryIds"]
+    home.root.rename(tmp_path / "moved")
+    home.sessions.mkdir(parents=True)
+    assert api.refused("POST", "/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}") == "not-deletable"
