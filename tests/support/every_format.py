@@ -230,9 +230,10 @@ def plant(home, rows):
 
 def mended(rows):
     """The diagnosis, and the rows after a repair."""
-    file, given = io.BytesIO(pack(map(encode, rows), compressed=False)), Circumstances(rows[0]["id"])
-    diagnosis = diagnose_file(file, False, rows[0]["version"], given)
-    return diagnosis, list(map(json.loads, mended_lines(file, False, given, diagnosis)))
+    lines = list(map(encode, rows))
+    file, given = io.BytesIO(pack(lines[:1], True) + pack(lines[1:], True)), Circumstances(rows[0]["id"])
+    diagnosis = diagnose_file(file, True, rows[0]["version"], given)
+    return diagnosis, list(map(json.loads, mended_lines(file, True, given, diagnosis)))
 
 
 def stored_image(home):

@@ -130,7 +130,7 @@ class Replay:
                 ledger.note(Flaw.REPEATED, not is_header_next)
                 is_header_next = False
             else:
-                was_flawed = bool(ledger.flaws)
+                was_flawed = bool(ledger.flaws) or item.event.get("seq", item.seq) != item.seq
                 self._rules.take(item)
                 # An end that is itself malformed is not recognised as one.
                 is_past_flaw = was_flawed or not ledger.flaws.keys() <= {Flaw.BAD_ENVELOPE}

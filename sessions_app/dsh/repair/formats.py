@@ -66,13 +66,6 @@ _APPROVAL_POLICY = or_else(one_of("ask", "never"), "ask")
 _QUEUE = {"target": one_of("next-turn", "next-step"), "inserted": or_else(list_of(OBJECT), [])}
 _NESTED_CALL = {"rootCallId": NAME, "parentCallId": NAME, "subCallId": NAME}
 _SHADOW = _open("shadowedRange shadowedSeqs") | {"shadowedTokenCount": SOME_COUNT}
-_TODOS = list_of(
-    exactly({"content": TEXT, "status": or_else(one_of("pending", "in_progress", "completed"), "pending")})
-)
-_ALLOWED_MODELS = where(
-    list_of(exactly(_MODEL), may_be_empty=False),
-    lambda models: len({(each["provider"], each["model"]) for each in models}) == len(models),
-)
 _FAILURE = or_else(
     exactly(
         {
@@ -86,6 +79,18 @@ _FAILURE = or_else(
     {"message": "unknown", "code": "UNKNOWN"},
 )
 _KIND_ALONE = exactly({"kind": ANYTHING})
+
+
+def _todos(version: int) -> Shape:
+    status = or_else(one_of("pending", "in_progress", "completed"), "pending")
+    return list_of(messages.record(version, {"content": TEXT, "status": status}))
+
+
+def _allowed_models(version: int) -> Shape:
+    return where(
+        list_of(messages.record(version, _MODEL), may_be_empty=False),
+        lambda models: len({(each["provider"], each["model"]) for each in models}) == len(models),
+    )
 
 
 def _turn_ending(version: int) -> Shape:
@@ -261,12 +266,12 @@ def _strict_shapes(version: int) -> dict[str, Shape]:
         "approval/decided": {"id": NAME}
         | {"outcome": or_else(one_of("allowed-once", "rejected", "cancelled", "unavailable"), "unavailable")},
         "plan/mode": {"active": BOOLEAN},
-        "todo/write": {"todos": _TODOS},
+        "todo/write": {"todos": _todos(version)},
         "feedback/record": {"text": NAME},
         "hook/invoked": hook | {"dialect": one_of("claude-code", "codex"), "matcher?": TEXT},
         "hook/result": hook
         | {"decision": NAME, "durationMs": number_between(0), "exitCode?": INTEGER, "stderrSummary?": TEXT},
-        "subagent/model-selection-policy": {"allowedModels": _ALLOWED_MODELS},
+        "subagent/model-selection-policy": {"allowedModels": _allowed_models(version)},
         "tool-workflow/run-start": {"runId": NAME, "name": SOME_NAME},
         "tool-workflow/run-end": {"runId": NAME, "stopReason": one_of("completed", "cancelled", "error")},
         "tool-workflow/agent-start": worker | {"label": SOME_TEXT, "childId": NAME, "phase?": TEXT},
@@ -344,8 +349,8 @@ def _open_shapes(version: int) -> dict[str, Shape]:
         "sandbox/mode": {"mode": either(_SANDBOX_MODE, one_of(None))},
         "approval/policy": {"policy": _APPROVAL_POLICY},
         "plan/mode": {"active": BOOLEAN},
-        "todo/write": {"todos": _TODOS},
-        "subagent/model-selection-policy": {"allowedModels": _ALLOWED_MODELS},
+        "todo/write": {"todos": _todos(version)},
+        "subagent/model-selection-policy": {"allowedModels": _allowed_models(version)},
     }
     unread = ["deliverables/presented", "workspace/changes"]
     unread += [kind for kind in _strict_shapes(2) if not kind.startswith("tool/code-dispatch")]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-import imagesize
+import imagesize  # type: ignore[import-untyped]
 
 from sessions_app.dsh.home.attachments import image_type
 from sessions_app.dsh.log.vocabulary import PROMPT, RESULT
