@@ -1,0 +1,1 @@
+"""Turning the recording of workspaces on and off, and saying how it stands."""
