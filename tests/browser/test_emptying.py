@@ -54,4 +54,4 @@ def test_a_purge_names_the_forks_that_keep_the_text(visit, home, project, api):
     page = visit(TRASH)
     page.get_by_label("Select all").check()
     page.locator("[data-bulk]").get_by_role("button", name="Delete permanently").click()
-    expect(page.locator("#kept-forks a")).to_have_text(["The fork", "Its own fork"])
+    expect(page.locator(".plan-stays [title]")).to_contain_text(["The fork", "Its own fork"])
