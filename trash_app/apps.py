@@ -10,7 +10,7 @@ class TrashConfig(AppConfig):
         from sessions_app.mirror.signals import sessions_synced, sync_starting
 
         from .trash import copies  # noqa: F401 (it registers the trash as a store)
-        from .trash.mirror import mirror_trash, settle_unfinished
+        from .trash.mirror import before_sync, mirror_trash
 
-        sync_starting.connect(settle_unfinished)
+        sync_starting.connect(before_sync)
         sessions_synced.connect(mirror_trash)

@@ -10,6 +10,8 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.lib.figures import when
 from sessions_app.lib.refusals import Refusal
+from sessions_app.models.homes import HomeRow
+from sessions_app.dsh.home.layout import Home
 
 ACTION_LABELS = {
     "session-tree-trash": _("Moved a session to the trash"),
@@ -60,7 +62,7 @@ _CAUSE_LABELS = {
 KIND_LABELS = {"session": _("Session"), "directory": _("Folder"), "file": _("File")}
 
 
-class TrashEntry(models.Model):
+class TrashEntry(HomeRow):
     """A session tree with its projection records, or one file or folder."""
 
     id = models.TextField(primary_key=True)
@@ -132,7 +134,7 @@ class TrashEntry(models.Model):
         return max(len(self.members) - 1, 0)
 
 
-class AuditRow(models.Model):
+class AuditRow(HomeRow):
     number = models.IntegerField()  # of its line
     at = models.DateTimeField(_("When"), db_index=True)
     action = models.TextField(db_index=True)
@@ -167,8 +169,8 @@ class AuditRow(models.Model):
         return list(dict.fromkeys(path for path in named if isinstance(path, str)))
 
 
-class TrashState(models.Model):
-    """One row: how the trash looked when it was last mirrored, and what in it makes no entry."""
+class TrashState(HomeRow):
+    """How one home's trash looked when it was last mirrored, and what in it makes no entry."""
 
     stamp = models.TextField(default="")
     line_count = models.IntegerField(default=0)
@@ -180,15 +182,15 @@ class TrashState(models.Model):
         return self.stamp
 
     @classmethod
-    def load(cls) -> "TrashState":
-        return cls.objects.first() or cls()
+    def of(cls, home: Home) -> "TrashState":
+        return cls._base_manager.filter(home_key=home.key).first() or cls(home_key=home.key)
 
     @property
     def problem_list(self) -> list[tuple[int, str]]:
         return [(number, Refusal(template, **values).sentence(gettext)) for number, template, values in self.problems]
 
 
-class LogCheck(models.Model):
+class LogCheck(HomeRow):
     """What a replay of one session's log found. It holds none of the log's text."""
 
     directory = models.TextField(primary_key=True)

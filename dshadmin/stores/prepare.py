@@ -95,6 +95,8 @@ def _note_corruption(**signal: object) -> None:
 
 
 def _refresh_landmarks(home: Home, **signal: object) -> None:
+    if home.key != Home.FIRST:
+        return
     owner = owner_of(settings.DATA_DIR)
     # A server may outlive the move of its home, and must not take the folder back for what is now in its place.
     if not owner or owner.is_at(home):

@@ -26,6 +26,7 @@ from sessions_app.models import Exclusion, Favourite, HiddenPath, Note, Preferen
 from sessions_app.sql import execute
 
 from . import people, sqlite_files
+from sessions_app.dsh.home.layout import Home
 
 _NAMES: dict[type[Model], Any] = {
     User: _("accounts"),
@@ -130,8 +131,10 @@ def _drop_orphans() -> None:
         execute(f"DELETE FROM main.{table} WHERE rowid = ?", [rowid])
 
 
-def report_loss(warnings: list[Refusal], **signal: object) -> None:
+def report_loss(home: Home, warnings: list[Refusal], **signal: object) -> None:
     """A sync's warnings reach every page, every command and the doctor."""
+    if home.key != Home.FIRST:
+        return
     folder, lost = people.path().parent, Preferences.load().lost_tables
     if not lost:
         for copy in folder.glob("damaged-*.sqlite3"):

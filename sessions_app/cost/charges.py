@@ -26,6 +26,7 @@ from . import history
 from .history import LogCopy, SlotUsage, UsageHistory
 from .prices.price_list import FlatPeriod, Occasion, Override, PriceList
 from .prices.rates import Cost, Rate
+from sessions_app.homes import within
 
 _COLUMNS = "slot, provider, model, compaction, input, cache_read, cache_write, output"
 _SUM = f"""
@@ -35,18 +36,18 @@ _SUM = f"""
     FROM sessions_app_usage WHERE session_id IN (SELECT value FROM json_each(?))
     GROUP BY session_id, local_day(slot), provider, model, compaction"""
 Row = tuple[object, ...]
-_CHANGED = f"""
+_CHANGED = """
     SELECT session.session_id FROM sessions_app_session AS session
     LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
-    WHERE session.session_id IN ({kin.CHANGED_IDS})
+    WHERE session.session_id IN ({ids})
         AND (was.stamp, was.trashed, was.root_pk) IS NOT (session.stamp, session.trashed, session.root_pk)
     UNION SELECT was.spender FROM sessions_app_pricedsession AS was
     LEFT JOIN sessions_app_session AS session ON session.id = was.id
-    WHERE was.spender IN ({kin.CHANGED_IDS}) AND session.session_id IS NOT was.spender"""
+    WHERE was.spender IN ({ids}) AND session.session_id IS NOT was.spender"""
 _ADD_CHARGE = """
-    INSERT INTO sessions_app_charge (spender, root_pk, removed, workspace, currency, day, provider, model,
+    INSERT INTO sessions_app_charge (home_key, spender, root_pk, removed, workspace, currency, day, provider, model,
         amount, tokens, unpriced_tokens, flat_rate_tokens, cache_misses, cache_saving, peak_extra)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_PRICED = """
     INSERT INTO sessions_app_pricedsession (id, spender, stamp, trashed, root_pk, tokens) VALUES (?, ?, ?, ?, ?, ?)"""
 
@@ -122,8 +123,14 @@ def usage_rows(period: Period) -> Iterable[tuple[Any, ...]]:
 
 def price_usage(full: bool = False, **signal: object) -> None:
     """Call it with the mirror's lock held."""
+    session_ids = {session_id for (session_id,) in execute(_CHANGED.format(ids=kin.changed_ids()))}
+    # A session is paid for once, in however many homes it is.
+    with within(None):
+        _price(session_ids, full)
+
+
+def _price(session_ids: set[str], full: bool) -> None:
     pricer = Pricer()
-    session_ids = {session_id for (session_id,) in execute(_CHANGED)}
     if reprices_all := full or not pricer.made_the_charges:
         session_ids.update(PricedSession.objects.values_list("spender", flat=True))
         session_ids.update(Spending.objects.values_list("session_id", flat=True))
@@ -156,8 +163,9 @@ def _priced_row(copy: LogCopy) -> Row:
 
 def _charge_rows(pricer: Pricer, histories: dict[str, UsageHistory], copies: dict[str, list[LogCopy]]) -> Iterator[Row]:
     for session_id, spent in histories.items():
-        root_pk = next((copy.root_pk for copy in copies.get(session_id, []) if not copy.trashed), None)
+        present = (copy for copy in copies.get(session_id, []) if not copy.trashed and copy.home_key == spent.home_key)
+        root_pk = next((copy.root_pk for copy in present), None)
         for currency in Currency:
-            whose = (session_id, root_pk, root_pk is None, spent.workspace, str(currency))
+            whose = (spent.home_key, session_id, root_pk, root_pk is None, spent.workspace, str(currency))
             for key, cost in pricer.charges(spent.uses, currency).items():
                 yield (*whose, *key, *astuple(cost))

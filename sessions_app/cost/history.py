@@ -17,6 +17,7 @@ from sessions_app.models import Message, Spending
 from sessions_app.sql import execute, execute_many
 
 from .prices.rates import REQUEST_SIZES
+from sessions_app.dsh.home.layout import Home
 
 # The largest of `REQUEST_SIZES` that a row of the requests' table is over.
 OVER_TOKENS = "CASE {} ELSE {} END".format(
@@ -26,14 +27,15 @@ OVER_TOKENS = "CASE {} ELSE {} END".format(
     REQUEST_SIZES[-1],
 )
 _ALWAYS = -1
-# The copy that is in the home comes last, and so has the last word.
+# The last copy has the last word: it is outside the trash, and in the earliest home that has one.
 _COPIES = """
     SELECT session.id, session.session_id, session.stamp, session.trashed, session.root_pk,
-        coalesce(root.cwd, session.cwd), session.inherited_count, was.tokens
+        coalesce(root.cwd, session.cwd), session.inherited_count, was.tokens, session.home_key
     FROM sessions_app_session AS session
     LEFT JOIN sessions_app_session AS root ON root.id = session.root_pk
     LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
-    WHERE session.session_id IN (SELECT value FROM json_each(?)) ORDER BY session.trashed DESC, session.id"""
+    WHERE session.session_id IN (SELECT value FROM json_each(?))
+    ORDER BY session.trashed DESC, session.home_key DESC, session.id"""
 _USAGE_SINCE = f"""
     SELECT session_id, time / {SLOT_SECONDS * 1000} * {SLOT_SECONDS} AS slot, provider, model, {OVER_TOKENS} AS size,
         iif(max(purpose = '{Purpose.FAILED}'), 0, max(time)), sum(input), sum(cache_read), sum(cache_write), sum(output)
@@ -41,9 +43,9 @@ _USAGE_SINCE = f"""
     WHERE time > since.value AND input + cache_read + cache_write + output > 0
     GROUP BY session_id, slot, provider, model, size"""
 _SAVE = """
-    INSERT INTO people_spending (session_id, workspace, usage, inherited_until) VALUES (?, ?, ?, ?)
-    ON CONFLICT (session_id) DO UPDATE
-    SET workspace = excluded.workspace, usage = excluded.usage, inherited_until = excluded.inherited_until"""
+    INSERT INTO people_spending (session_id, workspace, usage, inherited_until, home_key) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (session_id) DO UPDATE SET workspace = excluded.workspace, usage = excluded.usage,
+        inherited_until = excluded.inherited_until, home_key = excluded.home_key"""
 
 
 class SlotUsage(msgspec.Struct, array_like=True, gc=False):
@@ -66,6 +68,7 @@ class UsageHistory(msgspec.Struct):
     workspace: str = ""
     uses: list[SlotUsage] = []
     inherited_until: int | None = 0  # see `Spending`
+    home_key: int = Home.FIRST
 
 
 @dataclass
@@ -80,6 +83,7 @@ class LogCopy:
     workspace: str
     inherited_count: int
     priced_tokens: int | None  # what it showed when it was last priced
+    home_key: int
     uses: list[SlotUsage] = field(default_factory=list)
     inherited_until: int = 0
 
@@ -88,15 +92,15 @@ _decode = msgspec.json.Decoder(list[SlotUsage]).decode
 
 
 def load(session_ids: Iterable[str] | None = None) -> dict[str, UsageHistory]:
-    rows = Spending.objects.values_list("session_id", "workspace", "usage", "inherited_until")
+    rows = Spending.objects.values_list("session_id", "workspace", "usage", "inherited_until", "home_key")
     if session_ids is not None:
         rows = rows.filter(session_id__in=any_of(session_ids))
-    return {session_id: UsageHistory(workspace, _decode(usage), until) for session_id, workspace, usage, until in rows}
+    return {session_id: UsageHistory(workspace, _decode(usage), *rest) for session_id, workspace, usage, *rest in rows}
 
 
 def save(histories: dict[str, UsageHistory]) -> None:
     rows = [
-        (session_id, spent.workspace, msgspec.json.encode(spent.uses).decode(), spent.inherited_until)
+        (session_id, spent.workspace, msgspec.json.encode(spent.uses).decode(), spent.inherited_until, spent.home_key)
         for session_id, spent in histories.items()
     ]
     execute_many(_SAVE, rows)
@@ -134,7 +138,7 @@ def brought_up_to_date(known: UsageHistory, copies: list[LogCopy]) -> UsageHisto
         # A damaged copy of a fork passes its source's requests off as its own.
         is_unaware = copy.inherited_until < inherited_until
         uses = _merged(uses, _usage_since({copy.pk: inherited_until})[copy.pk] if is_unaware else copy.uses, copy.pk)
-    return UsageHistory(copies[-1].workspace or known.workspace, uses, inherited_until)
+    return UsageHistory(copies[-1].workspace or known.workspace, uses, inherited_until, copies[-1].home_key)
 
 
 def _without_streaming(uses: list[SlotUsage], copies: list[LogCopy]) -> list[SlotUsage]:

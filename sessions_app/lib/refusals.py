@@ -92,6 +92,10 @@ class Unsupported(Refusal):
     code = "unsupported"
 
 
+class ReadOnly(Refusal):
+    code = "read-only"
+
+
 class Forbidden(Refusal):
     """The caller's role is too low."""
 

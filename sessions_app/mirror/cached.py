@@ -21,17 +21,17 @@ _FILES_PER_TRANSACTION = 500
 
 def sync_projections(home: Home, only: list[str] | None = None) -> None:
     """With `only`, just the files with those names are looked at, and the one that old releases shared."""
-    paths, query = projection_paths(home, only), "SELECT file, stamp FROM sessions_app_projection"
+    paths, query = projection_paths(home, only), "SELECT file, stamp FROM sessions_app_projection WHERE home_key = ?"
     if only is None:
-        known = dict(execute(query))
+        known = dict(execute(query, [home.key]))
     else:
-        known = dict(execute(f"{query} WHERE file IN (SELECT value FROM json_each(?))", [json.dumps(paths)]))
+        known = dict(execute(f"{query} AND file IN (SELECT value FROM json_each(?))", [home.key, json.dumps(paths)]))
     stamps = stamps_of(paths)
     stale = list({file for file, _ in stamps.items() ^ known.items()})
     for start in range(0, len(stale), _FILES_PER_TRANSACTION):
         files = stale[start : start + _FILES_PER_TRANSACTION]
         rows = [
-            Projection(file=file, stamp=stamps[file], **vars(record) | {"children": record.children or None})
+            Projection(home_key=home.key, file=file, stamp=stamps[file], **vars(record) | {"children": record.children or None})
             for file in files
             if file in stamps
             for record in read_projections(file, home)
@@ -42,10 +42,10 @@ def sync_projections(home: Home, only: list[str] | None = None) -> None:
             Projection.objects.bulk_create(rows)
 
 
-def apply_projections() -> None:
+def apply_projections(home: Home) -> None:
     """Give the changed sessions what only their cache records know."""
     if kin.has_changes():
-        _sync_delegated()
+        _sync_delegated(home)
         _fill_titles()
 
 
@@ -62,12 +62,13 @@ def record_sizes(home: Home, pks: list[int]) -> dict[str, int]:
     """By session id. The file that old releases shared among all sessions belongs to none."""
     query = """SELECT session_id, record.stamp
         FROM sessions_app_session AS session JOIN sessions_app_projection AS record USING (session_id)
-        WHERE session.id IN (SELECT value FROM json_each(?)) AND record.file != ?"""
+        WHERE session.id IN (SELECT value FROM json_each(?)) AND record.file != ?
+            AND +record.home_key = +session.home_key"""
     records = execute(query, [json.dumps(pks), str(home.shared_projection_file)])
     return {session_id: size_in(stamp) for session_id, stamp in records}
 
 
-def _sync_delegated() -> None:
+def _sync_delegated(home: Home) -> None:
     """Keep a row for each subagent that has a record of its own and is in its parent's, but has no log."""
     logged = Session.with_trashed.filter(directory__isnull=False).values("session_id")
     wanted = {row.session_id: row for row in Projection.objects.exclude(session_id__in=logged)}
@@ -87,6 +88,7 @@ def _sync_delegated() -> None:
     for session_id in (wanted.keys() & claims.keys()) - existing.keys():
         record, (parent, label) = wanted[session_id], claims[session_id]
         Session.objects.create(
+            home_key=home.key,
             session_id=session_id,
             kind=Session.SUBAGENT,
             parent_session=parent,
@@ -100,7 +102,7 @@ def _sync_delegated() -> None:
 
 def _fill_titles() -> None:
     origins = ["", Session.OPENING_TITLE, Session.CACHED_TITLE]
-    untitled = Session.objects.filter(session_id__in=RawSQL(kin.CHANGED_IDS, []), title_origin__in=origins)
+    untitled = Session.objects.filter(session_id__in=RawSQL(kin.changed_ids(), []), title_origin__in=origins)
     records = Projection.objects.filter(session_id__in=untitled.values("session_id")).exclude(title="")
     # Later releases leave the old shared file in place; a session's own file sorts after it and wins.
     titles = dict(records.order_by("file").values_list("session_id", "title"))

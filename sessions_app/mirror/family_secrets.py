@@ -24,6 +24,7 @@ from .cached import apply_projections
 from .mask import check_mark, digest_of, secrets_for
 from .remembered import not_among, recall, remember, remembered
 from .rows import Job
+from dataclasses import replace
 
 Values = dict[str, str]
 
@@ -65,7 +66,7 @@ def secrets_of(session_id: str) -> Secrets:
 
 
 def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
-    families = Families(pks := kin.of_changed())
+    families = Families(pks := kin.of_changed(home))
     _recall_lost_values(families, pks)
     digests = {head: digest_of(values) for head, values in families.values.items()}
     columns = ("id", "session_id", "title", "label", "message_count", "secrets_mark", "secrets_checked")
@@ -81,7 +82,7 @@ def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     if jobs := [job for pk, head, checked in due if (job := _rereading(home, pk, secrets[head], checked))]:
         read(jobs)
         # A title from DSH's cache has given way to the log's first words.
-        apply_projections()
+        apply_projections(home)
     with transaction.atomic():
         for pk, head, _ in due:
             _mark(pk, secrets[head], digests.get(head))
@@ -120,7 +121,7 @@ def _rereading(home: Home, pk: int, secrets: Secrets, checked: int) -> Job | Non
     with suppress(OSError):
         if log := current_log(session.directory):
             trashed_id = session.session_id if session.trashed else ""
-            return Job(pk, log, str(home.attachments), trashed_id=trashed_id, secrets=own.values | learnt)
+            return replace(Job.of(home, pk, log, trashed_id), secrets=own.values | learnt)
     return None
 
 

@@ -60,7 +60,7 @@ def link_trees(home: Home, pks: list[int]) -> None:
     _save(_Links._fields, changes)
 
 
-def place_sessions(registry: Registry | None, plugin_pins: list[str]) -> None:
+def place_sessions(home: Home, registry: Registry | None, plugin_pins: list[str]) -> None:
     """Each session's workspace, archive state and star. With no registry (it could not be read), what it said stays.
 
     These come from outside the mirror, where no change is noted, so every session is looked at.
@@ -68,7 +68,8 @@ def place_sessions(registry: Registry | None, plugin_pins: list[str]) -> None:
     groups = {sid: space.id for space in registry.workspaces for sid in space.session_ids} if registry else {}
     stars = dict.fromkeys([*plugin_pins, *(registry.pinned if registry else ())], True)
     stars |= dict(Favourite.objects.values_list("session_id", "pinned"))
-    rows = execute(f"SELECT id, root_pk, session_id, {', '.join(_STANDING)} FROM sessions_app_session").fetchall()
+    query = f"SELECT id, root_pk, session_id, {', '.join(_STANDING)} FROM sessions_app_session WHERE home_key = ?"
+    rows = execute(query, [home.key]).fetchall()
     ids = {pk: session_id for pk, _, session_id, _, _, _ in rows}
     changes = []
     for pk, root_pk, session_id, workspace_id, archived, pinned in rows:
@@ -81,7 +82,7 @@ def place_sessions(registry: Registry | None, plugin_pins: list[str]) -> None:
             changes.append((*standing, pk))
     _save(_STANDING, changes)
     if registry:
-        _sync_workspaces(registry)
+        _sync_workspaces(home, registry)
 
 
 def _save(columns: Sequence[str], changes: Sequence[Sequence[object]]) -> None:
@@ -146,13 +147,15 @@ def _tree_sums(own: dict[int, int], roots: dict[int, _Node], parents: dict[int, 
     return sums
 
 
-def _sync_workspaces(registry: Registry) -> None:
+def _sync_workspaces(home: Home, registry: Registry) -> None:
     # A damaged workspace.json can give one id twice. The later one counts.
     by_id = {space.id: (space.id, space.path, space.title, place) for place, space in enumerate(registry.workspaces)}
     if set(by_id.values()) != set(Workspace.objects.values_list("workspace_id", "path", "title", "position")):
+        # A copy of a home has the same ids.
+        prefix = "" if home.key == Home.FIRST else f"{home.key}:"
         with transaction.atomic():
             Workspace.objects.all().delete()
             Workspace.objects.bulk_create(
-                Workspace(workspace_id=key, path=path, title=title, position=place)
+                Workspace(id=prefix + key, home_key=home.key, workspace_id=key, path=path, title=title, position=place)
                 for key, path, title, place in by_id.values()
             )

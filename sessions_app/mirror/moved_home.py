@@ -9,12 +9,12 @@ from django.db.models.functions import Concat, Substr
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.text import storable
-from sessions_app.models import MirrorState, Session, SessionFile
+from sessions_app.models import MirroredHome, Session, SessionFile
 
 
 def follow_home(home: Home) -> None:
     roots = {name: storable(str(getattr(home, name))) for name in ("sessions", "trash", "attachments")}
-    former = MirrorState.load().roots
+    former = MirroredHome.of(home).roots
     if former == roots:
         return
     with transaction.atomic():
@@ -22,7 +22,7 @@ def follow_home(home: Home) -> None:
             _respell_logs(former["sessions"], roots["sessions"], trashed=False)
             _respell_logs(former["trash"], roots["trash"], trashed=True)
             _respell_uploads(former["attachments"], roots["attachments"])
-        MirrorState.record(roots=roots)
+        MirroredHome.record(home, roots=roots)
 
 
 def _respell_logs(old: str, new: str, trashed: bool) -> None:
@@ -31,7 +31,7 @@ def _respell_logs(old: str, new: str, trashed: bool) -> None:
 
 
 def _respell_uploads(old: str, new: str) -> None:
-    uploads = SessionFile.objects.filter(role="uploaded", path__startswith=old + os.sep)
+    uploads = SessionFile.objects.filter(session__in=Session.with_trashed.all(), role="uploaded", path__startswith=old + os.sep)
     uploads.update(path=_under("path", old, new), path_key=_under("path_key", path_key(old), path_key(new)))
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, astuple
 from sessions_app.dsh.fold.harvest import Withdrawal, usage_by_slot
 from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.dsh.fold.reader import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
-from sessions_app.dsh.home.layout import unescape
+from sessions_app.dsh.home.layout import Home, unescape
 from sessions_app.dsh.home.paths import is_absolute, path_key
 from sessions_app.dsh.log.events import Header
 from sessions_app.dsh.log.problems import Fault, Problem
@@ -47,6 +47,11 @@ class Job:
     trashed_id: str = ""
     # Values to mask from the first message on, which the log gives away only later or not at all.
     secrets: dict[str, str] = field(default_factory=dict)
+    home_key: int = Home.FIRST
+
+    @classmethod
+    def of(cls, home: Home, pk: int, log: LogFile, trashed_id: str = "") -> "Job":
+        return cls(pk, log, str(home.attachments), trashed_id=trashed_id, home_key=home.key)
 
 
 @dataclass

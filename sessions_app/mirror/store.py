@@ -113,7 +113,7 @@ def _save_session(batch: Batch, exclusions: Exclusions) -> bool:
     else:
         parts.note_new_session(pk)
         # A first guess at the links, so that the list is usable while a long sync runs.
-        columns |= {"root_pk": pk, "is_primary": columns["kind"] != "subagent"}
+        columns |= {"home_key": batch.job.home_key, "root_pk": pk, "is_primary": columns["kind"] != "subagent"}
         slots = ", ".join("?" * len(columns))
         execute(f"INSERT INTO sessions_app_session ({', '.join(columns)}) VALUES ({slots})", list(columns.values()))
     return indexed_from is not None

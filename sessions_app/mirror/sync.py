@@ -17,9 +17,9 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.home.workspaces import read_registry
-from sessions_app.lib.refusals import FileSystemRefusal, Refusal, cannot_read, gettext_noop
+from sessions_app.lib.refusals import FileSystemRefusal, Refusal, Unreadable, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
-from sessions_app.models import MirrorState, Projection, Session
+from sessions_app.models import MirroredHome, MirrorState, Projection, Session
 from sessions_app.sql import database, execute, execute_many
 
 from . import kin, store
@@ -34,6 +34,9 @@ from .moved_home import follow_home
 from .rows import Job
 from .signals import sessions_synced, sync_starting
 from .workers import read_all
+from sessions_app.homes import has_several_homes, home_with, in_scope, too_slow, within
+from .survey import Survey, surveyed
+from datetime import datetime
 
 Result = TypeVar("Result")
 
@@ -48,9 +51,18 @@ class SyncReport:
     damaged: int = 0
     warnings: list[Refusal] = field(default_factory=list)
 
+    def counted(self) -> "SyncReport":
+        self.sessions = Session.objects.count()
+        self.damaged = Session.objects.filter(problems__isnull=False).count()
+        return self
 
-def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) -> SyncReport:
-    """`full` reads every log again, however it looks."""
+    def add(self, other: "SyncReport") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
+
+def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, waits: bool = False) -> SyncReport:
+    """`full` reads every log again, however it looks. A slow home among several is refused, unless the caller `waits`."""
     report = SyncReport()
 
     def progress(done: int, due: int) -> None:
@@ -58,25 +70,46 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None) 
         if on_progress:
             on_progress(done, due)
 
-    with mirror_lock():
+    def on_slow() -> None:
+        MirroredHome.record(home, warnings=[too_slow(home).stored()])
+        if not waits:
+            raise too_slow(home)
+
+    survey = surveyed(home, on_slow) if has_several_homes() else None
+    with mirror_lock(), within(home):
+        # It may have been removed while this waited.
+        home_with(home.key)
         try:
-            sync_starting.send(None, home=home)
-            follow_home(home)
-            scan = scan_sessions(home.sessions)
+            scan = _start(home, survey)
         except Refusal as refusal:
-            _finish([refusal])
+            if survey:
+                coverage.reconcile(home, progress)
+                scrub()
+            _finish(home, [refusal])
             raise
         if full:
-            _distrust_mirror()
+            _distrust_mirror(home)
         report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
         _attempt(lambda: adopt_exclusions(home, scan.logs), report.warnings)
         report.read, report.removed = sync_logs(home, scan, progress)
         sync_projections(home)
         _derive(home, report, progress, full)
-        _finish(report.warnings, synced_at=timezone.now())
-        report.sessions = Session.objects.count()
-        report.damaged = Session.objects.filter(problems__isnull=False).count()
-    return report
+        _finish(home, report.warnings, synced_at=timezone.now())
+        return report.counted()
+
+
+def _start(home: Home, survey: Survey | None) -> Scan:
+    has_moved = any(answer for _, answer in sync_starting.send(None, home=home))
+    follow_home(home)
+    try:
+        return (survey.scan_if_current() if survey and not has_moved else None) or scan_sessions(home.sessions)
+    except Unreadable:
+        if home.key == Home.FIRST:
+            raise
+        message = gettext_noop(
+            "The home %(name)s is missing or cannot be read, so it is shown as it last was. Its sessions were in %(path)s."
+        )
+        raise Unreadable(message, name=home.name, path=home.sessions) from None
 
 
 def sync_touched(home: Home, paths: Collection[str]) -> None:
@@ -92,7 +125,8 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
             pass
         except OSError as error:
             scan.unreadable[directory] = str(error.strerror)
-    with mirror_lock():
+    with mirror_lock(), within(home):
+        MirroredHome.record(home, synced_at=timezone.now())
         sync_logs(home, scan, lambda *_: None, only=folders)
         sync_projections(home, only=[os.path.basename(path) for path in paths])
         _derive(home, SyncReport(), lambda *_: None, full=False)
@@ -101,12 +135,12 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
 def _derive(home: Home, report: SyncReport, progress: OnProgress, full: bool) -> None:
     """All that follows from the rows that changed."""
     with kin.catching_up():
-        apply_projections()
+        apply_projections(home)
         spread_secrets(home, read_quietly)
         report.warnings += relink(home)
-        coverage.reconcile(progress)
+        coverage.reconcile(home, progress)
         sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
-    _scrub()
+    scrub()
 
 
 def sync_for_reading(home: Home, on_progress: OnProgress | None = None) -> SyncReport:
@@ -120,15 +154,18 @@ def sync_for_reading(home: Home, on_progress: OnProgress | None = None) -> SyncR
     return SyncReport(warnings=[FileSystemRefusal(message)])
 
 
-def _finish(warnings: list[Refusal], **state: object) -> None:
-    stored = [warning.stored() for warning in warnings]
-    MirrorState.record(logs_done=0, logs_due=0, warnings=stored, **state)
+@transaction.atomic
+def _finish(home: Home, warnings: list[Refusal], **state: datetime) -> None:
+    MirroredHome.record(home, warnings=[warning.stored() for warning in warnings], **state)
+    MirrorState.record(logs_done=0, logs_due=0, **state)
 
 
 @transaction.atomic
-def _distrust_mirror() -> None:
+def _distrust_mirror(home: Home) -> None:
     """Have every log read again. Pages keep showing a session until its turn comes."""
-    index.clear()
+    if home.key == Home.FIRST:
+        # It is one for all homes. The others get their part back from the stored text, or from their own full sync.
+        index.clear()
     Projection.objects.all().delete()
     Session.with_trashed.update(stamp="", cursor=None)
     store.forget(list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)))
@@ -137,11 +174,11 @@ def _distrust_mirror() -> None:
 def relink(home: Home) -> list[Refusal]:
     """Refresh trees, workspaces, archive state and stars alone. Returns what could not be read."""
     warnings: list[Refusal] = []
-    with mirror_lock():
+    with mirror_lock(), within(home):
         monitor = _attempt(lambda: read_monitor_index(home), warnings)
-        link_trees(home, kin.of_changed())
+        link_trees(home, kin.of_changed(home))
         registry = _attempt(lambda: read_registry(home), warnings)
-        place_sessions(registry, monitor.pinned_session_ids if monitor else [])
+        place_sessions(home, registry, monitor.pinned_session_ids if monitor else [])
     return warnings
 
 
@@ -154,7 +191,7 @@ def _attempt(read: Callable[[], Result], warnings: list[Refusal]) -> Result | No
         return None
 
 
-def _scrub() -> None:
+def scrub() -> None:
     """Leave no trace of forgotten text, and free its space. The rows are blanked; the index and the WAL remain."""
     for part in parts.due_for_merge():
         MirrorState.record(scrub_due=True)
@@ -181,7 +218,7 @@ def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
 
 def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
     """Read those folders of the trash that the mirror lacks. `session_ids` says whose each folder is."""
-    with mirror_lock():
+    with mirror_lock(), within(home):
         trashed = Session.with_trashed.filter(trashed=True).values_list("directory", "pk", "stamp")
         known = {directory: (pk, stamp) for directory, pk, stamp in trashed}
         jobs, new_pks = [], count(store.next_session_pk())
@@ -189,18 +226,19 @@ def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
             pk, stamp = known.get(directory, (None, ""))
             with suppress(OSError):
                 if not stamp and (log := current_log(directory)):
-                    jobs.append(Job(pk or next(new_pks), log, str(home.attachments), trashed_id=session_id))
+                    jobs.append(Job.of(home, pk or next(new_pks), log, session_id))
         if jobs:
             read_quietly(jobs)
             spread_secrets(home, read_quietly)
             relink(home)
             # One of them may be the excluded source of a fork.
-            coverage.reconcile(lambda *_: None)
+            coverage.reconcile(home, lambda *_: None)
 
 
 def sync_logs(home: Home, scan: Scan, progress: OnProgress, only: Collection[str] | None = None) -> tuple[int, int]:
     """Returns how many were read, and how many removed. With `only`, the scan covers just those directories."""
-    query = "SELECT directory, id, stamp, folder_size, trashed FROM sessions_app_session WHERE directory IS NOT NULL"
+    query = f"""SELECT directory, id, stamp, folder_size, trashed FROM sessions_app_session
+        WHERE directory IS NOT NULL AND {in_scope()}"""
     if only is None:
         rows = execute(query)
     else:
@@ -231,7 +269,7 @@ def _jobs_for(home: Home, changed: list[tuple[LogFile, int | None]]) -> tuple[li
     """Newest first, with the number of bytes to read. A log comes with its session's key, if it has one yet."""
     jobs, unread_bytes, new_pks = [], 0, count(store.next_session_pk())
     for log, pk in sorted(changed, key=lambda pair: -pair[0].modified_ns):
-        job, stamp, size = Job(pk or next(new_pks), log, str(home.attachments)), "", 0
+        job, stamp, size = Job.of(home, pk or next(new_pks), log), "", 0
         if pk:
             query = "SELECT cursor, stamp, log_size FROM sessions_app_session WHERE id = ?"
             job.progress, stamp, size = execute(query, [pk]).fetchone()

@@ -15,6 +15,13 @@ from sessions_app.lib.refusals import Refusal
 
 from . import corruption
 from .sync import SyncReport, sync
+import sqlite3
+from contextlib import closing
+from functools import partial
+from django.db import DatabaseError, connection
+from django.utils import translation
+from sessions_app.homes import all_homes, answering, first_home
+from .all_homes import forget_removed_homes
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +33,46 @@ _RETRY_SECONDS = 2
 _SECOND_LOOK_SECONDS = 2.5
 
 
+def follow_all(
+    stop: threading.Event, on_sync: Callable[[Home, SyncReport], None], on_error: Callable[[Exception], None]
+) -> None:
+    """Follow each home in a thread of its own, which its disk may block. Homes can be added and removed meanwhile."""
+    followers: dict[Home, tuple[threading.Thread, threading.Event]] = {}
+    language = translation.get_language()
+
+    def follow_one(home: Home, ended: threading.Event) -> None:
+        translation.activate(language)
+        with closing(connection):
+            follow(home, ended, partial(on_sync, home), on_error)
+
+    try:
+        while not stop.is_set():
+            homes = _homes_now(list(followers))
+            for home in followers.keys() - homes:
+                followers.pop(home)[1].set()
+            for home in (home for home in homes if home not in followers):
+                ended = threading.Event()
+                followers[home] = threading.Thread(target=follow_one, args=(home, ended), daemon=True), ended
+                followers[home][0].start()
+            stop.wait(_RETRY_SECONDS)
+    finally:
+        for _, ended in followers.values():
+            ended.set()
+    for thread, _ in followers.values():
+        thread.join()
+
+
+def _homes_now(known: list[Home]) -> list[Home]:
+    try:
+        forget_removed_homes()
+        return all_homes()
+    except (DatabaseError, sqlite3.DatabaseError) as error:
+        # The next sync mends the database, or reports why it cannot.
+        corruption.note_if_corrupt(error)
+        connection.close()
+        return known or [first_home()]
+
+
 def follow(
     home: Home, stop: threading.Event, on_sync: Callable[[SyncReport], None], on_error: Callable[[Exception], None]
 ) -> None:
@@ -34,7 +81,7 @@ def follow(
     for _ in _changes(home, stop):
         started = time.monotonic()
         try:
-            on_sync(sync(home))
+            on_sync(sync(home, waits=True))
             last_error = ""
         except Exception as error:
             corruption.note_if_corrupt(error)
@@ -49,11 +96,14 @@ def follow(
 
 def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
     wanted = [home.sessions, home.workspace_file.parent, home.projections, home.audit_file]
+    # Each step wakes the thread, and many homes would add up.
+    step = 50 if home.key == Home.FIRST else 300
     while not stop.is_set():
-        paths = [path for path in wanted if path.exists()]
+        # Setting up a watch on a slow disk takes long, and only a sync reports that.
+        paths = _existing(wanted) if answering([home]) else []
         if home.sessions not in paths:
             yield
-            stop.wait(_RETRY_SECONDS)
+            _await_return(home, stop)
             continue
         try:
             # The first tick comes once the watch is in place, so that no change falls between it and the first sync.
@@ -62,9 +112,9 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                 *paths,
                 watch_filter=None,
                 debounce=200,
-                step=50,
+                step=step,
                 stop_event=stop,
-                rust_timeout=100,
+                rust_timeout=2 * step,
                 yield_on_timeout=True,
                 raise_interrupt=False,
                 ignore_permission_denied=True,
@@ -80,12 +130,24 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                     second_look_at = now + _SECOND_LOOK_SECONDS if changes or is_first else math.inf
                     rescan_at = now + RESCAN_SECONDS
                     yield
-                    if paths != [path for path in wanted if path.exists()]:
+                    if paths != _existing(wanted):
                         break
         except (OSError, RuntimeError) as error:
             logger.warning("The disk cannot be watched (%s), so it is rescanned every %s s.", error, RESCAN_SECONDS)
             yield
             stop.wait(RESCAN_SECONDS)
+
+
+def _existing(paths: list[Path]) -> list[Path]:
+    """Unlike `Path.exists`, this takes a folder that may not be entered for one that is missing."""
+    return list(filter(os.path.exists, paths))
+
+
+def _await_return(home: Home, stop: threading.Event) -> None:
+    rescan_at = time.monotonic() + RESCAN_SECONDS
+    while not stop.wait(_RETRY_SECONDS) and time.monotonic() < rescan_at:
+        if os.path.exists(home.sessions) or corruption.note().exists():
+            return
 
 
 def _gives_events(paths: list[Path]) -> bool:

@@ -1,4 +1,5 @@
 from sessions_app.people.models import (
+    AddedHome,
     Exclusion,
     Favourite,
     FlatRate,
@@ -13,12 +14,14 @@ from sessions_app.people.models import (
 )
 
 from .costs import Charge, DailyUsage, ModelRequest, PricedSession
+from .homes import MirroredHome
 from .meaning import Embedding, ModelFetch
 from .records import Message, MirrorState, NamedPaths, Projection, SessionFile, ToolUse, Usage, Workspace
 from .session import Session
 from .texts import TextBlock, TextReader
 
 __all__ = [
+    "AddedHome",
     "Charge",
     "DailyUsage",
     "Embedding",
@@ -29,6 +32,7 @@ __all__ = [
     "MaskedValue",
     "Message",
     "MirrorState",
+    "MirroredHome",
     "ModelFetch",
     "ModelRequest",
     "NamedPaths",

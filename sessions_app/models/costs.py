@@ -5,6 +5,7 @@ from django.db import models
 from sessions_app.dsh.fold.harvest import Purpose
 
 from .session import Session
+from .homes import HomeRow
 
 
 class _TokensOfModel(models.Model):
@@ -62,7 +63,7 @@ class DailyUsage(_TokensOfModel):
         return f"{self.model} from {self.slot}"
 
 
-class Charge(models.Model):
+class Charge(HomeRow):
     """What was spent under one session id on one day and model, whether or not a log of it is left."""
 
     spender = models.TextField()  # DSH's id of the session

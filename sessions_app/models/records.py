@@ -15,6 +15,7 @@ from sessions_app.lib.times import from_millis
 
 from .session import Session
 from .texts import TextReader
+from .homes import HomeRow
 
 _ROLES = {
     Kind.PROMPT: "user",
@@ -175,8 +176,9 @@ class ToolUse(models.Model):
         return self.name
 
 
-class Workspace(models.Model):
-    workspace_id = models.TextField(primary_key=True)
+class Workspace(HomeRow):
+    id = models.TextField(primary_key=True)  # DSH's id, after its home's key unless that is the first
+    workspace_id = models.TextField()
     path = models.TextField()
     title = models.TextField()
     position = models.IntegerField()
@@ -184,13 +186,13 @@ class Workspace(models.Model):
     class Meta:
         verbose_name = _("workspace")
         verbose_name_plural = _("workspaces")
-        ordering = ["position"]
+        ordering = ["home_key", "position"]
 
     def __str__(self) -> str:
         return self.title or self.path
 
 
-class Projection(models.Model):
+class Projection(HomeRow):
     """The parts of one projection cache record that the mirror uses."""
 
     file = models.TextField(db_index=True)
@@ -202,6 +204,9 @@ class Projection(models.Model):
     children = models.JSONField(null=True)  # labels by id; None if it has none
     responses = models.JSONField()
 
+    class Meta:
+        indexes = [models.Index(fields=["home_key", "file", "stamp"], name="projection_stamps")]
+
     def __str__(self) -> str:
         return self.session_id
 
@@ -212,8 +217,6 @@ class MirrorState(models.Model):
     synced_at = models.DateTimeField(null=True)
     logs_done = models.IntegerField(default=0)
     logs_due = models.IntegerField(default=0)  # 0 unless a sync is reading logs
-    warnings = models.JSONField(default=list)  # the template and values of each refusal that the last sync met
-    roots = models.JSONField(default=dict)  # the home's folders, as the paths in the mirror spell them
     exclusions_mark = models.TextField(default="")  # what the index's coverage was last decided under
     priced_mark = models.BigIntegerField(null=True)  # what the charges were made from; see cost/charges.py
     # Deleted text may still be in the WAL. The sync ends by removing it.

@@ -10,8 +10,10 @@ from sessions_app.dsh.home.layout import escape
 from sessions_app.dsh.home.paths import base_name
 from sessions_app.dsh.log.problems import Problem, stored_problems
 
+from .homes import HomeManager, HomeRow
 
-class SessionManager(models.Manager["Session"]):
+
+class SessionManager(HomeManager["Session"]):
     def get_queryset(self) -> models.QuerySet["Session"]:
         return super().get_queryset().defer("cursor")
 
@@ -21,7 +23,7 @@ class PresentSessionManager(SessionManager):
         return super().get_queryset().filter(trashed=False)
 
 
-class Session(models.Model):
+class Session(HomeRow):
     """One session folder. A trashed session keeps its row, so that it can be read and is restored at no cost."""
 
     FORK, SUBAGENT = "fork", "subagent"  # the third kind is "root"
@@ -111,12 +113,12 @@ class Session(models.Model):
         indexes = [
             models.Index(fields=["id"], condition=models.Q(trashed=True), name="trashed_sessions"),
             # Counting the list and offering its workspaces then need none of the wide rows.
-            models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd"], name="session_places"),
+            models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd", "home_key"], name="session_places"),
             # Nor does a sync, for the little that it asks of every session.
             models.Index(fields=["id"], condition=models.Q(problems__isnull=False), name="damaged_sessions"),
-            models.Index(fields=["directory", "stamp", "folder_size", "trashed", "session_id"], name="session_stamps"),
+            models.Index(fields=["directory", "stamp", "folder_size", "trashed", "session_id", "home_key"], name="session_stamps"),
             models.Index(
-                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned"], name="session_standing"
+                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned", "home_key"], name="session_standing"
             ),
         ]
 
@@ -154,6 +156,14 @@ class Session(models.Model):
     @property
     def problem_sentences(self) -> list[str]:
         return problem_sentences(self)
+
+    def neighbours(self) -> models.QuerySet["Session"]:
+        """The sessions of its own home, in the trash or not. Kin never crosses homes."""
+        return Session.with_trashed.filter(home_key=self.home_key)
+
+    def forks(self) -> models.QuerySet["Session"]:
+        forks = self.neighbours().filter(trashed=False, kind=Session.FORK, parent_session=self.session_id)
+        return forks.order_by("created_at")
 
     def subagents(self) -> list[tuple[int, "Session"]]:
         """Its subagents at any depth, each with that depth and after its own parent."""

@@ -7,6 +7,20 @@ from django.utils.translation import gettext_lazy as _
 from sessions_app.lib.money import Currency
 
 
+class AddedHome(models.Model):
+    """A home beside the first. Code works with the `Home` that `sessions_app.homes` makes of it."""
+
+    name = models.TextField(unique=True)
+    path = models.TextField(unique=True)
+    read_only = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = _("added homes")
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Favourite(models.Model):
     """A choice made here. It overrides a pin in DSH or in the dsh-session-monitor plugin, either way."""
 
@@ -118,6 +132,7 @@ class Spending(models.Model):
     """The tokens that a session has used. It is kept when the session is gone, so it holds no title and no text."""
 
     session_id = models.TextField(unique=True)
+    home_key = models.IntegerField(default=0, db_default=0)  # where its log was last seen
     workspace = models.TextField()
     usage = models.TextField()  # JSON; see cost/history.py
     # What a fork's log holds up to this time, in epoch milliseconds, its source paid for. Release 0.2.0 did not say.

@@ -31,9 +31,14 @@ from .disk.verbs import exclusive
 from .mirror import sync_with_trash
 from .plans.fingerprints import LastPreview, fingerprint_of, require_as_previewed
 from .plans.plan import PREVIEW, YES, Consent, Plan
+from sessions_app.homes import folders_of_other_homes, require_answering, within
 
 # Raw statements raise the second.
 _DATABASE_ERRORS = (OperationalError, sqlite3.OperationalError)
+
+
+def bounds_of(home: Home) -> Bounds:
+    return Bounds(home, settings.DATA_DIR, folders_of_other_homes(home))
 
 
 class Change:
@@ -42,7 +47,7 @@ class Change:
     def __init__(self, actor: Actor, home: Home, consent: Consent, is_alone: bool, trash_lock: ExitStack) -> None:
         self.actor = actor
         self.home = home
-        self.bounds = Bounds(home, settings.DATA_DIR)
+        self.bounds = bounds_of(home)
         self.consent = consent
         self.dry_run = not consent.is_given
         # Only a dry run can be beside a writer. Probing DSH's locks would then meet, or trip up, the writer's.
@@ -59,6 +64,7 @@ class Change:
         `request` is what was asked for, without the offers. Its repr is the same in any process.
         """
         add_titles(item.refusal for item in plan.items)
+        plan.home, request = self.home, (self.home.key, request)
         consent, last = self.consent, LastPreview(self.actor.name, plan, request)
         plan.fingerprint = fingerprint_of(plan, request)
         if self.dry_run:
@@ -107,15 +113,17 @@ class Change:
 def changing(
     actor: Actor, role: Role, home: Home, consent: Consent = YES, needs_logs: bool = True, dry_run: bool = False
 ) -> Iterator[Change]:
-    """Check the role and sync once; afterwards, mirror what was moved.
+    """Check the role and sync once; afterwards, mirror what was moved. Queries in the block see this home alone.
 
     A dry run never waits behind a writer or a long sync: it then plans from the mirror as that stands.
     What does not plan from the logs goes ahead even when the sessions folder is gone or the disk is full.
     """
     require(actor, role)
+    home.require_writable()
+    require_answering(home)
     consent = PREVIEW if dry_run else consent
     dry_run = not consent.is_given
-    with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone:
+    with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone, within(home):
         is_synced = is_alone and _sync(home, dry_run, needs_logs)
         with ExitStack() as trash_lock:
             change = Change(actor, home, consent, is_alone, trash_lock)

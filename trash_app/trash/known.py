@@ -6,14 +6,14 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.fold.reader import scan_sessions
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.profiles import other_sessions
-from sessions_app.models import MirrorState, Session
+from sessions_app.models import MirroredHome, MirrorState, Session
 from trash_app.models import TrashEntry
 
 
 def known_ids(home: Home) -> set[str] | None:
     """Sessions of any profile, in the trash or open in DSH. None while a part of the home has not been read."""
-    state = MirrorState.load()
-    if state.logs_due or not state.synced_at or (state.warnings and scan_sessions(home.sessions).unreadable):
+    state = MirroredHome.of(home)
+    if MirrorState.load().logs_due or not state.synced_at or (state.warnings and scan_sessions(home.sessions).unreadable):
         return None
     if (elsewhere := other_sessions(home)).doubt:
         return None

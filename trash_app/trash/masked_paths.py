@@ -13,7 +13,7 @@ from django.db.models.expressions import RawSQL
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.secrets.documents import KnownValueMask
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.mirror.kin import CHANGED_IDS
+from sessions_app.mirror.kin import changed_ids
 from sessions_app.mirror.remembered import recall, remember, remembered
 from sessions_app.models import MaskedValue, Session
 from trash_app.models import AuditRow, TrashEntry
@@ -30,7 +30,7 @@ def mask_new_rows(rows: Sequence[Row]) -> None:
 
 def mask_late_findings() -> None:
     """A session may give a value away only after a file with that name has gone to the trash."""
-    if _learn(Session.with_trashed.filter(session_id__in=RawSQL(CHANGED_IDS, []))):
+    if _learn(Session.with_trashed.filter(session_id__in=RawSQL(changed_ids(), []))):
         _mask(_rows())
 
 
@@ -71,7 +71,7 @@ def _mask(rows: Iterable[Row]) -> None:
             continue
         mask = KnownValueMask(Secrets(shown))
         if isinstance(row, AuditRow):
-            AuditRow.objects.filter(number=row.number).update(
+            AuditRow.objects.filter(home_key=row.home_key, number=row.number).update(
                 details=json.dumps(mask.rewrite(row.fields), ensure_ascii=False)
             )
         elif row.kind != "session":

@@ -29,13 +29,24 @@ from trash_app.models import AuditRow, TrashEntry, TrashState
 
 from .disk.entries import DiskEntry, Part, find_entries, find_unaccounted
 from .masked_paths import mask_late_findings, mask_new_rows
+from sessions_app.homes import answering, homes_in_scope, within
 
 TREE_LIMIT = 200
 _DEEPEST_DETAIL = 6
 
 
-def settle_unfinished(home: Home, **signal: object) -> list[Refusal]:
-    if not has_unfinished(home) and not note_path(home).exists():
+def before_sync(home: Home, **signal: object) -> bool:
+    if is_unsettled := _is_unsettled(home):
+        settle_unfinished(home)
+    return is_unsettled
+
+
+def _is_unsettled(home: Home) -> bool:
+    return not home.read_only and (has_unfinished(home) or note_path(home).exists())
+
+
+def settle_unfinished(home: Home) -> list[Refusal]:
+    if not _is_unsettled(home):
         return []
     # This loads the code that talks to DSH, which an ordinary sync has no use for.
     from .disk.verbs import exclusive
@@ -47,13 +58,14 @@ def settle_unfinished(home: Home, **signal: object) -> list[Refusal]:
         return [refusal]
 
 
-def refresh_trash(home: Home) -> None:
+def refresh_trash() -> None:
     """Before listing the trash: the plugin, or someone in a file manager, may have changed it."""
-    if _stamp(home) != TrashState.load().stamp:
-        # A writer or a long sync is not waited for; it mirrors the trash when it ends.
-        with mirror_lock_if_free() as is_held:
-            if is_held:
-                sync_with_trash(home)
+    for home in answering(homes_in_scope()):
+        if _stamp(home) != TrashState.of(home).stamp:
+            # A writer or a long sync is not waited for; it mirrors the trash when it ends.
+            with mirror_lock_if_free() as is_held:
+                if is_held:
+                    sync_with_trash(home)
 
 
 def sync_with_trash(home: Home) -> None:
@@ -61,14 +73,16 @@ def sync_with_trash(home: Home) -> None:
         sync(home)
     except Unreadable:
         # The sync has put the cause on every page. With the sessions folder gone, the trash matters all the more.
-        with mirror_lock():
-            mirror_trash(home, full=False, warnings=[])
+        # A home that is gone altogether keeps its rows.
+        if answering([home]) and os.path.isdir(home.trash):
+            with mirror_lock(), within(home):
+                mirror_trash(home, full=False, warnings=[])
 
 
 def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: object) -> None:
     warnings += settle_unfinished(home)
     mask_late_findings()
-    state, stamp = TrashState.load(), _stamp(home)
+    state, stamp = TrashState.of(home), _stamp(home)
     if stamp == state.stamp and not full:
         return
     try:
@@ -98,14 +112,16 @@ def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: obje
     stale, rows = _entry_changes(home, entries, full)
     with transaction.atomic():
         AuditRow.objects.filter(number__gt=known_lines).delete()
-        audit_rows = AuditRow.objects.bulk_create(map(_audit_row, new_lines))
+        audit_rows = AuditRow.objects.bulk_create(_audit_row(home, line) for line in new_lines)
         purged = _purged_members(stale, new_lines)
         for start in range(0, len(stale), 500):
             TrashEntry.objects.filter(pk__in=stale[start : start + 500]).delete()
         TrashEntry.objects.bulk_create(rows)
         mask_new_rows([*rows, *audit_rows])
-        forget_values(purged)
-        _forget_additions(purged)
+        # Another home may still hold a copy.
+        with within(None):
+            forget_values(purged)
+            _forget_additions(purged)
         if stale:
             # The rows held titles.
             MirrorState.record(scrub_due=True)
@@ -160,7 +176,8 @@ def _entry_changes(home: Home, entries: list[DiskEntry], full: bool) -> tuple[li
             workspace,
             storable(entry.workspace),
             entry.line_number,
-            storable(entry.batch),
+            # Each home numbers its own lines.
+            storable(entry.batch if home.key == Home.FIRST else f"{home.key}:{entry.batch}"),
         )
         if not full and known.get(entry.id) == columns:
             del known[entry.id]
@@ -195,6 +212,7 @@ def _entry_row(home: Home, entry: DiskEntry, columns: dict[str, Any]) -> TrashEn
         name, files = base_name(names[0][0]), names[:1]
     return TrashEntry(
         id=entry.id,
+        home_key=home.key,
         kind=entry.kind,
         name=storable(name),
         source=storable(entry.source),
@@ -208,9 +226,10 @@ def _entry_row(home: Home, entry: DiskEntry, columns: dict[str, Any]) -> TrashEn
     )
 
 
-def _audit_row(line: AuditLine) -> AuditRow:
+def _audit_row(home: Home, line: AuditLine) -> AuditRow:
     session_id = line.fields.get("sessionId")
     return AuditRow(
+        home_key=home.key,
         number=line.number,
         at=line.at,
         action=line.action,

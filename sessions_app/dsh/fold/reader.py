@@ -1,6 +1,7 @@
 """Find each session's current log, and read it a stretch at a time."""
 
 import copy
+import errno
 import os
 import stat
 import zlib
@@ -105,7 +106,8 @@ class Scan:
     unreadable: dict[str, str]
 
 
-def scan_sessions(root: Path) -> Scan:
+def scan_sessions(root: Path, into: Scan | None = None) -> Scan:
+    """Another thread can follow its progress in `into`."""
     try:
         workspaces = _subfolders(str(root))
     except FileNotFoundError:
@@ -116,7 +118,7 @@ def scan_sessions(root: Path) -> Scan:
     except OSError as error:
         message = gettext_noop("The sessions folder %(path)s cannot be read: %(cause)s.")
         raise Unreadable(message, path=root, cause=error.strerror) from None
-    scan = Scan([], {})
+    scan = into or Scan([], {})
 
     def visit(folder: str, is_workspace: bool) -> None:
         try:
@@ -151,6 +153,9 @@ def current_log(directory: str) -> LogFile | None:
         return None
     version, name = found.pop()
     status = os.stat(f"{directory}{os.sep}{name}")
+    if stat.S_ISFIFO(status.st_mode):
+        # Opening it would wait for ever.
+        raise OSError(errno.EINVAL, "its log is a pipe")
     superseded = sum(os.stat(os.path.join(directory, older)).st_size for _, older in found) if found else 0
     folder_size = status.st_size
     for other in names:

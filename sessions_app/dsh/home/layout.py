@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .paths import is_windows, is_within, path_key
+from typing import ClassVar
+from sessions_app.lib.refusals import ReadOnly, gettext_noop
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]+")
 _ESCAPES = re.compile(r"(?:~[0-9A-F]{4})+")
@@ -19,10 +21,15 @@ _remembered: dict[str, tuple[tuple[int, int, int], list[str]]] = {}
 
 @dataclass(frozen=True)
 class Home:
+    FIRST: ClassVar[int] = 0
+
     root: Path
     sessions: Path
     projections: Path
     trash: Path
+    key: int = FIRST  # by which mirrored rows name it
+    name: str = "main"
+    read_only: bool = False
 
     @classmethod
     def at(cls, root: Path) -> "Home":
@@ -41,6 +48,15 @@ class Home:
             projections=folder("DSHADMIN_TITLES_ROOT", root / "storages" / "session_projcache" / "sessions"),
             trash=folder("DSHADMIN_TRASH_DIR", root / "trash" / "session-manager"),
         )
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise ReadOnly(gettext_noop("The home %(name)s is read-only, so nothing is changed there."), name=self.name)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Any of them may lie outside the root, or be a link."""
+        return [self.root, self.sessions, self.projections, self.trash]
 
     @property
     def workspace_file(self) -> Path:
@@ -101,7 +117,7 @@ def slug(cwd: str) -> str:
 
 def protected_folders(home: Home, data_folder: Path) -> list[str]:
     """DSH's and our own, each as it is configured and with its links resolved."""
-    folders = (home.root, home.sessions, home.projections, home.trash, data_folder)
+    folders = [*home.folders, data_folder]
     return [*map(str, folders), *map(os.path.realpath, folders)]
 
 

@@ -16,6 +16,8 @@ from sessions_app.sql import execute, execute_many
 from .. import kin
 from . import table as index
 from .exclusions import Exclusions
+from sessions_app.homes import all_homes, within
+from sessions_app.dsh.home.layout import Home
 
 _MESSAGES_PER_TRANSACTION = 10_000
 # A fork that was only given a number still bears its source's title.
@@ -40,16 +42,28 @@ class _Row(NamedTuple):
     indexed_title: str
 
 
-def reconcile(on_progress: Callable[[int, int], None]) -> None:
-    """For the sessions that changed and their kin, or for all if the exclusions have changed."""
+def reconcile(home: Home, on_progress: Callable[[int, int], None]) -> None:
+    """For the sessions that changed and their kin, or for all if the exclusions have changed.
+
+    Exclusions hold in every home, also in one that cannot be read just now.
+    """
     exclusions, former_mark = Exclusions(), MirrorState.load().exclusions_mark
+    homes, covered_mark = all_homes(), former_mark
     if exclusions.mark() == former_mark:
-        pks = kin.of_changed()
-    else:
-        pks = list(Session.with_trashed.values_list("pk", flat=True))
-    _cover(list(map(_Row._make, kin.rows_of(pks, _Row._fields))), exclusions, on_progress)
-    if (mark := exclusions.mark()) != former_mark:
+        _cover(_rows(kin.of_changed(home)), exclusions, on_progress)
+        covered_mark = exclusions.mark() if len(homes) == 1 else former_mark
+    # How far an exclusion reaches can be learnt in one home, and then holds for that session's copy in another.
+    while (mark := exclusions.mark()) != covered_mark:
+        for each in homes:
+            with within(each):
+                _cover(_rows(list(Session.with_trashed.values_list("pk", flat=True))), exclusions, on_progress)
+        covered_mark = exclusions.mark() if len(homes) == 1 else mark
+    if mark != former_mark:
         MirrorState.record(exclusions_mark=mark)
+
+
+def _rows(pks: list[int]) -> list[_Row]:
+    return list(map(_Row._make, kin.rows_of(pks, _Row._fields)))
 
 
 def _cover(rows: list[_Row], exclusions: Exclusions, on_progress: Callable[[int, int], None]) -> None:

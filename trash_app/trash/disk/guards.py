@@ -14,6 +14,7 @@ from trash_app.journal.files import is_link, walk
 from trash_app.journal.moves import occupied
 
 from .layout import session_directories
+from collections.abc import Sequence
 
 _SESSION_DEPTH = 2
 
@@ -24,10 +25,11 @@ class Bounds:
 
     home: Home
     data_folder: Path
+    other_homes: Sequence[str] = ()  # their folders
 
     @cached_property
     def protected(self) -> list[str]:
-        return protected_folders(self.home, self.data_folder)
+        return [*protected_folders(self.home, self.data_folder), *self.other_homes]
 
     @cached_property
     def real_sessions(self) -> str:

@@ -11,6 +11,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
+from sessions_app.dsh.home.layout import Home
 
 Status = Literal["planned", "done", "unchanged", "refused"]
 Subject = TypeVar("Subject", default=None)
@@ -107,6 +108,7 @@ class Plan(Generic[Subject]):
     named: str | int | None = None  # what the confirm string holds, if not the count
     is_by_rule: bool = False  # nobody named its items, so a refused one is spared and is no failure
     is_final: bool = False  # it cannot be undone, so a person must type the confirm string
+    home: Home | None = field(init=False, default=None)
     confirm: str = field(init=False, default="")
     fingerprint: str = field(init=False, default="")
     result: MoveResult | None = field(init=False, default=None)  # none in a preview

@@ -1,0 +1,53 @@
+"""Sync every home, and erase what the mirror holds of those that have been removed."""
+
+from collections.abc import Callable
+
+from django.apps import apps
+from django.db import transaction
+
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import all_homes, within
+from sessions_app.lib.refusals import Refusal
+from sessions_app.models import MirroredHome, MirrorState, Session
+from sessions_app.models.homes import HomeRow
+
+from . import kin, store
+from .lock import mirror_lock
+from .sync import SyncReport, scrub, sync
+
+
+def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
+    """A home that cannot be read is a warning, unless none can."""
+    forget_removed_homes()
+    homes, whole, failures = all_homes(), SyncReport(), []
+    for home in homes:
+        try:
+            whole.add(run(home))
+        except Refusal as refusal:
+            failures.append(refusal)
+            with within(home):
+                whole.add(SyncReport(warnings=[refusal]).counted())
+    if len(failures) == len(homes):
+        raise failures[0]
+    return whole
+
+
+def forget_removed_homes() -> None:
+    """A home's own row goes last, so the next sync finishes what a killed process began."""
+    with within(None):
+        if not _removed_keys():
+            return
+        with mirror_lock():
+            keys = _removed_keys()
+            store.forget(list(Session.with_trashed.filter(home_key__in=keys).values_list("pk", flat=True)))
+            with transaction.atomic():
+                for model in apps.get_models():
+                    if issubclass(model, HomeRow):
+                        model._base_manager.filter(home_key__in=keys).delete()
+                kin.drop_notes(keys)
+                MirrorState.record(scrub_due=True, priced_mark=None)
+            scrub()
+
+
+def _removed_keys() -> set[int]:
+    return set(MirroredHome.objects.values_list("pk", flat=True)) - {home.key for home in all_homes()}

@@ -1,0 +1,55 @@
+"""Scan a home before the mirror's lock is taken, so that a slow disk holds up no other home."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+
+from sessions_app.dsh.fold.reader import Scan, scan_sessions
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import touch_disk
+from sessions_app.models import MirroredHome
+
+# A large home takes long without being slow, so it is the pace that counts.
+ROUND_SECONDS = 3.0
+_FEWEST_LOGS_IN_A_ROUND = 100
+
+_latest: dict[Home, "Survey"] = {}
+
+
+class Survey:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._synced_at = MirroredHome.of(home).synced_at
+        self._scan = Scan([], {})
+        self._outcome: Future[Scan] = Future()
+        # A thread that a disk has blocked cannot be stopped, and must not keep the process from ending.
+        threading.Thread(target=self._look, daemon=True).start()
+
+    def _look(self) -> None:
+        try:
+            touch_disk(self._home)
+            self._outcome.set_result(scan_sessions(self._home.sessions, self._scan))
+        except Exception as error:
+            self._outcome.set_exception(error)
+
+    def finish(self, on_slow: Callable[[], None]) -> None:
+        found = 0
+        while wait([self._outcome], ROUND_SECONDS).not_done:
+            if len(self._scan.logs) < found + _FEWEST_LOGS_IN_A_ROUND:
+                on_slow()
+            found = len(self._scan.logs)
+
+    def scan_if_current(self) -> Scan | None:
+        """None if the home has been synced or changed meanwhile. Raises what the scan raised."""
+        return self._outcome.result() if MirroredHome.of(self._home).synced_at == self._synced_at else None
+
+
+def surveyed(home: Home, on_slow: Callable[[], None]) -> Survey:
+    """`on_slow` is called for each round that gets almost nowhere, and raises to give up."""
+    # One that was given up on is waited for first, or threads would pile up at a dead disk.
+    if earlier := _latest.get(home):
+        earlier.finish(on_slow)
+    survey = _latest[home] = Survey(home)
+    survey.finish(on_slow)
+    _latest.pop(home, None)
+    return survey
