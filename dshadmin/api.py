@@ -115,6 +115,7 @@ for feature in (
     "trash_app.mending.redact",
     "dshadmin.overview",
     "dshadmin.doctor",
+    "dshadmin.homes",
 ):
     api.add_router("", f"{feature}.api.router")
 

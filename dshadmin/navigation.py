@@ -11,21 +11,25 @@ from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET
 
-from sessions_app.catalog.waiting import waiting_now
-from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.catalog.waiting import dsh_now, waiting_now
 from sessions_app.dsh.home.discovery import short_name
-from sessions_app.lib.refusals import Refusal
-from sessions_app.models import Exclusion, MirrorState, Preferences, Session
+from sessions_app.homes import all_homes, first_home
+from sessions_app.interface.pages import address_in, asked_home
+from sessions_app.models import Exclusion, MirroredHome, MirrorState, Preferences, Session
 
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
     return {
         "actor": getattr(request, "actor", None),
         "demo": settings.DEMO,
-        "dsh": SimpleLazyObject(lambda: dsh_state(settings.DSH_HOME)),
-        "home_name": short_name(settings.DSH_HOME.root),
-        "home_path": settings.DSH_HOME.root,
-        "sessions_path": settings.DSH_HOME.sessions,
+        "dsh": SimpleLazyObject(dsh_now),
+        "home_name": short_name(first_home().root),
+        "home_path": first_home().root,
+        # Empty with one home, so that no page then speaks of homes.
+        "homes": SimpleLazyObject(lambda: homes if len(homes := all_homes()) > 1 else []),
+        "page_home": SimpleLazyObject(lambda: asked_home(request)),
+        "in_page_home": SimpleLazyObject(lambda: address_in(asked_home(request), "")),
+        "sessions_path": first_home().sessions,
         "waiting": SimpleLazyObject(waiting_now),
         "mirror": SimpleLazyObject(_mirror_status),
     }
@@ -36,7 +40,7 @@ def _mirror_status() -> dict[str, Any]:
     totals = Session.with_trashed.aggregate(count=Count("updated_at"), newest=Max("updated_at"))
     trashed = Session.with_trashed.filter(trashed=True).aggregate(Count("pk"), Sum("pk"))
     excluded = list(Exclusion.objects.values_list("pk", flat=True))
-    dsh = dsh_state(settings.DSH_HOME)
+    dsh = dsh_now()
     signs = [totals, trashed, excluded, bool(state.logs_due), bool(state.synced_at)]
     signs += [sorted(dsh.open_ids), sorted(dsh.running_ids), waiting_now().kinds]
     return {
@@ -45,7 +49,7 @@ def _mirror_status() -> dict[str, Any]:
         "synced_at": state.synced_at,
         "has_trashed_sessions": bool(trashed["pk__count"]),
         "index_enabled": Preferences.load().index_enabled,
-        "warnings": [Refusal.from_stored(warning).sentence(gettext) for warning in state.warnings],
+        "warnings": [refusal.sentence(gettext) for home in MirroredHome.objects.all() for refusal in home.refusals],
         # Open lists compare this to know when to refresh themselves.
         "revision": zlib.crc32(repr(signs).encode()),
     }

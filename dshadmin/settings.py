@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from sessions_app.dsh.home.discovery import find_homes
+from sessions_app.dsh.home.discovery import find_home
 from sessions_app.lib.refusals import Refusal, gettext_noop
 from sessions_app.lib.time_zone import machine_zone
 
@@ -23,7 +23,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # Listing ninja as an app would import pydantic in every command; only its offline docs page is needed.
 _NINJA = Path(find_spec("ninja").origin).parent  # type: ignore[union-attr, arg-type]
 
-DSH_HOME, OTHER_HOMES = find_homes(os.environ)
+DSH_HOME = find_home(os.environ)
 DATA_DIR = folder.locate(DSH_HOME)
 DEMO = os.environ.get("DSHADMIN_DEMO") == str(DSH_HOME.root)
 MAX_EXPORT_BYTES = _number("DSHADMIN_MAX_EXPORT_BYTES", 2**30)

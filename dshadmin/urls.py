@@ -20,6 +20,7 @@ urlpatterns = [
     path("admin/", include("sessions_app.urls")),
     path("admin/", include("trash_app.urls")),
     path("admin/", include("dshadmin.doctor.urls")),
+    path("admin/", include("dshadmin.homes.views")),
     path("", include("dshadmin.accounts.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -8,7 +8,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
@@ -18,7 +18,7 @@ from pathlib import Path
 from django.conf import settings
 
 from .dsh.home.layout import Home
-from .lib.refusals import NotFound, Unreadable, gettext_noop
+from .lib.refusals import NotFound, Refusal, Unreadable, gettext_noop
 from .lib.text import fold
 from .sql import execute
 
@@ -74,6 +74,17 @@ def home_with(key: int) -> Home:
     if found := next((home for home in all_homes() if home.key == key), None):
         return found
     raise NotFound(gettext_noop("That home has been removed."))
+
+
+def one_home(keys: Iterable[int]) -> Home:
+    """The home of all that was selected. An action is whole within one home's trash, locks and audit file."""
+    homes = [home_with(key) for key in sorted(set(keys))]
+    if len(homes) > 1:
+        message = gettext_noop(
+            "The selection is in several homes (%(names)s), and this acts on one at a time. Filter by home first."
+        )
+        raise Refusal(message, names=", ".join(home.name for home in homes))
+    return homes[0] if homes else first_home()
 
 
 @contextmanager
@@ -146,6 +157,10 @@ def require_answering(home: Home) -> None:
 
 def folders_of_other_homes(home: Home) -> list[str]:
     """No action in `home` may touch them, even where one of its workspaces holds them."""
-    others = [other for other in all_homes() if other.key != home.key]
-    named = [str(folder) for other in others for folder in other.folders]
-    return named + [os.path.realpath(folder) for other in answering(others) for folder in other.folders]
+    return real_folders([other for other in all_homes() if other.key != home.key])
+
+
+def real_folders(homes: list[Home]) -> list[str]:
+    """Each as it is configured, and with its links resolved."""
+    named = [str(folder) for home in homes for folder in home.folders]
+    return named + [os.path.realpath(folder) for home in answering(homes) for folder in home.folders]

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from dshadmin.accounts import throttle
+from dshadmin.homes import actions as homes
 from dshadmin.stores.folder import OWNER_FILE
 from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
@@ -85,6 +86,18 @@ def home(tmp_path, settings, empty_database, django_db_blocker):
     # The next test shares this process.
     throttle._attempts.clear()
     translation.deactivate()
+
+
+@pytest.fixture
+def add_home(home, admin):
+    """Register one more empty home, by name."""
+
+    def add(name, read_only=False):
+        root = home.root.parent / "homes" / name
+        (root / "sessions").mkdir(parents=True, exist_ok=True)
+        return homes.add_home(admin, name, str(root), read_only)
+
+    return add
 
 
 @pytest.fixture

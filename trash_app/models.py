@@ -8,10 +8,10 @@ from django.db import models
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.figures import when
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models.homes import HomeRow
-from sessions_app.dsh.home.layout import Home
 
 ACTION_LABELS = {
     "session-tree-trash": _("Moved a session to the trash"),

@@ -4,7 +4,6 @@ from . import views
 
 urlpatterns = [
     path("login/", views.login_link, name="login-link"),
-    path("admin/settings/", views.settings_page, name="settings"),
     path("admin/settings/invite/", views.invite, name="invite"),
     path("admin/settings/token/", views.new_token, name="new-token"),
     path("admin/settings/password/", views.set_password, name="set-password"),

@@ -10,8 +10,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
 
-from sessions_app.access import Role, actor_of
-from sessions_app.dsh.home.discovery import command_to_serve
+from sessions_app.access import actor_of
 
 from . import actions as accounts
 from .forms import InvitationForm, PasswordChangeForm
@@ -37,13 +36,6 @@ def login_link(request: HttpRequest) -> HttpResponse:
     else:
         return render(request, "accounts/login.html", {"link_failed": True}, status=403)
     return redirect("admin:index")
-
-
-@require_GET
-def settings_page(request: HttpRequest) -> HttpResponse:
-    context = {"roles": list(Role), "home": settings.DSH_HOME, "data_dir": settings.DATA_DIR}
-    context["other_homes"] = [(root, command_to_serve(root)) for root in settings.OTHER_HOMES]
-    return render(request, "accounts/settings.html", context)
 
 
 @require_POST

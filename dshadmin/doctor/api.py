@@ -1,11 +1,11 @@
 """The doctor's routes."""
 
-from django.conf import settings
 from django.http import HttpRequest
+from ninja import Query
 from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
-from sessions_app.interface.api import ContractRouter
+from sessions_app.interface.api import ContractRouter, HomeRef
 from trash_app.trash.plans.plan import Consent
 from trash_app.trash.plans.routes import Confirmable, Confirmed
 
@@ -17,15 +17,15 @@ router = ContractRouter(tags=["Housekeeping"])
 
 
 @router.get("/doctor", response=DoctorReply)
-def get_findings(request: HttpRequest) -> DoctorReply:
+def get_findings(request: HttpRequest, query: Query[HomeRef]) -> DoctorReply:
     """What is wrong in the DSH home, errors first."""
-    return doctor_reply(examine())
+    return doctor_reply(examine(query.chosen_home))
 
 
 @router.post("/doctor/rebuild-workspaces", response=RebuildReply)
 def rebuild(request: HttpRequest, body: Confirmable) -> RebuildReply:
     """Replace a `workspace.json` that DSH cannot load, keeping all that can be kept. DSH must be stopped."""
-    plan = rebuild_workspaces(actor_of(request), settings.DSH_HOME, body.consent)
+    plan = rebuild_workspaces(actor_of(request), body.chosen_home, body.consent)
     if plan.result and plan.failure:
         raise plan.failure
     return rebuild_reply(plan)
@@ -36,13 +36,13 @@ def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> Gho
     """Take ids that name no session out of DSH's workspaces, pins and archive. It needs no `confirm`."""
     body = body or Confirmed.model_validate({})
     consent = body.consent if body.confirm or body.dry_run else Consent(fingerprint=body.fingerprint, yes=True)
-    return ghosts_reply(remove_ghosts(actor_of(request), settings.DSH_HOME, consent))
+    return ghosts_reply(remove_ghosts(actor_of(request), body.chosen_home, consent))
 
 
 @router.post("/doctor/delete-old-databases", response=DatabasesReply)
 def delete_databases(request: HttpRequest, body: Confirmable) -> DatabasesReply:
     """Erase the copies of a corrupt database that release 0.1 set aside."""
-    return databases_reply(delete_old_databases(actor_of(request), settings.DSH_HOME, body.consent))
+    return databases_reply(delete_old_databases(actor_of(request), body.chosen_home, body.consent))
 
 
 class Regrouped(TypedDict):
@@ -50,6 +50,6 @@ class Regrouped(TypedDict):
 
 
 @router.post("/doctor/regroup", response=Regrouped)
-def regroup_sessions(request: HttpRequest) -> Regrouped:
+def regroup_sessions(request: HttpRequest, body: HomeRef | None = None) -> Regrouped:
     """Leave each session that is in several of DSH's workspaces in the one at its own folder."""
-    return {"regrouped": regroup(actor_of(request), settings.DSH_HOME)}
+    return {"regrouped": regroup(actor_of(request), (body or HomeRef()).chosen_home)}

@@ -1,7 +1,10 @@
 """Run every check. They change nothing in the DSH home."""
 
-from django.conf import settings
 from typing_extensions import TypedDict
+
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import require_answering, within
+from sessions_app.interface.pages import address_in
 
 from .checks import layouts, logs, remains, workspaces
 from .findings import SEVERITIES, Examination, FindingPayload
@@ -15,10 +18,14 @@ class DoctorReply(TypedDict):
     findings: list[FindingPayload]
 
 
-def examine(seconds: float | None = None) -> Examination:
+def examine(home: Home, seconds: float | None = None) -> Examination:
     """Errors first. The mirror should be fresh."""
-    examination = Examination(settings.DSH_HOME, seconds)
-    findings = [finding for check in _CHECKS for finding in check.find(examination)]
+    require_answering(home)
+    examination = Examination(home, seconds)
+    with within(home):
+        findings = [finding for check in _CHECKS for finding in check.find(examination)]
+    for action in (action for finding in findings for action in finding.actions):
+        action["url"] = address_in(home, action["url"])
     examination.findings = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
     return examination
 

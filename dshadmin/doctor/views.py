@@ -3,7 +3,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,6 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import actor_of
+from sessions_app.interface.pages import asked_home
 from trash_app.mending.repair.checkups import check_some_more
 from trash_app.trash.plans.pages import plan_page
 from trash_app.trash.plans.plan import Plan
@@ -28,7 +28,7 @@ _SECONDS_FOR_THE_PAGE, _SECONDS_FOR_A_ROUND = 0.3, 2.0
 
 @require_GET
 def doctor(request: HttpRequest) -> HttpResponse:
-    examination = examine(None if "complete" in request.GET else _SECONDS_FOR_THE_PAGE)
+    examination = examine(asked_home(request), None if "complete" in request.GET else _SECONDS_FOR_THE_PAGE)
     only = request.GET.get("kind")
     findings, sections, passed = examination.findings, [], []
     for kind in (kind for kind in SECTIONS if not only or kind.name == only):
@@ -60,7 +60,7 @@ def _repeats_together(findings: list[Finding]) -> list[Finding]:
 
 @require_GET
 def check_more(request: HttpRequest) -> HttpResponse:
-    if unchecked := check_some_more(settings.DSH_HOME, _SECONDS_FOR_A_ROUND).unchecked:
+    if unchecked := check_some_more(asked_home(request), _SECONDS_FOR_A_ROUND).unchecked:
         return render(request, "doctor/progress.html", {"unchecked": unchecked})
     # A plain reload could start over for ever, on a log whose result cannot be stored.
     return HttpResponseClientRedirect(reverse("doctor", query=request.GET.dict() | {"complete": "1"}))
@@ -85,7 +85,7 @@ def delete_copies(request: HttpRequest) -> HttpResponse:
 
 
 def _cure(request: HttpRequest, verb: Callable[..., Plan[Any]], heading: str, button: str, done: str) -> HttpResponse:
-    act = partial(verb, actor_of(request), settings.DSH_HOME)
+    act = partial(verb, actor_of(request), asked_home(request))
     return plan_page(
         request, act, "doctor/cure.html", lambda plan: done % {"count": plan.count}, heading=heading, button=button
     )

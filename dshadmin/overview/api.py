@@ -5,6 +5,7 @@ from ninja import Query
 
 from sessions_app.cost.api import ReportQuery
 from sessions_app.cost.forms import ReportForm
+from sessions_app.homes import within_named
 from sessions_app.interface.api import ContractRouter
 
 from .stats import StatsWithCost, stats_with_cost
@@ -18,4 +19,5 @@ def get_stats(request: HttpRequest, query: Query[ReportQuery]) -> StatsWithCost:
 
     Tokens are those of the sessions in the home, with compaction apart. Cost includes compaction and removed sessions.
     """
-    return stats_with_cost(ReportForm(query.model_dump()).report())
+    with within_named(query.home):
+        return stats_with_cost(ReportForm(query.model_dump()).report())

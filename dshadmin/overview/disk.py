@@ -10,13 +10,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Literal
 
+from django.conf import settings
 from typing_extensions import TypedDict
 
 from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import answering, homes_in_scope, within
 from sessions_app.models import Projection, Session
 from trash_app.journal.files import is_folder
 from trash_app.models import TrashEntry, TrashState
@@ -27,9 +29,9 @@ _REUSED_SECONDS = 60
 _Part = Literal["profiles", "rest", "dataFolder"]
 
 
-def attachment_bytes(home: Home) -> int:
+def attachment_bytes() -> int:
     size = 0
-    for store in STORES:
+    for home, store in product(answering(homes_in_scope()), STORES):
         with suppress(OSError), os.scandir(home.attachments / store) as shards:
             size += sum(_shard_bytes(shard.path, shard.stat().st_mtime_ns, store == "files") for shard in shards)
     return size
@@ -57,7 +59,8 @@ class _Walk:
         self._trash_stamp, self._started = trash_stamp, time.monotonic()
         self._sums = Footprint(profiles=0, rest=0, dataFolder=0)
         self._thread: threading.Thread | None = None
-        sizes = _sizes(home, data_folder, _counted_elsewhere(home))
+        with within(home):
+            sizes = _sizes(home, data_folder, _counted_elsewhere(home))
         if self._add(islice(sizes, _PATHS_IN_A_REQUEST)) < _PATHS_IN_A_REQUEST:
             self.latest = self._sums
         else:
@@ -90,18 +93,30 @@ class _Walk:
 _walks: dict[tuple[Home, Path], _Walk] = {}
 
 
-def footprint(home: Home, data_folder: Path) -> Footprint:
-    """Waits for the first walk, however long it takes."""
-    walk = _current_walk(home, data_folder)
-    return walk.latest or walk.wait()
+def footprint() -> Footprint:
+    """Of the homes in scope. Waits for the first walks, however long they take."""
+    return _summed([walk.latest or walk.wait() for walk in _current_walks()])
 
 
-def footprint_if_known(home: Home, data_folder: Path) -> Footprint | None:
-    return _current_walk(home, data_folder).latest
+def footprint_if_known() -> Footprint | None:
+    parts = [walk.latest for walk in _current_walks()]
+    return None if None in parts else _summed(list(filter(None, parts)))
+
+
+def _summed(parts: list[Footprint]) -> Footprint:
+    return Footprint(
+        profiles=sum(part["profiles"] for part in parts),
+        rest=sum(part["rest"] for part in parts),
+        dataFolder=sum(part["dataFolder"] for part in parts),
+    )
+
+
+def _current_walks() -> list[_Walk]:
+    return [_current_walk(home, settings.DATA_DIR) for home in answering(homes_in_scope())]
 
 
 def _current_walk(home: Home, data_folder: Path) -> _Walk:
-    walk, trash_stamp = _walks.get((home, data_folder)), TrashState.load().stamp
+    walk, trash_stamp = _walks.get((home, data_folder)), TrashState.of(home).stamp
     if walk is None or walk.is_outdated(trash_stamp):
         walk = _walks[home, data_folder] = _Walk(home, data_folder, trash_stamp, walk.latest if walk else None)
     return walk
@@ -121,7 +136,9 @@ def _counted_elsewhere(home: Home) -> set[str]:
 def _sizes(home: Home, data_folder: Path, counted: set[str]) -> Iterator[tuple[_Part, int]]:
     """One item for each path that is looked at. Any of the roots may lie inside another, or be a link."""
     roots: dict[str, _Part] = {str(root): "rest" for root in (home.root, home.sessions, home.projections, home.trash)}
-    roots |= {str(home.root / "profiles"): "profiles", str(data_folder): "dataFolder"}
+    roots |= {str(home.root / "profiles"): "profiles"}
+    if home.key == Home.FIRST:
+        roots[str(data_folder)] = "dataFolder"
     pending, linked = list(roots.items()), set()
     while pending:
         folder, part = pending.pop()

@@ -10,6 +10,7 @@ from django.utils import timezone
 from sessions_app.catalog.dates import Period
 from sessions_app.cost.charges import usage_rows
 from sessions_app.dsh.fold.harvest import SLOT_SECONDS
+from sessions_app.homes import in_scope
 from sessions_app.lib.times import day_in
 from sessions_app.lib.tokens import Tokens
 from sessions_app.sql import execute
@@ -76,7 +77,7 @@ class Ledger:
     def _read_sessions(self) -> dict[int, Tree]:
         start, end = self.period.seconds
         tree_of = {}
-        for pk, root, cwd, cwd_key, updated, size, log_size, superseded in execute(_SESSIONS):
+        for pk, root, cwd, cwd_key, updated, size, log_size, superseded in execute(f"{_SESSIONS} AND {in_scope()}"):
             tree = tree_of[pk] = self.trees.get(root) or self.trees.setdefault(root, Tree(root))
             tree.members.append(pk)
             tree.size += size

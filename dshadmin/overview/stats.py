@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from operator import attrgetter
 
-from django.conf import settings
 from django.db.models import Sum
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
@@ -98,7 +97,7 @@ class StatsWithCost(Stats):
 
 
 def stats_with_cost(report: Report) -> StatsWithCost:
-    stats, others = stats_of(Ledger(report.period)), footprint(settings.DSH_HOME, settings.DATA_DIR)
+    stats, others = stats_of(Ledger(report.period)), footprint()
     return {**stats, "cost": cost_stats(report), "footprint": others, "totalBytes": total_bytes(stats, others)}
 
 
@@ -113,7 +112,7 @@ def stats_of(ledger: Ledger) -> Stats:
         logs=ledger.log_bytes,
         superseded=ledger.superseded_bytes,
         other=max(0, ledger.session_bytes - ledger.log_bytes - ledger.superseded_bytes),
-        attachments=attachment_bytes(settings.DSH_HOME),
+        attachments=attachment_bytes(),
         trash=TrashEntry.objects.aggregate(size=Sum("size", default=0))["size"],
     )
     uses = _uses(members)

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -18,9 +17,8 @@ from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.filters import LARGEST, MOST_TOKENS
 from sessions_app.catalog.lookup import any_of
-from sessions_app.catalog.waiting import waiting_now
+from sessions_app.catalog.waiting import dsh_now, waiting_now
 from sessions_app.cost.report import Report, cost_summary
-from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Preferences, Session
 
@@ -99,7 +97,7 @@ class _Figures:
             ("attachments", gettext("Attachments"), disk["attachments"], ""),
             ("trash", gettext("Trash"), disk["trash"], reverse("admin:trash_app_trashentry_changelist")),
         ]
-        if others := footprint_if_known(settings.DSH_HOME, settings.DATA_DIR):
+        if others := footprint_if_known():
             parts += [
                 ("profiles", gettext("Profiles and plugins"), others["profiles"], ""),
                 ("rest", gettext("DSH’s other files"), others["rest"], ""),
@@ -155,7 +153,7 @@ class SessionsNow:
 def sessions_now() -> SessionsNow:
     waiting = waiting_now().roots
     others = Session.objects.filter(is_primary=True).exclude(pk__in=any_of(waiting)).order_by("-updated_at", "-pk")
-    running_ids = dsh_state(settings.DSH_HOME).running_ids
+    running_ids = dsh_now().running_ids
     running_roots = list(Session.objects.filter(session_id__in=any_of(running_ids)).values_list("root_pk", flat=True))
     # DSH leaves a blank session behind whenever a new one is opened and not used.
     recent = others.exclude(pk__in=running_roots).filter(blank=False)[:_RECENT]

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib.admin.exceptions import DisallowedModelAdminLookup
@@ -12,8 +13,11 @@ from django.utils.translation import gettext_noop
 from django.views.generic import RedirectView
 
 from sessions_app.catalog.functions import plain
+from sessions_app.homes import has_several_homes
 from sessions_app.interface.admin import ReadOnlyAdmin
 from sessions_app.lib.refusals import NotFound, Refusal, TooLarge
+
+from .columns import by_home, home_column
 
 APP_NAMES = {"sessions_app": _("Sessions and files"), "trash_app": _("Trash and audit")}
 # Each word becomes a condition, and SQLite bounds how many a query may have.
@@ -34,6 +38,16 @@ class RecordAdmin(ReadOnlyAdmin):
     view_on_site = False
     # The fields that links from other records filter by.
     linked_by: list[str] = []
+    home_field = "home_key"
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        return [*self.list_display, *self._with_several_homes(home_column)]
+
+    def get_list_filter(self, request: HttpRequest) -> Any:
+        return [*self._with_several_homes(by_home), *self.list_filter]
+
+    def _with_several_homes(self, make: Callable[[str], Any]) -> list[Any]:
+        return [make(self.home_field)] if has_several_homes() else []
 
     def task_links(self, record: Any) -> list[tuple[str, str]]:
         """The label and address of each task page that shows or acts on `record`."""
@@ -53,7 +67,7 @@ class RecordAdmin(ReadOnlyAdmin):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Django allows a lookup on any of the model's own fields, which would let an address probe an unmasked one."""
-        filters: Any = self.list_filter
+        filters: Any = [*self._with_several_homes(by_home), *self.list_filter]
         offered = [spec if isinstance(spec, str) else spec.parameter_name for spec in filters]
         allowed = {_STOCK_COMPARISON.sub("", name) for name in [*offered, *self.linked_by]}
         return _STOCK_COMPARISON.sub("", lookup) in allowed

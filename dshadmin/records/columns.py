@@ -1,6 +1,7 @@
 """Columns, links and filters that word and format values as the task pages do."""
 
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
@@ -10,6 +11,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
+
+from sessions_app.homes import home_named, home_names
 
 
 def column(field: str, label: Any, show: Callable[[Any], Any] = str) -> Any:
@@ -56,3 +60,27 @@ def by_value(field: str, label: Any, show: Callable[[str], str] = str) -> type[a
             return queryset.filter(**{field: self.value()}) if self.value() else queryset
 
     return ValueFilter
+
+
+def home_column(field: str) -> Any:
+    """`field` leads to a home's key."""
+    names, key_of = home_names(), attrgetter(field.replace("__", "."))
+
+    def home(record: Model) -> str:
+        return names.get(key_of(record), "")
+
+    return admin.display(home, description=_("Home"), ordering=field)
+
+
+def by_home(field: str) -> type[admin.SimpleListFilter]:
+    class HomeFilter(admin.SimpleListFilter):
+        title = _("Home")
+        parameter_name = "home"
+
+        def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
+            return [(name, name) for name in home_names().values()]
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+            return queryset.filter(**{field: home_named(self.value()).key}) if self.value() else queryset
+
+    return HomeFilter

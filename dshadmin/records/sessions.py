@@ -21,9 +21,10 @@ _kind = worded({"root": _("Session"), Session.FORK: _("Fork"), Session.SUBAGENT:
 _role = worded({role: _(label) for role, label in ROLES.items()})
 
 
-def session_named(session_id: str) -> Session | None:
+def session_named(session_id: str, home_key: int) -> Session | None:
     """The one in the home, if the trash holds another with that id."""
-    return Session.with_trashed.filter(session_id=session_id).order_by("trashed").first() if session_id else None
+    sessions = Session.with_trashed.filter(home_key=home_key, session_id=session_id)
+    return sessions.order_by("trashed").first() if session_id else None
 
 
 def _count_link(records: QuerySet, view: str, **query: str | int) -> str:
@@ -93,11 +94,13 @@ class SessionRecords(RecordAdmin):
 
     @admin.display(description=_("Workspace"))
     def workspace(self, session: Session) -> str:
-        return link_to_record(Workspace.objects.filter(pk=session.workspace_id).first())
+        return link_to_record(
+            Workspace.objects.filter(home_key=session.home_key, workspace_id=session.workspace_id).first()
+        )
 
     @admin.display(description=_("Parent session"))
     def parent(self, session: Session) -> str:
-        return link_to_record(session_named(session.parent_session)) or session.parent_session
+        return link_to_record(session_named(session.parent_session, session.home_key)) or session.parent_session
 
     @admin.display(description=_("Forks and subagents"))
     def children(self, session: Session) -> str:
@@ -122,6 +125,7 @@ class FileRecords(RecordAdmin):
     list_display = [path, role, "touched_by", last_time]
     list_filter = [by_value("role", _("What the session did"), _role)]
     linked_by = ["session"]
+    home_field = "session__home_key"
     search_fields = ["path"]
     search_help_text = _("A file, a folder, or part of a name")
     ordering = ["-last_time"]
@@ -150,7 +154,7 @@ class HasSessions(admin.SimpleListFilter):
         return [("1", gettext("With sessions")), ("0", gettext("Without sessions"))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Workspace]) -> QuerySet[Workspace]:
-        in_use = Q(pk__in=Session.with_trashed.values("workspace_id"))
+        in_use = Q(workspace_id__in=Session.with_trashed.values("workspace_id"))
         return queryset.filter(in_use if self.value() == "1" else ~in_use) if self.value() else queryset
 
 
@@ -165,7 +169,7 @@ class WorkspaceRecords(RecordAdmin):
     fields = [column("workspace_id", _("Id")), path, "sessions"]
 
     def task_links(self, record: Workspace) -> list[tuple[str, str]]:
-        return [(gettext("Sessions"), address("admin:sessions_app_session_changelist", group=record.pk))]
+        return [(gettext("Sessions"), address("admin:sessions_app_session_changelist", group=record.workspace_id))]
 
     @admin.display(description=_("Title"), ordering="title")
     def name(self, workspace: Workspace) -> str:
@@ -173,5 +177,5 @@ class WorkspaceRecords(RecordAdmin):
 
     @admin.display(description=_("Sessions"))
     def sessions(self, workspace: Workspace) -> str:
-        query = {"workspace_id": workspace.pk}
+        query = {"workspace_id": workspace.workspace_id}
         return _count_link(Session.with_trashed.filter(**query), "admin:sessions_app_session_records", **query)

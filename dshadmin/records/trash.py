@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -23,12 +22,12 @@ class TrashRecordAdmin(RecordAdmin):
     linked_by = ["session_id"]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        refresh_trash(settings.DSH_HOME)
+        refresh_trash()
         return super().changelist_view(request, extra_context)
 
     @admin.display(description=_("Session"))
     def session(self, record: TrashEntry | AuditRow) -> str:
-        return link_to_record(session_named(record.session_id)) or record.session_id
+        return link_to_record(session_named(record.session_id, record.home_key)) or record.session_id
 
 
 class EntryRecords(TrashRecordAdmin):

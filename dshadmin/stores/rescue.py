@@ -19,6 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, override
 
 from dshadmin.models import ApiToken
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.atomic import rename_patiently
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.lib.sqlite_errors import is_corruption, is_disk_full
@@ -26,7 +27,6 @@ from sessions_app.models import Exclusion, Favourite, HiddenPath, Note, Preferen
 from sessions_app.sql import execute
 
 from . import people, sqlite_files
-from sessions_app.dsh.home.layout import Home
 
 _NAMES: dict[type[Model], Any] = {
     User: _("accounts"),

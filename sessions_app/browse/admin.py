@@ -9,6 +9,7 @@ from sessions_app.catalog.activity import Activity
 from sessions_app.catalog.filters import SORTABLE, SessionFilter, tag_choices
 from sessions_app.catalog.payloads import tags_by_session
 from sessions_app.catalog.workspaces import UNGROUPED, folder_choices
+from sessions_app.homes import within_named
 from sessions_app.interface.admin import ListAdmin
 from sessions_app.models import Session, Workspace
 
@@ -62,9 +63,12 @@ class SessionAdmin(ListAdmin):
 
     def _groups(self, request: HttpRequest) -> list[dict[str, Any]]:
         counts = dict(self.get_queryset(request).order_by().values_list("workspace_id").annotate(Count("pk")))
+        with within_named(request.GET.get("home")):
+            # A copy of a home has the same ids.
+            spaces = {space.workspace_id: space for space in Workspace.objects.all()}
         groups = [
-            {"id": space.pk, "title": str(space), "path": space.path, "count": counts.get(space.pk, 0)}
-            for space in Workspace.objects.all()
+            {"id": key, "title": str(space), "path": space.path, "count": counts.get(key, 0)}
+            for key, space in spaces.items()
         ]
         return [*groups, {"id": UNGROUPED, "title": gettext("Ungrouped"), "count": counts.get("", 0)}]
 

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from sessions_app.catalog.filters import Choice, SessionFilter
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.payloads import SessionPayload, session_payloads
+from sessions_app.homes import home_names
 from sessions_app.interface.api import ContractRouter, Fields, Offset, SessionRef
 from sessions_app.lib.forms import Flag
 from sessions_app.models import Workspace
@@ -63,6 +64,7 @@ def get_session(request: HttpRequest, query: Query[SessionRef]) -> OneSession:
 class WorkspacePayload(TypedDict):
     id: str
     workspaceId: str
+    home: str
     path: str
     title: str
     sessionIds: list[str]
@@ -75,12 +77,20 @@ class WorkspaceList(TypedDict):
 @router.get("/workspaces", response=WorkspaceList)
 def list_workspaces(request: HttpRequest) -> WorkspaceList:
     """DSH's workspaces, in the order of its sidebar."""
-    members: dict[str, list[str]] = {}
-    for workspace_id, session_id in SessionFilter({}).sessions().values_list("workspace_id", "session_id"):
-        members.setdefault(workspace_id, []).append(session_id)
+    members: dict[tuple[int, str], list[str]] = {}
+    rows, names = SessionFilter({}).sessions().values_list("home_key", "workspace_id", "session_id"), home_names()
+    for home_key, workspace_id, session_id in rows:
+        members.setdefault((home_key, workspace_id), []).append(session_id)
     return {
         "workspaces": [
-            {"id": w.pk, "workspaceId": w.pk, "path": w.path, "title": w.title, "sessionIds": members.get(w.pk, [])}
+            {
+                "id": w.workspace_id,
+                "workspaceId": w.workspace_id,
+                "home": names.get(w.home_key, ""),
+                "path": w.path,
+                "title": w.title,
+                "sessionIds": members.get((w.home_key, w.workspace_id), []),
+            }
             for w in Workspace.objects.all()
         ]
     }

@@ -24,7 +24,7 @@ class SessionDetail(SessionPayload):
 
 def session_detail(session: Session) -> SessionDetail:
     own, *children = session_payloads(session.tree())
-    forks = Session.objects.filter(kind=Session.FORK, parent_session=session.session_id).order_by("created_at")
+    forks = session.forks()
     return {
         **own,
         "files": [file_payload(entry) for entry in flat_files(session)],

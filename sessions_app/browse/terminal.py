@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from django.conf import settings
 from django.utils.translation import gettext, pgettext
 
 from sessions_app.catalog.lookup import session_ids, shortened
 from sessions_app.catalog.payloads import integrations_of, tags_by_session
-from sessions_app.catalog.waiting import waiting_label, waiting_now
-from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.catalog.waiting import dsh_now, waiting_label, waiting_now
+from sessions_app.homes import has_several_homes, home_names
 from sessions_app.interface.tables import Column, labelled, table
 from sessions_app.lib.figures import compact, size, thousands, when
 from sessions_app.lib.text import one_line
@@ -19,7 +18,7 @@ class _States:
     """The words of the pages' badges."""
 
     def __init__(self) -> None:
-        self.dsh, self.waiting = dsh_state(settings.DSH_HOME), waiting_now()
+        self.dsh, self.waiting = dsh_now(), waiting_now()
 
     def of(self, session: Session) -> str:
         badges = [
@@ -50,6 +49,8 @@ def session_table(sessions: list[Session], tokens: dict[int, int]) -> Iterator[s
         Column(gettext("Size"), is_figure=True, is_optional=True),
         Column(gettext("Tokens"), is_figure=True, is_optional=True),
     ]
+    homes = home_names() if has_several_homes() else {}
+    columns += [Column(gettext("Home"))] if homes else []
     short, states = shortened(session_ids() | {session.session_id for session in sessions}), _States()
     rows = [
         (
@@ -59,6 +60,7 @@ def session_table(sessions: list[Session], tokens: dict[int, int]) -> Iterator[s
             session.workspace_name,
             size(session.size),
             compact(tokens.get(session.pk)),
+            *([homes.get(session.home_key, "")] if homes else []),
         )
         for session in sessions
     ]
@@ -72,7 +74,7 @@ def session_sheet(session: Session) -> Iterator[str]:
 
     yield from labelled(_facts(session))
     subagents = [child for _, child in session.subagents()]
-    forks = list(Session.objects.filter(kind=Session.FORK, parent_session=session.session_id).order_by("created_at"))
+    forks = list(session.forks())
     for heading, relatives in ((gettext("Subagents"), subagents), (gettext("Forks"), forks)):
         if relatives:
             yield f"\n{heading}"
@@ -92,6 +94,7 @@ def _facts(session: Session) -> list[tuple[str, object]]:
         (gettext("Title"), session),
         (gettext("Id"), session.session_id),
         (gettext("State"), _States().of(session)),
+        (gettext("Home"), has_several_homes() and session.home.name),
         (gettext("Workspace"), session.cwd),
         (gettext("Tags"), ", ".join(tags_by_session().get(session.session_id, []))),
         (gettext("Created"), when(session.created_at)),

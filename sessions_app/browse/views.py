@@ -1,6 +1,5 @@
 """Actions of the session list."""
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -10,7 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from sessions_app.catalog.lookup import find_sessions, session_at
 from sessions_app.interface.pages import SelectionForm
 from sessions_app.interface.progress import describe
-from sessions_app.mirror.sync import sync
+from sessions_app.mirror.all_homes import sync_all
 
 
 @require_GET
@@ -27,5 +26,5 @@ def gone(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def refresh(request: HttpRequest) -> HttpResponse:
-    messages.success(request, describe(sync(settings.DSH_HOME)))
+    messages.success(request, describe(sync_all()))
     return HttpResponseClientRefresh()

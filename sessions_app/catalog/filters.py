@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from sessions_app.homes import home_named
 from sessions_app.lib.forms import Flag, InputForm
 from sessions_app.lib.text import fold
 from sessions_app.models import Session, Tag, Workspace
@@ -73,6 +74,7 @@ class SessionFilter(InputForm):
 
     q = forms.CharField(max_length=1000, help_text="words in the title, id, workspace or log path")
     workspace = forms.CharField(help_text="only this workspace, by name, folder or id; or `ungrouped`")
+    home = forms.CharField(help_text="only this home, by name")
     group = forms.CharField(label=_("Sidebar group"), help_text="only this group of DSH's sidebar, by name or id")
     all = Flag(help_text="add subagents")
     pinned = Flag(help_text="favourites")
@@ -124,6 +126,8 @@ class SessionFilter(InputForm):
 
     def _described(self, chosen: dict[str, Any]) -> QuerySet[Session]:
         rows = Session.objects.filter(named_by(chosen["q"]))
+        if chosen["home"]:
+            rows = rows.filter(home_key=home_named(chosen["home"]).key)
         if not chosen["all"]:
             rows = rows.filter(is_primary=True)
         for place in filter(None, [chosen["workspace"], chosen["group"]]):
@@ -155,7 +159,7 @@ def _has_word(word: str) -> Q:
     # Joined, they cost one call of the function for each row.
     names = Concat(*(part for column in columns for part in (column, Value("\n"))), output_field=TextField())
     titled = Workspace.objects.filter(Contains(Plain("title"), word))
-    return Q(Contains(Plain(names), word)) | Q(workspace_id__in=titled.values("pk"))
+    return Q(Contains(Plain(names), word)) | Q(workspace_id__in=titled.values("workspace_id"))
 
 
 def _lies_at(text: str) -> Q:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,11 +11,14 @@ from django.db.models import F
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.home.layout import escape, slug, unescape
-from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.layout import Home, escape, slug, unescape
+from sessions_app.dsh.home.paths import is_local, is_within
 from sessions_app.dsh.log.generations import LOG_NAME
+from sessions_app.homes import all_homes, has_several_homes, home_named, one_home, within
 from sessions_app.lib.refusals import InvalidSessionId, NotFound, Refusal
 from sessions_app.lib.text import is_storable
+from sessions_app.mirror.all_homes import sync_all
+from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
 
 from .paths import typed_path
@@ -35,14 +39,23 @@ def find_sessions(references: Iterable[str]) -> dict[str, Session]:
     """Those that exist, by id, or by the path of their folder or log.
 
     Where a broken home holds an id twice, the id finds the copy that is where DSH keeps it, or the sound and newer one.
+    Where several homes hold it, the id finds the copy in the earliest that is writable.
     """
     wanted = [reference for reference in references if "\0" not in reference]
     copies = Session.objects.filter(session_id__in=any_of(wanted)).order_by(
         F("problems").desc(nulls_last=True), "updated_at"
     )
-    found = {session.session_id: session for session in sorted(copies, key=_is_the_original)}
+    ranked = sorted(copies, key=_is_the_original)
+    if len({session.home_key for session in ranked}) > 1:
+        ranks = {home.key: rank for rank, home in enumerate(_by_preference())}
+        ranked.sort(key=lambda session: -ranks.get(session.home_key, len(ranks)))
+    found = {session.session_id: session for session in ranked}
     paths = [reference for reference in wanted if reference not in found]
     return found | {path: session for path in paths if (session := _session_in(path))}
+
+
+def _by_preference() -> list[Home]:
+    return sorted(all_homes(), key=lambda home: home.read_only)
 
 
 def _is_the_original(session: Session) -> bool:
@@ -80,6 +93,38 @@ def require_sessions(session_ids: list[str]) -> list[Session]:
     """Each session once, in the order given."""
     found = find_sessions(session_ids)
     return [found.get(session_id) or find_session(session_id) for session_id in dict.fromkeys(session_ids)]
+
+
+def home_of(references: Collection[str], named: str | None = None) -> Home:
+    """Where an action on these sessions takes place: the home that is named, else the one that holds them.
+
+    With no session to go by it is the first, and the action says what it does not find there.
+    """
+    if named or not references or not has_several_homes():
+        return home_named(named)
+    held = _held_by_home(references)
+    if set().union(*held.values()) != set(references):
+        # The action syncs only its own home, and a session may be too new for the mirror.
+        with suppress(Refusal):
+            sync_all(sync_for_reading)
+        held = _held_by_home(references)
+    known = set().union(*held.values())
+    complete = [home for home, own in held.items() if own == known]
+    return complete[0] if complete else one_home(home.key for home, own in held.items() if own)
+
+
+def _held_by_home(references: Collection[str]) -> dict[Home, set[str]]:
+    """A path can also name a stray file, which is no session."""
+    held = {}
+    for home in _by_preference():
+        paths = {each for each in references if is_within(typed_path(each), str(home.sessions))}
+        with within(home):
+            held[home] = paths | find_sessions(references).keys()
+    return held
+
+
+def home_holding(sessions: Iterable[Session]) -> Home:
+    return one_home(session.home_key for session in sessions)
 
 
 def add_titles(refusals: Iterable[Refusal | None]) -> None:

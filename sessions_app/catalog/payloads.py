@@ -3,11 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
-from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.homes import home_names
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens
@@ -15,13 +14,13 @@ from sessions_app.models import Preferences, Session, Tag, ToolUse
 from sessions_app.models.session import api_title, problem_sentences
 
 from .activity import amounts_by, charges_of
-from .waiting import waiting_now
+from .waiting import dsh_now, waiting_now
 
 _COLUMNS = (
     *("pk", "session_id", "title", "label", "cwd", "created_at", "updated_at", "log_path", "log_size", "size"),
     *("format_version", "kind", "parent_session", "is_primary", "child_count", "workspace_id", "archived", "pinned"),
     *("blank", "agent_preset", "model", "turns", "steps", "prompts", "tool_calls", "uploads", "problems"),
-    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "compaction_tokens"),
+    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "compaction_tokens", "home_key"),
 )
 
 
@@ -38,6 +37,7 @@ class OwnCost(Amount):
 
 class SessionPayload(TypedDict):
     sessionId: str
+    home: str
     title: str | None
     label: str | None
     cwd: str | None
@@ -89,14 +89,15 @@ def tags_by_session() -> dict[str, list[str]]:
 
 
 def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[SessionPayload]:
-    state, tags, waiting = dsh_state(settings.DSH_HOME), tags_by_session(), waiting_now()
-    currency = Preferences.shown_currency()
+    state, tags, waiting = dsh_now(), tags_by_session(), waiting_now()
+    currency, homes = Preferences.shown_currency(), home_names()
     # Thousands of plain rows load in under a third of the time that models take.
     rows: list[Any] = sessions if isinstance(sessions, list) else list(sessions.values_list(*_COLUMNS, named=True))
     costs = amounts_by(charges_of(rows, currency), "spender")
     return [
         {
             "sessionId": s.session_id,
+            "home": homes.get(s.home_key, ""),
             "title": api_title(s),
             "label": s.label or None,
             "cwd": s.cwd or None,

@@ -4,11 +4,12 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.conf import settings
 from django.db.models import Q
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.bridge.state import DshState, dsh_state
+from sessions_app.dsh.bridge.state import DshState, combined, dsh_states
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import answering, homes_in_scope
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 
@@ -39,10 +40,23 @@ class Waiting:
 
 def waiting_now() -> Waiting:
     """A killed DSH leaves the same log as a waiting one, so DSH must still have the session in hand."""
-    state = dsh_state(settings.DSH_HOME)
-    if state.mode == "stopped":
+    in_hand = Q()
+    for home, state in _states().items():
+        if state.mode != "stopped":
+            in_hand |= Q(home_key=home.key) & _in_hand(state)
+    if not in_hand:
         return Waiting([])
-    return Waiting(list(Session.objects.filter(_in_hand(state)).exclude(waiting_on="").order_by("updated_at")))
+    return Waiting(list(Session.objects.filter(in_hand).exclude(waiting_on="").order_by("updated_at")))
+
+
+def dsh_now(fresh: bool = False) -> DshState:
+    """DSH in all the homes that are in scope, as one. An action asks `dsh_state` about its own home."""
+    return combined(_states(fresh).values())
+
+
+def _states(fresh: bool = False) -> dict[Home, DshState]:
+    """The DSH of a read-only home is somebody else's."""
+    return dsh_states(answering([home for home in homes_in_scope() if not home.read_only]), fresh)
 
 
 def waiting_label(session: Session, waiting: Waiting) -> str:

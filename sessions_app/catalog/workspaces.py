@@ -23,7 +23,7 @@ class _Known:
     """The workspaces that a name can mean, read once for any number of names."""
 
     def __init__(self, other_folders: Iterable[str] = ()) -> None:
-        self.workspaces = {workspace.pk: workspace for workspace in Workspace.objects.all()}
+        self.workspaces = {workspace.workspace_id: workspace for workspace in Workspace.objects.all()}
         self._other_folders = other_folders
 
     @cached_property

@@ -9,7 +9,6 @@ from functools import cache, cached_property, lru_cache
 from heapq import merge
 from typing import NamedTuple
 
-from django.conf import settings
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import spellings
@@ -19,6 +18,7 @@ from sessions_app.dsh.edits.history import Link, follow
 from sessions_app.dsh.edits.hunks import text_of
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.home.audit import read_audit
+from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import flavour, is_within, path_key
 from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.lib.times import from_millis, to_millis
@@ -127,24 +127,24 @@ def _last_loss(session: Session, log: FileLog) -> float:
     """The latest time at which an event may be missing from the log, or -1."""
     if session.problems and log.last_loss < 0:
         return math.inf
-    return log.last_loss if log.marks_losses else max(log.last_loss, _unmarked_losses().get(session.session_id, -1))
+    unmarked = {} if log.marks_losses else _unmarked_losses(session.home)
+    return max(log.last_loss, unmarked.get(session.session_id, -1))
 
 
-def _unmarked_losses() -> dict[str, int]:
+def _unmarked_losses(home: Home) -> dict[str, int]:
     """An earlier release left no mark where its repair closed a gap. The audit file tells when it repaired what."""
-    home = settings.DSH_HOME
     try:
         status = home.audit_file.stat()
     except OSError:
         return {}
-    return _lossy_repairs(home.root, status.st_mtime_ns, status.st_size)
+    return _lossy_repairs(home, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=1)
-def _lossy_repairs(*_audit_stamp: object) -> dict[str, int]:
+def _lossy_repairs(home: Home, *_audit_stamp: object) -> dict[str, int]:
     return {
         str(line.fields.get("sessionId")): to_millis(line.at)
-        for line in read_audit(settings.DSH_HOME).lines
+        for line in read_audit(home).lines
         if line.action == "session-repaired" and isinstance(flaws := line.fields.get("flaws"), list)
         if any(flaw in _LOSSES for flaw in flaws)
     }

@@ -28,6 +28,7 @@ class CurrencyQuery(Fields):
 
 
 class ReportQuery(CurrencyQuery):
+    home: str = Field("", description="Only this home")
     after: str = Field("", description="A date in the machine's zone, an ISO 8601 time or epoch milliseconds")
     before: str = Field("", description="The same; a date includes that day")
 

@@ -16,6 +16,7 @@ from msgspec.structs import astuple
 
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import any_of
+from sessions_app.homes import within
 from sessions_app.lib.money import Currency
 from sessions_app.lib.times import day_in
 from sessions_app.mirror import kin
@@ -26,7 +27,6 @@ from . import history
 from .history import LogCopy, SlotUsage, UsageHistory
 from .prices.price_list import FlatPeriod, Occasion, Override, PriceList
 from .prices.rates import Cost, Rate
-from sessions_app.homes import within
 
 _COLUMNS = "slot, provider, model, compaction, input, cache_read, cache_write, output"
 _SUM = f"""

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.fold.harvest import SLOT_SECONDS, Purpose
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import scope
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.tokens import Tokens
 from sessions_app.models import Message, Spending
 from sessions_app.sql import execute, execute_many
 
 from .prices.rates import REQUEST_SIZES
-from sessions_app.dsh.home.layout import Home
 
 # The largest of `REQUEST_SIZES` that a row of the requests' table is over.
 OVER_TOKENS = "CASE {} ELSE {} END".format(
@@ -93,6 +94,8 @@ _decode = msgspec.json.Decoder(list[SlotUsage]).decode
 
 def load(session_ids: Iterable[str] | None = None) -> dict[str, UsageHistory]:
     rows = Spending.objects.values_list("session_id", "workspace", "usage", "inherited_until", "home_key")
+    if home := scope():
+        rows = rows.filter(home_key=home.key)
     if session_ids is not None:
         rows = rows.filter(session_id__in=any_of(session_ids))
     return {session_id: UsageHistory(workspace, _decode(usage), *rest) for session_id, workspace, usage, *rest in rows}

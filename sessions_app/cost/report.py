@@ -13,6 +13,7 @@ from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
+from sessions_app.homes import homes_in_scope
 from sessions_app.lib.money import Amount, Currency, amount_for, rounded
 from sessions_app.lib.spreadsheet import as_csv
 from sessions_app.lib.text import join_sentences
@@ -43,7 +44,7 @@ class Report:
             self._fresh = list(self._price(history.load(spenders), cut))
 
     def by(self, *columns: str) -> dict[tuple[Any, ...], Cost]:
-        """Grouped by any of spender, workspace, removed, day, provider and model."""
+        """Grouped by any of home_key, spender, workspace, removed, day, provider and model."""
         costs: defaultdict[tuple[Any, ...], Cost] = defaultdict(Cost)
         count = len(columns)
         for row in self._stored.values_list(*columns).annotate(*_SUMS):
@@ -58,7 +59,12 @@ class Report:
         start, end = self.period.seconds
         present = set(Session.objects.filter(session_id__in=any_of(histories)).values_list("session_id", flat=True))
         for session_id, spent in histories.items():
-            whose = {"spender": session_id, "workspace": spent.workspace, "removed": session_id not in present}
+            whose = {
+                "home_key": spent.home_key,
+                "spender": session_id,
+                "workspace": spent.workspace,
+                "removed": session_id not in present,
+            }
             uses = (use for use in spent.uses if start <= use.slot <= end)
             for key, cost in self.pricer.charges(uses, self.currency).items():
                 if days is None or key.day in days:
@@ -96,7 +102,12 @@ class WorkspaceCost(Amount):
     models: list[ModelCost]
 
 
+class HomeCost(Amount):
+    home: str
+
+
 class CostStats(CostSummary):
+    homes: list[HomeCost]
     days: list[DayCost]
     workspaces: list[WorkspaceCost]
     models: list[ModelCost]
@@ -151,10 +162,19 @@ def cost_stats(report: Report) -> CostStats:
     ]
     return {
         **cost_summary(report),
+        "homes": _homes(report),
         "days": [{"date": day, **amount_of(cost)} for (day,), cost in sorted(report.by("day").items())],
         "workspaces": sorted(workspaces, key=_dearest_first),
         "models": _models(by_model),
     }
+
+
+def _homes(report: Report) -> list[HomeCost]:
+    costs = report.by("home_key")
+    rows: list[HomeCost] = [
+        {"home": home.name, **amount_of(costs.get((home.key,), Cost()))} for home in homes_in_scope()
+    ]
+    return sorted(rows, key=_dearest_first)
 
 
 def _models(costs: dict[tuple[str, str], Cost]) -> list[ModelCost]:

@@ -34,6 +34,8 @@ def cost_lines(stats: CostStats, waste: Waste) -> Iterator[str]:
     workspaces = stats["workspaces"]
     pairs = [(f"{place['name']} · {_name(row)}", row) for place in workspaces for row in place["models"]]
     yield from _section(gettext("Day"), [(row["date"], row) for row in reversed(stats["days"])], currency, _MOST_DAYS)
+    if len(stats["homes"]) > 1:
+        yield from _section(gettext("Home"), [(row["home"], row) for row in stats["homes"]], currency)
     yield from _section(gettext("Workspace"), [(row["name"], row) for row in workspaces], currency)
     yield from _section(gettext("Model"), [(_name(row), row) for row in stats["models"]], currency)
     if len(stats["models"]) > 1:

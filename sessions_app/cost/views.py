@@ -23,7 +23,7 @@ from sessions_app.catalog.filters import DEAREST
 from sessions_app.catalog.lookup import session_at
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.dsh.home.paths import path_key
-from sessions_app.interface.pages import session_page
+from sessions_app.interface.pages import filtered_by_home, session_page
 from sessions_app.lib.figures import thousands
 from sessions_app.lib.money import Currency
 from sessions_app.lib.refusals import NotFound
@@ -44,6 +44,7 @@ _TURNS_A_PAGE = 100
 
 
 @require_GET
+@filtered_by_home
 def cost_page(request: HttpRequest) -> HttpResponse:
     report = ReportForm(request.GET).report()
     stats, period = cost_stats(report), report.period
@@ -53,7 +54,8 @@ def cost_page(request: HttpRequest) -> HttpResponse:
 
     def sessions(**filters: object) -> str:
         """The list of the sessions behind a figure, dearest first."""
-        query = {name: value for name, value in ({"after": after, "before": before} | filters).items() if value}
+        asked = {"after": after, "before": before, "home": request.GET.get("home")}
+        query = {name: value for name, value in (asked | filters).items() if value}
         return f"{reverse('admin:sessions_app_session_changelist')}?{urlencode(query | {'o': DEAREST})}"
 
     def in_workspace(row: Mapping[str, Any]) -> str:
@@ -71,6 +73,7 @@ def cost_page(request: HttpRequest) -> HttpResponse:
         "chart": daily_chart(stats, lambda first, last: sessions(after=first, before=last)),
         "workspaces": [row | {"url": in_workspace(row)} for row in _ranked(stats["workspaces"])],
         "models": [row | {"name": row["model"], "url": with_model(row)} for row in _ranked(stats["models"])],
+        "by_home": [row | {"name": row["home"], "url": sessions(home=row["home"])} for row in _ranked(stats["homes"])],
         "matrix": _matrix(stats),
     }
     return render(request, "cost/page.html", context)
@@ -91,6 +94,7 @@ def _matrix(stats: CostStats) -> dict[str, Any]:
 
 
 @require_GET
+@filtered_by_home
 def waste(request: HttpRequest) -> HttpResponse:
     """Apart from the page, because it reads single requests."""
     found = waste_in(ReportForm(request.GET).report())
@@ -100,6 +104,7 @@ def waste(request: HttpRequest) -> HttpResponse:
 
 
 @require_GET
+@filtered_by_home
 def spreadsheet(request: HttpRequest) -> HttpResponse:
     response = HttpResponse(cost_csv(ReportForm(request.GET).report()), content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = str(content_disposition_header(True, f"dsh-cost-{timezone.localdate()}.csv"))

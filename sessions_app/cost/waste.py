@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.fold.harvest import Purpose
+from sessions_app.homes import scope
 from sessions_app.lib.money import Amount, rounded
 from sessions_app.lib.times import from_millis, iso
 from sessions_app.models import ModelRequest, Session
@@ -74,7 +75,8 @@ def waste_in(report: Report, with_urls: bool = True) -> Waste:
 
 def _requests(report: Report) -> QuerySet[ModelRequest]:
     trashed = Session.with_trashed.filter(trashed=True).values("pk")
-    return ModelRequest.objects.filter(time__range=report.period.millis).exclude(session__in=trashed)
+    requests = ModelRequest.objects.filter(time__range=report.period.millis).exclude(session__in=trashed)
+    return requests.filter(session__home_key=home.key) if (home := scope()) else requests
 
 
 def _dearest(report: Report, spenders: dict[str, Cost], figure: Figure) -> list[Turn]:

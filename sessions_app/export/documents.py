@@ -12,6 +12,7 @@ from django.utils.translation import gettext
 from markdown_it import MarkdownIt
 
 from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.figures import thousands, when
 from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session
@@ -160,21 +161,21 @@ def write_html(session: Session, raw: bool) -> Iterator[bytes]:
     heading = {"title": _title_of(session, raw), "facts": _facts(session, raw), "styles": mark_safe(styles)}
     opening, closing = document_html(**heading, messages=mark_safe(_MESSAGES)).lstrip().split(_MESSAGES)
     yield printable_bytes(opening)
-    yield from (printable_bytes(_html(items)) for items in every_item(session, raw))
+    yield from (printable_bytes(_html(session.home, items)) for items in every_item(session, raw))
     yield closing.encode()
 
 
-def _html(items: list[TranscriptItem]) -> str:
+def _html(home: Home, items: list[TranscriptItem]) -> str:
     for item in items:
         holder = item.result or item
         if holder.images:
-            holder.embedded = tuple(_embedded_images(holder))
+            holder.embedded = tuple(_embedded_images(home, holder))
     return runs_html(runs_of(items), Setting())
 
 
-def _embedded_images(item: TranscriptItem) -> Iterator[tuple[str, str]]:
+def _embedded_images(home: Home, item: TranscriptItem) -> Iterator[tuple[str, str]]:
     for index, name in item.images:
-        if image := attached_image(item.detail, index):
+        if image := attached_image(home, item.detail, index):
             data = base64.b64encode(image.path.read_bytes()).decode()
             yield f"data:{image.media_type};base64,{data}", name
 

@@ -8,6 +8,7 @@ from django.db.models import Case, QuerySet, Value, When
 from django.http import HttpRequest
 from django.utils.translation import gettext
 
+from sessions_app.homes import home_named, within_named
 from sessions_app.interface.admin import ListAdmin
 from sessions_app.lib.forms import Count, InputForm
 from sessions_app.models import SessionFile
@@ -23,6 +24,7 @@ _PROBABLE = "probable"
 class FileFilter(InputForm):
     q = forms.CharField(max_length=4096)
     role = forms.CharField()
+    home = forms.CharField()
     p = Count(initial=1)
 
 
@@ -35,6 +37,8 @@ class FileAdmin(ListAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[SessionFile]:
         chosen = FileFilter(request.GET).checked()
         touches = touches_matching(chosen["q"]).prefetch_related("session")
+        if chosen["home"]:
+            touches = touches.filter(session__home_key=home_named(chosen["home"]).key)
         return touches.filter(role=chosen["role"]) if chosen["role"] else touches
 
     def shown_text(self, column: str) -> Any:
@@ -50,9 +54,11 @@ class FileAdmin(ListAdmin):
         roles = {role: gettext(ROLES[role]) for role in _RECORDED_ROLES} | {_PROBABLE: gettext("probably created")}
         names = upload_names(touches)
         wants_probable = chosen["role"] == _PROBABLE or (chosen["q"] and not chosen["role"])
+        with within_named(chosen["home"]):
+            probable = probably_created(chosen["q"]) if wants_probable and chosen["p"] <= 1 else None
         context |= {
             "roles": roles.items(),
             "rows": [(touch, roles[touch.role], names.get(touch.pk)) for touch in touches],
-            "probable": probably_created(chosen["q"]) if wants_probable and chosen["p"] <= 1 else None,
+            "probable": probable,
         }
         return response

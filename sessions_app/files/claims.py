@@ -72,7 +72,9 @@ def best_claim(found: list[Mention], modified: float) -> Claim:
 def _in_projection(session: Session) -> Mentions:
     """A session with no log has only excerpts of its replies, and no turns or positions."""
     found = Mentions()
-    for responses in Projection.objects.filter(session_id=session.session_id).values_list("responses", flat=True):
+    for responses in Projection.objects.filter(home_key=session.home_key, session_id=session.session_id).values_list(
+        "responses", flat=True
+    ):
         for spelling in paths_in_prose(secrets_of(session.session_id).mask("\n".join(responses))):
             found.note(Name(spelling, (session.cwd,)), turn=0, position=0)
     return found

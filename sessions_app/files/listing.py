@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from django.conf import settings
 from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.fold.mentions.names import is_surely_a_file
@@ -151,7 +150,7 @@ def _attachment_name(path: str, claim: Claim) -> str:
 
 def hidden_paths(session: Session) -> set[str]:
     try:
-        plugin = read_monitor_index(settings.DSH_HOME).sessions
+        plugin = read_monitor_index(session.home).sessions
     except Refusal:
         plugin = []  # The sync has reported it.
     made = [(path, True) for item in plugin if item.session_id == session.session_id for path in item.hidden_paths]

@@ -13,6 +13,7 @@ from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, r
 from sessions_app.dsh.fold.fields import arguments_of, result_of
 from sessions_app.dsh.home.layout import is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.paths import is_local, is_within
+from sessions_app.homes import folders_of_other_homes, within
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Message, Session
@@ -44,14 +45,17 @@ class Judge:
         self.members = {*(session.pk for session in tree), *originals.values_list("pk", flat=True)}
         self.workspace = workspace
         self.repositories = Repositories()
-        self.protected = protected_folders(settings.DSH_HOME, settings.DATA_DIR)
+        self.home = tree[0].home
+        self.protected = [*protected_folders(self.home, settings.DATA_DIR), *folders_of_other_homes(self.home)]
 
     def judge(self, entries: list[FileEntry]) -> None:
         """Fill in `probable`, `others` and `reasons`. Folders are settled afterwards, from what they hold."""
         spellings = [self.workspace.spellings(entry) for entry in entries]
         touches = self._touches_by_others({key for keys in spellings for key in keys})
         pks = {touch.session for found in touches.values() for touch in found}
-        sessions = Session.with_trashed.only("session_id", "title", "label", "trashed").in_bulk(pks)
+        # Homes can share a workspace.
+        with within(None):
+            sessions = Session.with_trashed.only("session_id", "title", "label", "trashed").in_bulk(pks)
         for entry, keys in zip(entries, spellings, strict=True):
             others = [touch for key in keys for touch in touches.get(key, ())]
             entry.others = _once_each(sessions[touch.session] for touch in others if touch.session in sessions)
@@ -62,7 +66,7 @@ class Judge:
             entry.reasons = [Reason.UNACCOUNTED]
 
     def place_reasons(self, entry: FileEntry) -> list[Reason]:
-        if "uploaded" in entry.roles and is_within(entry.path, str(settings.DSH_HOME.attachments)):
+        if "uploaded" in entry.roles and is_within(entry.path, str(self.home.attachments)):
             return [Reason.SHARED]
         if not entry.exists:
             return [Reason.MISSING if is_local(entry.path) else Reason.FOREIGN]

@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import home_named
+
 API_PATH = "/api/dsh-session-monitor/"
 
 Offset = Annotated[int, Field(ge=0, le=2**31)]
@@ -26,6 +29,14 @@ class Fields(BaseModel):
     """A request's body or query. Fields are snake_case here and camelCase on the wire."""
 
     model_config = ConfigDict(alias_generator=to_camel)
+
+
+class HomeRef(Fields):
+    home: str | None = Field(None, description="A home's name; by default that of what is named, or else the first")
+
+    @property
+    def chosen_home(self) -> Home:
+        return home_named(self.home)
 
 
 class SessionRef(Fields):

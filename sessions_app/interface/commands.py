@@ -67,3 +67,7 @@ class Command(BaseCommand):
     def tell(self, message: object) -> None:
         """Progress and remarks go to standard error, so that standard output holds only data."""
         self.stderr.write(one_line(message), style_func=str)
+
+
+def add_home_option(parser: CommandParser, text: str = "default: that of what is named, or else the first") -> None:
+    parser.add_argument("--home", default="", metavar="NAME", help=f"one of `dshadmin homes list`; {text}")

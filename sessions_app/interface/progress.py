@@ -3,17 +3,21 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.utils.translation import gettext
 
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.text import one_line
+from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.sync import SyncReport, sync_for_reading
 from sessions_app.models import MirrorState
 
 
-def sync_in_terminal(run: Callable[..., SyncReport] = sync_for_reading, warn: bool = True) -> SyncReport:
+def sync_in_terminal(
+    run: Callable[..., SyncReport] = sync_for_reading, warn: bool = True, only: Home | None = None
+) -> SyncReport:
     bars: list[Any] = []
 
     def show(done: int, due: int) -> None:
@@ -26,7 +30,8 @@ def sync_in_terminal(run: Callable[..., SyncReport] = sync_for_reading, warn: bo
         bars[0].update(bars[1], completed=done, total=due)
 
     with ExitStack() as cleanup:
-        report = run(settings.DSH_HOME, on_progress=show if sys.stderr.isatty() else None)
+        run = partial(run, on_progress=show if sys.stderr.isatty() else None)
+        report = run(only) if only else sync_all(run)
     for warning in report.warnings if warn else ():
         print(one_line(warning.sentence(gettext)), file=sys.stderr)
     return report

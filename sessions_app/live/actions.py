@@ -22,6 +22,7 @@ def stop_confirmation(session: Session) -> str:
 def stop_session(actor: Actor, home: Home, session: Session, confirm: str | None) -> list[str]:
     """Returns the ids in the session's tree that were at work."""
     require(actor, Role.OPERATOR)
+    home.require_writable()
     require_confirmation(confirm, stop_confirmation(session))
     stopped = control.stop_tree(home, [member.session_id for member in session.tree()])
     append_audit(home, "session-stop-requested", actor.name, sessionId=session.session_id, stopped=stopped)
@@ -51,6 +52,7 @@ def send_excerpt(
 ) -> control.Mode:
     """Returns the mode that was really used. It takes an admin, because the owner's agent acts on the text."""
     require(actor, Role.ADMIN)
+    home.require_writable()
     text = text.replace("\r\n", "\n")
     check_budget(text, max_chars, max_tokens)
     if session.kind == Session.SUBAGENT:
@@ -76,6 +78,7 @@ def _require_safe_bridge(home: Home, session: Session) -> None:
 
 def restart_dsh(actor: Actor, home: Home) -> None:
     require(actor, Role.ADMIN)
+    home.require_writable()
     control.relaunch(home)
     append_audit(home, "desktop-restart-requested", actor.name)
 
@@ -83,6 +86,7 @@ def restart_dsh(actor: Actor, home: Home) -> None:
 def set_bridge_installed(actor: Actor, home: Home, installed: bool) -> bool:
     """Returns whether anything had to change."""
     require(actor, Role.ADMIN)
+    home.require_writable()
     changed = (install.install if installed else install.uninstall)(home)
     if changed:
         append_audit(home, "bridge-installed" if installed else "bridge-uninstalled", actor.name)

@@ -1,7 +1,6 @@
 """The dialogs that hand an excerpt to DSH: to a session that is there, or to a new one."""
 
 from django import forms
-from django.conf import settings
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,8 +10,11 @@ from django.views.decorators.http import require_POST
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import find_session
+from sessions_app.catalog.waiting import dsh_now
 from sessions_app.dsh.bridge.control import session_url
 from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.homes import all_homes
+from sessions_app.interface.pages import asked_home
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
@@ -54,8 +56,9 @@ def choose_recipient(request: HttpRequest) -> HttpResponse:
     chosen = form.checked()
     text = chosen["text"]
     actions.check_budget(text, chosen["max_chars"], chosen["max_tokens"])
-    candidates = Session.objects.filter(~Q(kind=Session.SUBAGENT), archived=False).order_by("-updated_at")
-    is_open = Q(session_id__in=dsh_state(settings.DSH_HOME, fresh=True).open_ids)
+    own = Session.objects.filter(home_key__in=[home.key for home in all_homes() if not home.read_only])
+    candidates = own.filter(~Q(kind=Session.SUBAGENT), archived=False).order_by("-updated_at")
+    is_open = Q(session_id__in=dsh_now(fresh=True).open_ids)
     opened, closed = candidates.filter(is_open), candidates.filter(~is_open, blank=False)[:RECENT_RECIPIENTS]
     context = {
         "form": form,
@@ -72,8 +75,8 @@ def send(request: HttpRequest) -> HttpResponse:
     chosen = ExcerptForm(request.POST).checked()
     session, asked = find_session(chosen["recipient"]), chosen["mode"]
     limits = chosen["max_chars"], chosen["max_tokens"]
-    used = actions.send_excerpt(actor_of(request), settings.DSH_HOME, session, chosen["text"], asked, *limits)
-    url = session_url(dsh_state(settings.DSH_HOME), session.session_id)
+    used = actions.send_excerpt(actor_of(request), session.home, session, chosen["text"], asked, *limits)
+    url = session_url(dsh_state(session.home), session.session_id)
     return render(request, "live/sent.html", {"session": session, "asked": asked, "used": used, "url": url})
 
 
@@ -85,16 +88,16 @@ def plan_new_chat(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def start_new_chat(request: HttpRequest) -> HttpResponse:
-    actor, form = actor_of(request), NewChatForm(request.POST)
+    actor, home, form = actor_of(request), asked_home(request), NewChatForm(request.POST)
     require(actor, Role.ADMIN)
     chosen = form.checked()
     try:
         prompt = starting.opening_prompt(chosen["question"], chosen["text"])
-        session_id = starting.start_session(actor, settings.DSH_HOME, prompt, cwd=chosen["folder"])
+        session_id = starting.start_session(actor, home, prompt, cwd=chosen["folder"])
     except Refusal as refusal:
         # The dialog stays, so that the question is not lost.
         return _new_chat_dialog(request, form, refusal.sentence(gettext))
-    return render(request, "live/started.html", {"url": session_url(dsh_state(settings.DSH_HOME), session_id)})
+    return render(request, "live/started.html", {"url": session_url(dsh_state(home), session_id)})
 
 
 def _new_chat_dialog(request: HttpRequest, form: NewChatForm, problem: str = "") -> HttpResponse:

@@ -22,13 +22,14 @@ from .actions import check_budget
 def start_session(actor: Actor, home: Home, text: str, workspace_id: str | None = None, cwd: str | None = None) -> str:
     """Returns the new session's id. It takes an admin, because the owner's agent acts on the text."""
     require(actor, Role.ADMIN)
+    home.require_writable()
     text = text.replace("\r\n", "\n")
     check_budget(text, MOST_CHARS, MOST_TOKENS)
     if bool(workspace_id) == bool(cwd):
         raise Refusal(gettext_noop("Name either a workspace or a folder for the new session."))
     # The workspace may have been added in DSH a moment ago.
     relink(home)
-    if workspace_id and not Workspace.objects.filter(pk=workspace_id).exists():
+    if workspace_id and not Workspace.objects.filter(home_key=home.key, workspace_id=workspace_id).exists():
         raise NotFound(gettext_noop("There is no workspace with the id %(id)s."), id=workspace_id)
     folder = folder_named(workspace_id or cwd or "")
     if not os.path.isdir(folder):

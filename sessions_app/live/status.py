@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from django.conf import settings
 from django.utils.translation import gettext
 from typing_extensions import TypedDict
 
@@ -10,7 +9,9 @@ from sessions_app.dsh.bridge.control import session_url
 from sessions_app.dsh.bridge.install import BridgeStatus, bridge_status, patch_file
 from sessions_app.dsh.bridge.sidebar import own_workspace
 from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.homes import answering
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 
@@ -26,14 +27,14 @@ class DshStatus(TypedDict):
     runningSessionIds: list[str]
 
 
-def dsh_status() -> DshStatus:
-    status = bridge_status(settings.DSH_HOME)
+def dsh_status(home: Home) -> DshStatus:
+    status = bridge_status(home)
     state = status.state
     return {
         "mode": state.mode,
         "bridge": status.installation,
         "summary": _summary(status),
-        "patchFile": str(patch_file(settings.DSH_HOME)),
+        "patchFile": str(patch_file(home)),
         "url": state.url,
         "capabilities": sorted({name for bridge in state.bridges for name in bridge.capabilities}),
         "openSessionIds": sorted(state.open_ids),
@@ -59,13 +60,13 @@ def _summary(status: BridgeStatus) -> str:
 
 def url_in_dsh(session: Session) -> str | None:
     """None for archived sessions and subagents, which are not among the rows that DSH's page opens."""
-    if session.archived or session.kind == Session.SUBAGENT:
+    if session.archived or session.kind == Session.SUBAGENT or session.home.read_only or not answering([session.home]):
         return None
-    return session_url(dsh_state(settings.DSH_HOME), session.session_id)
+    return session_url(dsh_state(session.home), session.session_id)
 
 
 def own_workspace_title(session: Session) -> str | None:
     try:
-        return own_workspace(read_registry(settings.DSH_HOME), session.cwd).title
+        return own_workspace(read_registry(session.home), session.cwd).title
     except Refusal:
         return None

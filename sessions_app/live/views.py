@@ -1,6 +1,5 @@
 """Dialogs and buttons that act on DSH."""
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
@@ -10,8 +9,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.dsh.bridge.state import dsh_state
-from sessions_app.interface.pages import selected_sessions
+from sessions_app.dsh.bridge.state import dsh_states
+from sessions_app.interface.pages import asked_home, selected_sessions
 from sessions_app.lib.forms import Flag, InputForm, Texts
 
 from . import actions
@@ -31,15 +30,19 @@ def stop(request: HttpRequest, key: str | None = None) -> HttpResponse:
     actor, sessions = actor_of(request), selected_sessions(request, key)
     require(actor, Role.OPERATOR)
     if "confirm" not in request.POST:
-        state = dsh_state(settings.DSH_HOME, fresh=True)
+        homes = {session.home_key: session.home for session in sessions}
+        states = {home.key: state for home, state in dsh_states(list(homes.values()), fresh=True).items()}
         # Without the bridge nobody can tell which are running, and the action says so.
-        if state.mode != "running":
-            sessions = [session for session in sessions if session.session_id in state.running_ids]
+        sessions = [
+            session
+            for session in sessions
+            if (state := states[session.home_key]).mode == "running" or session.session_id in state.running_ids
+        ]
         stops = [(session, actions.stop_confirmation(session)) for session in sessions]
         return render(request, "live/stop.html", {"stops": stops})
     confirmations = StopForm(request.POST).checked()["confirm"]
     for session, confirm in zip(sessions, confirmations, strict=False):
-        actions.stop_session(actor, settings.DSH_HOME, session, confirm)
+        actions.stop_session(actor, session.home, session, confirm)
     if url_has_allowed_host_and_scheme(then := request.GET.get("then", ""), None):
         return HttpResponseRedirect(then)
     count = min(len(sessions), len(confirmations))
@@ -49,7 +52,9 @@ def stop(request: HttpRequest, key: str | None = None) -> HttpResponse:
 
 @require_POST
 def bridge(request: HttpRequest) -> HttpResponse:
-    actions.set_bridge_installed(actor_of(request), settings.DSH_HOME, BridgeForm(request.POST).checked()["installed"])
+    actions.set_bridge_installed(
+        actor_of(request), asked_home(request), BridgeForm(request.POST).checked()["installed"]
+    )
     return HttpResponseClientRefresh()
 
 
@@ -57,6 +62,6 @@ def bridge(request: HttpRequest) -> HttpResponse:
 def restart(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "live/restart.html")
-    actions.restart_dsh(actor_of(request), settings.DSH_HOME)
+    actions.restart_dsh(actor_of(request), asked_home(request))
     messages.success(request, gettext("DSH is restarting."))
     return HttpResponseClientRefresh()

@@ -1,6 +1,5 @@
 """Routes for search by meaning. The search itself is `POST /search` with the mode `meaning`."""
 
-from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query
 from pydantic import Field
@@ -31,9 +30,7 @@ class MeaningRequest(Fields):
 def set_meaning(request: HttpRequest, body: MeaningRequest) -> MeaningStatus:
     """On: fetch the model and embed, in the background. Off: delete the model and every vector."""
     actor = actor_of(request)
-    return (
-        controls.turn_on(actor, body.model, body.hub) if body.enabled else controls.turn_off(actor, settings.DSH_HOME)
-    )
+    return controls.turn_on(actor, body.model, body.hub) if body.enabled else controls.turn_off(actor)
 
 
 class SimilarRequest(SessionRef):

@@ -16,12 +16,12 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import typed_path
-from sessions_app.dsh.home.layout import Home, expand
+from sessions_app.dsh.home.layout import expand
 from sessions_app.lib.figures import size, thousands
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import is_storable, join_sentences
-from sessions_app.mirror.sync import sync
+from sessions_app.mirror.all_homes import sync_all
 from sessions_app.models import Embedding, MirrorState, ModelFetch
 
 from . import background, work
@@ -108,7 +108,7 @@ def _fetch_of(name: str, hub: str) -> ModelFetch:
     return ModelFetch(name=name, hub=address)
 
 
-def turn_off(actor: Actor, home: Home) -> MeaningStatus:
+def turn_off(actor: Actor) -> MeaningStatus:
     """Deletes the model and every vector."""
     require(actor, Role.ADMIN)
     with transaction.atomic():
@@ -120,7 +120,7 @@ def turn_off(actor: Actor, home: Home) -> MeaningStatus:
         if is_idle:
             shelf().clear_workbench()
     work.unload_encoder()
-    sync(home)
+    sync_all()
     return meaning_status()
 
 

@@ -1,5 +1,4 @@
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext
@@ -34,7 +33,7 @@ def settings_card(request: HttpRequest) -> HttpResponse:
         if chosen["enabled"]:
             controls.turn_on(actor, chosen["model"], chosen["hub"])
         else:
-            controls.turn_off(actor, settings.DSH_HOME)
+            controls.turn_off(actor)
     except Refusal as refusal:
         # The card stays, so that what was typed is not lost.
         refused = {"problem": refusal.sentence(gettext), "typed": chosen}

@@ -31,7 +31,9 @@ def sync_projections(home: Home, only: list[str] | None = None) -> None:
     for start in range(0, len(stale), _FILES_PER_TRANSACTION):
         files = stale[start : start + _FILES_PER_TRANSACTION]
         rows = [
-            Projection(home_key=home.key, file=file, stamp=stamps[file], **vars(record) | {"children": record.children or None})
+            Projection(
+                home_key=home.key, file=file, stamp=stamps[file], **vars(record) | {"children": record.children or None}
+            )
             for file in files
             if file in stamps
             for record in read_projections(file, home)

@@ -9,6 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import TextField
@@ -24,7 +25,6 @@ from .cached import apply_projections
 from .mask import check_mark, digest_of, secrets_for
 from .remembered import not_among, recall, remember, remembered
 from .rows import Job
-from dataclasses import replace
 
 Values = dict[str, str]
 

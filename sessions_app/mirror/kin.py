@@ -1,8 +1,8 @@
 """Which sessions a sync has to think about again: those whose rows changed, and their kin.
 
 All that is derived for a session follows from its kin: the sessions that are tied to it, at any remove, by an id, a
-parent's id or a shared beginning, within one home. Triggers note the ties of every row that changes, before and after. So a note is
-committed with its change, whichever process makes it, and outlasts a kill.
+parent's id or a shared beginning, within one home. Triggers note the ties of every row that changes, before and after.
+So a note is committed with its change, whichever process makes it, and outlasts a kill.
 """
 
 import json
@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sessions_app.sql import execute, execute_many
-from sessions_app.homes import in_scope, homes_in_scope
 from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import homes_in_scope, in_scope
+from sessions_app.sql import execute, execute_many
 
 Tie = str | int | None
 # A fork's copy keeps the original times, so sessions that share a beginning share their first time.

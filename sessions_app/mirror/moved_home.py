@@ -31,7 +31,9 @@ def _respell_logs(old: str, new: str, trashed: bool) -> None:
 
 
 def _respell_uploads(old: str, new: str) -> None:
-    uploads = SessionFile.objects.filter(session__in=Session.with_trashed.all(), role="uploaded", path__startswith=old + os.sep)
+    uploads = SessionFile.objects.filter(
+        session__in=Session.with_trashed.all(), role="uploaded", path__startswith=old + os.sep
+    )
     uploads.update(path=_under("path", old, new), path_key=_under("path_key", path_key(old), path_key(new)))
 
 

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import count
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.homes import has_several_homes, home_with, in_scope, too_slow, within
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, Unreadable, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirroredHome, MirrorState, Projection, Session
@@ -33,10 +35,8 @@ from .lock import mirror_lock
 from .moved_home import follow_home
 from .rows import Job
 from .signals import sessions_synced, sync_starting
-from .workers import read_all
-from sessions_app.homes import has_several_homes, home_with, in_scope, too_slow, within
 from .survey import Survey, surveyed
-from datetime import datetime
+from .workers import read_all
 
 Result = TypeVar("Result")
 
@@ -62,7 +62,7 @@ class SyncReport:
 
 
 def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, waits: bool = False) -> SyncReport:
-    """`full` reads every log again, however it looks. A slow home among several is refused, unless the caller `waits`."""
+    """`full` reads every log again, however it looks. Among several, a slow home is refused unless one `waits`."""
     report = SyncReport()
 
     def progress(done: int, due: int) -> None:
@@ -107,7 +107,8 @@ def _start(home: Home, survey: Survey | None) -> Scan:
         if home.key == Home.FIRST:
             raise
         message = gettext_noop(
-            "The home %(name)s is missing or cannot be read, so it is shown as it last was. Its sessions were in %(path)s."
+            "The home %(name)s is missing or cannot be read, so it is shown as it last was. "
+            "Its sessions were in %(path)s."
         )
         raise Unreadable(message, name=home.name, path=home.sessions) from None
 

@@ -3,25 +3,25 @@
 import logging
 import math
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import watchfiles
+from django.db import DatabaseError, connection
+from django.utils import translation
 
 from sessions_app.dsh.home.layout import Home, forget_listings
+from sessions_app.homes import all_homes, answering, first_home
 from sessions_app.lib.refusals import Refusal
 
 from . import corruption
-from .sync import SyncReport, sync
-import sqlite3
-from contextlib import closing
-from functools import partial
-from django.db import DatabaseError, connection
-from django.utils import translation
-from sessions_app.homes import all_homes, answering, first_home
 from .all_homes import forget_removed_homes
+from .sync import SyncReport, sync
 
 logger = logging.getLogger(__name__)
 

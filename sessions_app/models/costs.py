@@ -4,8 +4,8 @@ from django.db import models
 
 from sessions_app.dsh.fold.harvest import Purpose
 
-from .session import Session
 from .homes import HomeRow
+from .session import Session
 
 
 class _TokensOfModel(models.Model):

@@ -13,9 +13,9 @@ from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.lib.times import from_millis
 
+from .homes import HomeRow
 from .session import Session
 from .texts import TextReader
-from .homes import HomeRow
 
 _ROLES = {
     Kind.PROMPT: "user",

@@ -116,9 +116,12 @@ class Session(HomeRow):
             models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd", "home_key"], name="session_places"),
             # Nor does a sync, for the little that it asks of every session.
             models.Index(fields=["id"], condition=models.Q(problems__isnull=False), name="damaged_sessions"),
-            models.Index(fields=["directory", "stamp", "folder_size", "trashed", "session_id", "home_key"], name="session_stamps"),
             models.Index(
-                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned", "home_key"], name="session_standing"
+                fields=["directory", "stamp", "folder_size", "trashed", "session_id", "home_key"], name="session_stamps"
+            ),
+            models.Index(
+                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned", "home_key"],
+                name="session_standing",
             ),
         ]
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-from django.conf import settings
 from django.http import HttpRequest
 from pydantic import BeforeValidator, Field
 
@@ -30,6 +29,7 @@ Names = Annotated[list[str], Field(max_length=5000), BeforeValidator(_as_list)]
 class Filters(Fields):
     sessions: Names = Field([], description="Each with its subagents")
     workspaces: Names = Field([], description="Ids, titles, folders or folder names")
+    homes: Names = Field([], description="By default all")
     project_path: str | None = Field(None, description="A folder and everything under it")
     tags: Annotated[list[str], Field(max_length=20), BeforeValidator(_as_list)] = []
     after: str | int | float | None = Field(None, description="ISO 8601, epoch milliseconds, or an age such as 30d")
@@ -90,19 +90,19 @@ def index_status(request: HttpRequest) -> IndexStatus:
 @router.post("/index", response=IndexStatus)
 def update_index(request: HttpRequest) -> IndexStatus:
     """Sync now."""
-    return controls.update_index(actor_of(request), settings.DSH_HOME)
+    return controls.update_index(actor_of(request))
 
 
 @router.post("/reindex", response=IndexStatus)
 def rebuild_index(request: HttpRequest) -> IndexStatus:
     """Build the index afresh, and turn it on. `GET /index` shows the progress meanwhile."""
-    return controls.rebuild_index(actor_of(request), settings.DSH_HOME)
+    return controls.rebuild_index(actor_of(request))
 
 
 @router.post("/delete-index", response=IndexStatus)
 def delete_index(request: HttpRequest) -> IndexStatus:
     """Empty the index, and keep it off until it is rebuilt."""
-    return controls.delete_index(actor_of(request), settings.DSH_HOME)
+    return controls.delete_index(actor_of(request))
 
 
 class ExcludeRequest(Fields):
@@ -114,4 +114,4 @@ class ExcludeRequest(Fields):
 @router.post("/exclude", response=IndexStatus)
 def exclude(request: HttpRequest, body: ExcludeRequest) -> IndexStatus:
     """Take a session or a workspace out of the index, or put it back."""
-    return controls.set_excluded(actor_of(request), settings.DSH_HOME, body.session_id, body.workspace, body.excluded)
+    return controls.set_excluded(actor_of(request), body.session_id, body.workspace, body.excluded)

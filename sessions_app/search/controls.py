@@ -6,13 +6,12 @@ from typing_extensions import TypedDict
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import folder_named
-from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within, path_key
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
+from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.index import table as index
 from sessions_app.mirror.lock import mirror_lock
-from sessions_app.mirror.sync import sync
 from sessions_app.models import Exclusion, MirrorState, Preferences, Session, Withheld
 
 _STILL_EXCLUDED = {
@@ -54,34 +53,32 @@ def index_status() -> IndexStatus:
     }
 
 
-def update_index(actor: Actor, home: Home) -> IndexStatus:
+def update_index(actor: Actor) -> IndexStatus:
     require(actor, Role.ADMIN)
-    sync(home)
+    sync_all()
     return index_status()
 
 
-def rebuild_index(actor: Actor, home: Home) -> IndexStatus:
-    return _start_over(actor, home, enabled=True)
+def rebuild_index(actor: Actor) -> IndexStatus:
+    return _start_over(actor, enabled=True)
 
 
-def delete_index(actor: Actor, home: Home) -> IndexStatus:
+def delete_index(actor: Actor) -> IndexStatus:
     """It stays off, through syncs and restarts, until it is rebuilt."""
-    return _start_over(actor, home, enabled=False)
+    return _start_over(actor, enabled=False)
 
 
-def _start_over(actor: Actor, home: Home, enabled: bool) -> IndexStatus:
+def _start_over(actor: Actor, enabled: bool) -> IndexStatus:
     require(actor, Role.ADMIN)
     with mirror_lock():
         Preferences.record(index_enabled=enabled, lost_tables=[])
         index.clear()
         if not enabled:
             MirrorState.record(scrub_due=True)
-        return update_index(actor, home)
+    return update_index(actor)
 
 
-def set_excluded(
-    actor: Actor, home: Home, session_id: str | None, workspace: str | None, excluded: bool
-) -> IndexStatus:
+def set_excluded(actor: Actor, session_id: str | None, workspace: str | None, excluded: bool) -> IndexStatus:
     """A session takes its subagents with it, and a workspace everything under its folder."""
     require(actor, Role.ADMIN)
     if bool(session_id) == bool(workspace):
@@ -98,7 +95,7 @@ def set_excluded(
             Exclusion.objects.filter(pk__in=rules).delete()
         elif not rules:
             Exclusion.objects.create(kind=kind, value=value)
-        return update_index(actor, home)
+    return update_index(actor)
 
 
 def wider_exclusion(session_id: str | None, workspace: str | None) -> Refusal | None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext_noop
 from mcp.server.mcpserver import MCPServer
@@ -16,6 +15,7 @@ from sessions_app.catalog.lookup import find_session, find_sessions
 from sessions_app.files import history
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.meaning import queries
+from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
@@ -44,7 +44,7 @@ server = MCPServer(
 @contextmanager
 def _fresh_mirror() -> Iterator[None]:
     try:
-        sync_for_reading(settings.DSH_HOME)
+        sync_all(sync_for_reading)
         yield
     except Refusal as refusal:
         raise ToolError(str(refusal)) from None
@@ -72,10 +72,11 @@ def search(
     after: Annotated[str, Field(description="An ISO 8601 date or time")] = "",
     before: Annotated[str, Field(description="An ISO 8601 date or time")] = "",
     mode: Annotated[ModeName, Field(description=_MODES)] = FORGIVING,
+    homes: Annotated[list[str] | None, Field(description="Only these DSH homes, as hits name them")] = None,
 ) -> dict[str, Any]:
     """Search the text of all past sessions, in any language. Pass hit ids to `excerpt` to read more."""
     with _fresh_mirror():
-        scope = Scope(project_path=project_path, source=source or [], after=after, before=before)
+        scope = Scope(homes=homes or [], project_path=project_path, source=source or [], after=after, before=before)
         reply = results.reply(results.search(query, scope, MODES[mode], limit))
     hits = [{name: _short(value) for name, value in hit.items() if name != "highlights"} for hit in reply["hits"]]
     return {name: value for name, value in reply.items() if name != "results"} | {"hits": hits}
@@ -122,7 +123,7 @@ def file_history(path: Annotated[str, Field(description="An absolute path to a f
         sessions = find_sessions(row["sessionId"] for row in rows)
     titles = {key: without_withheld_title(s).api_title for key, s in sessions.items() if s.indexed_from is not None}
     found = [{**row, "title": titles[row["sessionId"]]} for row in rows if row["sessionId"] in titles]
-    names = ("sessionId", "title", "roles", "touchedAt", "messageId")
+    names = ("sessionId", "home", "title", "roles", "touchedAt", "messageId")
     return {
         "total": len(found),
         "sessions": [{name: _short(row[name]) for name in names} for row in found[:_MOST_ROWS]],

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from sessions_app.dsh.fold.fields import arguments_of, result_of, text_argument
 from sessions_app.dsh.fold.harvest import Kind, Source
 from sessions_app.dsh.home.paths import base_name, resolve
+from sessions_app.homes import home_names
 from sessions_app.lib.message_ids import KEY_MASK, LAST_POSITION, SOURCE_SHIFT, message_id, message_key, session_of
 from sessions_app.lib.times import from_millis, iso
 from sessions_app.models import Preferences, Session, TextReader
@@ -32,7 +33,8 @@ _IN_MARKDOWN = {Source.TITLE, Source.USER, Source.ASSISTANT, Source.REASONING}
 _REACH = 30
 _MOST_INVOLVED = 12
 _SESSIONS = """
-    SELECT id, session_id, title, label, cwd, kind, trashed, indexed_title, first_message_time, searchable_from
+    SELECT id, session_id, title, label, cwd, kind, trashed, indexed_title, first_message_time, searchable_from,
+        home_key
     FROM sessions_app_session
     WHERE id IN (SELECT value FROM json_each(%s)) AND searchable_from IS NOT NULL AND NOT trashed"""
 _NEIGHBOUR = """SELECT id, source, detail FROM sessions_app_message
@@ -181,6 +183,7 @@ class HitPayload(TypedDict):
     messageId: str | None
     title: str | None
     workspace: str | None
+    home: str
     time: str
     source: str
     withdrawn: bool
@@ -194,6 +197,7 @@ class GroupPayload(TypedDict):
     sessionId: str
     title: str | None
     workspace: str | None
+    home: str
     hitFields: list[str]
     files: list[str]
     commands: list[str]
@@ -212,7 +216,8 @@ class SearchReply(TypedDict):
 
 
 def reply(results: Results) -> SearchReply:
-    payloads = {id(hit): _hit_payload(hit) for hit in results.hits}
+    homes = home_names()
+    payloads = {id(hit): _hit_payload(hit, homes) for hit in results.hits}
     return {
         "total": results.total,
         "hits": list(payloads.values()),
@@ -221,6 +226,7 @@ def reply(results: Results) -> SearchReply:
                 "sessionId": group.session.session_id,
                 "title": group.session.api_title,
                 "workspace": group.session.cwd or None,
+                "home": homes.get(group.session.home_key, ""),
                 "hitFields": list(dict.fromkeys(hit.source for hit in group.hits)),
                 "files": list(group.files),
                 "commands": list(group.commands),
@@ -236,7 +242,7 @@ def reply(results: Results) -> SearchReply:
     }
 
 
-def _hit_payload(hit: Hit) -> HitPayload:
+def _hit_payload(hit: Hit, homes: dict[int, str]) -> HitPayload:
     session = hit.session
     return {
         "id": hit.id,
@@ -244,6 +250,7 @@ def _hit_payload(hit: Hit) -> HitPayload:
         "messageId": message_id(session.session_id, hit.position) if hit.position else None,
         "title": session.api_title,
         "workspace": session.cwd or None,
+        "home": homes.get(session.home_key, ""),
         "time": iso(from_millis(hit.time)),
         "source": hit.source,
         "withdrawn": hit.withdrawn,

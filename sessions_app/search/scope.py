@@ -12,6 +12,7 @@ from sessions_app.catalog.paths import typed_path, under
 from sessions_app.catalog.workspaces import UNGROUPED, folder_named, in_workspaces
 from sessions_app.dsh.fold.harvest import Source
 from sessions_app.dsh.home.paths import is_within
+from sessions_app.homes import home_named, within
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.models import Exclusion, Session
@@ -36,6 +37,7 @@ def source_label(name: str) -> str:
 class Scope:
     sessions: list[str] = field(default_factory=list)  # each with its subagents
     workspaces: list[str] = field(default_factory=list)
+    homes: list[str] = field(default_factory=list)
     project_path: str = ""
     tags: list[str] = field(default_factory=list)
     after: str | float | None = None
@@ -61,6 +63,8 @@ class Scope:
             wanted &= _in_trees(self.sessions)
         if self.workspaces:
             wanted &= in_workspaces(self.workspaces)
+        if names := [name for name in self.homes if name.strip()]:
+            wanted &= Q(home_key__in=[home_named(name).key for name in names])
         if self.project_path.strip():
             wanted &= under("cwd_key", typed_path(self.project_path))
         for name in self.tags:
@@ -80,7 +84,9 @@ class Scope:
             source: Session | None = session if session.pk in keys else None
             while length and source and source.parent_session not in seen:
                 seen.add(source.parent_session)
-                if source := find_sessions([source.parent_session]).get(source.parent_session):
+                with within(source.home):
+                    source = find_sessions([source.parent_session]).get(source.parent_session)
+                if source:
                     spans.append((message_key(source.pk, 1), message_key(source.pk, length)))
                     length = min(length, source.inherited_count)
         return spans

@@ -1,7 +1,6 @@
 """The search page, a session's timeline and the index's settings."""
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -47,6 +46,7 @@ class SearchForm(InputForm):
     p = Count(initial=1)
     session = Texts()
     workspace = Texts()
+    home = Texts()
     path = forms.CharField()
     tag = forms.CharField()
     after = forms.CharField()
@@ -58,6 +58,7 @@ class SearchForm(InputForm):
         return Scope(
             sessions=chosen["session"],
             workspaces=chosen["workspace"],
+            homes=chosen["home"],
             project_path=chosen["path"],
             tags=[chosen["tag"]] if chosen["tag"] else [],
             after=chosen["after"],
@@ -147,10 +148,10 @@ def change_index(request: HttpRequest, action: str) -> HttpResponse:
     if action in ("exclude", "include"):
         _change_exclusion(request, action == "exclude")
     elif action == "delete":
-        controls.delete_index(actor_of(request), settings.DSH_HOME)
+        controls.delete_index(actor_of(request))
         messages.success(request, gettext("The search index is deleted, and stays off until you rebuild it."))
     else:
-        (controls.rebuild_index if action == "rebuild" else controls.update_index)(actor_of(request), settings.DSH_HOME)
+        (controls.rebuild_index if action == "rebuild" else controls.update_index)(actor_of(request))
         messages.success(request, gettext("The search index is up to date."))
     return HttpResponseClientRefresh()
 
@@ -158,7 +159,7 @@ def change_index(request: HttpRequest, action: str) -> HttpResponse:
 def _change_exclusion(request: HttpRequest, excluded: bool) -> None:
     named = ExclusionForm(request.GET or request.POST).checked()
     session_id, folder = named["session"], named["workspace"]
-    controls.set_excluded(actor_of(request), settings.DSH_HOME, session_id, folder, excluded)
+    controls.set_excluded(actor_of(request), session_id, folder, excluded)
     if excluded:
         messages.success(request, gettext("It is out of the search index. Settings lists what is excluded."))
     elif refusal := controls.wider_exclusion(session_id, folder):

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from django.conf import settings
 from django.db.models import BinaryField, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from sessions_app.dsh.home.attachments import image_type
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, TextReader
 from sessions_app.sql import mirror_as_it_stands
@@ -45,9 +45,9 @@ class Image(NamedTuple):
     media_type: str
 
 
-def attached_image(detail: dict[str, Any] | None, index: int) -> Image | None:
+def attached_image(home: Home, detail: dict[str, Any] | None, index: int) -> Image | None:
     try:
-        path = settings.DSH_HOME.attachments / (detail or {}).get("attachments", [])[index]["path"]
+        path = home.attachments / (detail or {}).get("attachments", [])[index]["path"]
         with path.open("rb") as file:
             start = file.read(4)
     except (IndexError, OSError):

@@ -124,8 +124,9 @@ def outline(request: HttpRequest, key: str) -> HttpResponse:
 
 @require_GET
 def image(request: HttpRequest, key: str, position: int, index: int) -> HttpResponseBase:
-    detail = Message.objects.of(session_at(key), position, position).values_list("detail", flat=True).first()
-    if not (found := attached_image(detail, index)):
+    session = session_at(key)
+    detail = Message.objects.of(session, position, position).values_list("detail", flat=True).first()
+    if not (found := attached_image(session.home, detail, index)):
         raise NotFound(gettext_noop("This image is no longer in DSH's attachment folder."))
     return FileResponse(found.path.open("rb"), content_type=found.media_type)
 

@@ -20,14 +20,17 @@ def test_a_session_is_renamed_from_its_row_and_a_refusal_keeps_the_dialog(home, 
     expect(page.get_by_role("link", name="<b>新</b>")).to_be_visible()
 
 
-def test_the_header_names_the_home_and_settings_say_how_to_open_another(home, run, visit):
+def test_the_header_names_the_home_and_settings_add_another_with_one_click(home, run, visit):
     user = {USER_FOLDER_VARIABLE: str(home.root.parent), "XDG_CONFIG_HOME": "", "APPDATA": "", "DSH_HOME": ""}
     [desktop] = desktop_roots(user)
-    for each in (home, Home.at(desktop)):
-        Log("s", "/w").prompt("hi").save(each)
+    for session_id, each in (("s", home), ("t", Home.at(desktop))):
+        Log(session_id, "/w").prompt("hi").save(each)
     run.environment |= user
     page = visit(apart=True)
     expect(page.locator(".brand")).to_contain_text(".dsh")
     page.get_by_text("More", exact=True).click()
     page.get_by_role("link", name="Settings").click()
-    expect(page.locator("code", has_text="dshadmin serve")).to_contain_text(str(desktop))
+    expect(page.locator("#homes")).to_contain_text(str(desktop))
+    page.get_by_role("button", name="Add this home").click()
+    page.locator("#homes").get_by_role("link", name="desktop").click()
+    expect(page.locator("[data-session] td", has_text="desktop")).to_be_visible()

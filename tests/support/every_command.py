@@ -9,7 +9,7 @@ OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge"}
 def command_lines(world):
     session, entry, formats = world.session, world.entry, ("md", "html", "json")
     with_json = [["list", "--all"], ["show", session], ["search", "onerror"], ["stats"], ["doctor"], ["sync", "--full"]]
-    with_json += [["trash", "list"]]
+    with_json += [["trash", "list"], ["homes", "list"]]
     plans = [
         (["trash", "put", session, "--include-files"], f"DELETE SESSION {session}"),
         (["trash", "put", session, "--file", world.created], f"DELETE FILES {session}"),

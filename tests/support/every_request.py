@@ -97,7 +97,7 @@ def api_requests(world):
     one, many = {"sessionId": session}, {"sessionIds": [session]}
     viewer = [
         *map(get, ["sessions", "workspaces", "tags", "prices", "cost/waste", "index", "index/meaning"]),
-        *map(get, ["dsh", "trash", "audit", "stats", "doctor"]),
+        *map(get, ["dsh", "trash", "audit", "stats", "doctor", "homes"]),
         get("session", **one),
         get("session/export", **one, format="json"),
         *(get(f"session/{part}", **one) for part in ["history", "inspect", "note", "changes", "cost"]),
@@ -243,6 +243,9 @@ def page_requests(world):
         change("emptying", confirm="PURGE 1 ITEMS").after(get("emptying")),
         change("import-backup", file=world.backup.read_bytes(), confirm="IMPORT 1 SESSIONS"),
         post("delete-old-databases"),
+        post("home-add", path="/nowhere").lacking("on offer"),
+        get("home-remove", home="main"),
+        post("home-remove").asking(home="main").lacking("cannot be removed"),
         change("index", **one).at(action="exclude"),
         post("meaning-settings", enabled=0),
         post("live-recipient", text=f"kiwi{world.mark}"),

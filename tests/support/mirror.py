@@ -1,7 +1,6 @@
-from django.conf import settings
-
 from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.mirror import sync as syncing
+from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.index import parts
 from sessions_app.models import Message, NamedPaths, Session
 from sessions_app.sql import execute
@@ -10,8 +9,8 @@ _OWN_KEYS = {"id", "root_pk", "cursor", "stamp"}
 
 
 def sync(full=False):
-    """Of the home that the test is running on."""
-    return syncing.sync(settings.DSH_HOME, full)
+    """Of every home."""
+    return sync_all(lambda home: syncing.sync(home, full))
 
 
 def rows_of(messages):

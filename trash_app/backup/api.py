@@ -1,11 +1,10 @@
 """Routes that make and import backups."""
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from pydantic import Field, StrictBool
 
 from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import require_sessions
+from sessions_app.catalog.lookup import home_holding, require_sessions
 from sessions_app.dsh.home.layout import expand
 from sessions_app.interface.api import ContractRouter, Fields
 from trash_app.trash.plans.routes import Confirmable
@@ -27,7 +26,8 @@ _DOWNLOAD = {"description": "A download", "content": {"application/zip": {}}}
 @router.post("/backup", response=None, openapi_extra={"responses": {200: _DOWNLOAD}})
 def download_backup(request: HttpRequest, body: BackupRequest) -> HttpResponseBase:
     """The sessions and their subagents, unmasked. `X-Missing-Attachments` counts attachments that were not found."""
-    export, written = backup_for_download(actor_of(request), settings.DSH_HOME, require_sessions(body.session_ids))
+    sessions = require_sessions(body.session_ids)
+    export, written = backup_for_download(actor_of(request), home_holding(sessions), sessions)
     response = export.response()
     response["X-Missing-Attachments"] = len(written.missing_attachments)
     return response
@@ -43,4 +43,4 @@ class ImportRequest(Confirmable):
 def import_from_disk(request: HttpRequest, body: ImportRequest) -> ImportReply:
     """Verify a backup. With `IMPORT <count> SESSIONS`, add, update or heal its sessions."""
     actor, path = actor_of(request), expand(body.path)
-    return import_reply(import_path(actor, settings.DSH_HOME, path, body.consent, body.map, body.keep_both))
+    return import_reply(import_path(actor, body.chosen_home, path, body.consent, body.map, body.keep_both))

@@ -1,7 +1,6 @@
 from operator import attrgetter
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
@@ -11,8 +10,10 @@ from django.views.decorators.http import require_GET, require_POST
 from sessions_app.access import Role, actor_of, require
 from sessions_app.annotations.marks import tag_counts
 from sessions_app.catalog.filters import SessionFilter
+from sessions_app.catalog.lookup import home_holding
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.interface.pages import selected_sessions
+from sessions_app.homes import within
+from sessions_app.interface.pages import asked_home, selected_sessions
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
@@ -37,7 +38,8 @@ class ImportForm(InputForm):
 @require_GET
 def backup_page(request: HttpRequest) -> HttpResponse:
     require(actor_of(request), Role.OPERATOR)
-    return render(request, "backup/page.html", {"folders": folder_choices(), "tags": list(tag_counts())})
+    with within(asked_home(request)):
+        return render(request, "backup/page.html", {"folders": folder_choices(), "tags": list(tag_counts())})
 
 
 @require_POST
@@ -47,11 +49,12 @@ def backup_selected(request: HttpRequest) -> HttpResponseBase:
 
 @require_POST
 def backup_matching(request: HttpRequest) -> HttpResponseBase:
-    return _download(request, list(SessionFilter(request.POST.dict() | {"all": True}).sessions()))
+    chosen = request.POST.dict() | {"all": True, "home": asked_home(request).name}
+    return _download(request, list(SessionFilter(chosen).sessions()))
 
 
 def _download(request: HttpRequest, sessions: list[Session]) -> HttpResponseBase:
-    export, written = backup_for_download(actor_of(request), settings.DSH_HOME, sessions)
+    export, written = backup_for_download(actor_of(request), home_holding(sessions), sessions)
     response, warnings = export.response(), written.warnings
     # A download leaves the page as it is, so download.js watches for this cookie and then asks for `left_out`.
     response.set_cookie(_LEFT_OUT, str(len(warnings)), max_age=600, samesite="Strict")
@@ -78,7 +81,7 @@ def import_upload(request: HttpRequest) -> HttpResponse:
     def act(consent: Consent) -> Import:
         given = PREVIEW if form["preview"] else consent
         return import_backup(
-            actor_of(request), settings.DSH_HOME, form["file"].file, given, as_map(pairs), form["keep_both"]
+            actor_of(request), asked_home(request), form["file"].file, given, as_map(pairs), form["keep_both"]
         )
 
     sessions = reverse("admin:sessions_app_session_changelist")

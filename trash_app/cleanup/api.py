@@ -1,4 +1,3 @@
-from django.conf import settings
 from django.http import HttpRequest
 from pydantic import ConfigDict, Field
 
@@ -35,10 +34,10 @@ def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupRepl
     """Move the sessions that meet the rules to the trash. Favourites, open sessions and damaged logs stay."""
     rules = Rules(**body.model_dump(exclude={"keep", *Previewed.model_fields}))
     keep = [session.session_id for session in require_sessions(body.keep)]
-    return cleanup_reply(clean_up(actor_of(request), settings.DSH_HOME, rules, keep, body.consent))
+    return cleanup_reply(clean_up(actor_of(request), body.chosen_home, rules, keep, body.consent))
 
 
 @router.post("/cleanup/leftovers", response=LeftoversReply)
 def clean_up_leftovers(request: HttpRequest, body: Previewed) -> LeftoversReply:
     """Move what DSH left behind and no session needs, such as older log generations and attachments, to the trash."""
-    return leftovers_reply(sweep_leftovers(actor_of(request), settings.DSH_HOME, body.consent))
+    return leftovers_reply(sweep_leftovers(actor_of(request), body.chosen_home, body.consent))

@@ -4,7 +4,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.conf import settings
 from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +13,9 @@ from django.views.decorators.http import require_http_methods
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.workspaces import folder_choices
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import within
+from sessions_app.interface.pages import address_in, asked_home
 from sessions_app.lib.figures import size
 from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.lib.refusals import Refusal
@@ -55,17 +57,29 @@ class TicksForm(InputForm):
 
 @require_http_methods(["GET", "POST"])
 def by_rule(request: HttpRequest) -> HttpResponse:
+    with within(home := asked_home(request)):
+        return _by_rule(request, home)
+
+
+def _by_rule(request: HttpRequest, home: Home) -> HttpResponse:
     rules, keep = RulesForm(request.GET).rules(), TicksForm(form_data(request)).unticked()
     if "shown" in request.GET:
         return redirect(_address_keeping(request, keep))
-    act = partial(clean_up, actor_of(request), settings.DSH_HOME, rules, keep)
-    show = partial(plan_page, request, act, done=_sessions_moved, then=request.path, details=partial(_rows, request))
+    act = partial(clean_up, actor_of(request), home, rules, keep)
+    show = partial(
+        plan_page,
+        request,
+        act,
+        done=_sessions_moved,
+        then=address_in(home, request.path),
+        details=partial(_rows, request),
+    )
     if request.method == "POST":
         return show("cleanup/plan.html", fields="this")
     context: dict[str, Any] = {"rules": rules, "keep": keep, "folders": dict(folder_choices())}
     if not rules:
         trash = TrashEntry.objects.aggregate(count=Count("pk"), size=Sum("size", default=0))
-        return render(request, "cleanup/page.html", context | {"suggestions": list(_suggestions()), "trash": trash})
+        return render(request, "cleanup/page.html", context | {"suggestions": list(_suggestions(home)), "trash": trash})
     try:
         return show("cleanup/page.html", fields="this", **context)
     except Refusal as refusal:
@@ -97,7 +111,7 @@ def _sessions_moved(plan: Plan[Candidate]) -> str:
     }
 
 
-def _suggestions() -> Iterator[dict[str, Any]]:
+def _suggestions(home: Home) -> Iterator[dict[str, Any]]:
     candidates = all_candidates()
     for name, query in (
         (gettext("Blank sessions"), {"blank": "1"}),
@@ -109,7 +123,12 @@ def _suggestions() -> Iterator[dict[str, Any]]:
         (gettext("Larger than 10 MB"), {"larger_than": "10MB"}),
     ):
         found = matching(RulesForm(query).rules(), candidates)
-        yield {"name": name, "query": urlencode(query), "count": len(found), "size": sum(each.size for each in found)}
+        yield {
+            "name": name,
+            "query": address_in(home, f"?{urlencode(query)}"),
+            "count": len(found),
+            "size": sum(each.size for each in found),
+        }
 
 
 @require_http_methods(["GET", "POST"])
@@ -123,8 +142,9 @@ def leftovers(request: HttpRequest) -> HttpResponse:
         return {"page": page, "kinds": [_totals(plan, kind) for kind in LeftoverKind]}
 
     template = "cleanup/leftovers_plan.html" if request.method == "POST" else "cleanup/leftovers.html"
-    act = partial(sweep_leftovers, actor_of(request), settings.DSH_HOME)
-    return plan_page(request, act, template, done, request.path, details)
+    home = asked_home(request)
+    act = partial(sweep_leftovers, actor_of(request), home)
+    return plan_page(request, act, template, done, address_in(home, request.path), details)
 
 
 def _totals(plan: Plan[Leftover], kind: LeftoverKind) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from django.conf import settings
 from django.utils.translation import gettext, gettext_noop, ngettext
 
 from sessions_app.access import Actor, Role, require
@@ -22,9 +21,8 @@ from sessions_app.lib.text import json_text
 from sessions_app.live.actions import send_excerpt
 from sessions_app.models import Session
 from sessions_app.search.excerpt import MOST_CHARS, MOST_TOKENS
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.changing import Change, bounds_of, changing
 from trash_app.trash.disk.drafts import Drafts
-from trash_app.trash.disk.guards import Bounds
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Offer, Plan
 from trash_app.trash.trees import SessionPlan, family_directories, note_obstacles
@@ -147,7 +145,7 @@ def reversibility(home: Home, recorded: Recorded) -> dict[str, list[str]]:
     obstacle = obstacles(home, [family]).get(family.root_id)
     return {
         verdict.path: [refusal.sentence(gettext) for refusal in (verdict.refusal, obstacle) if refusal]
-        for verdict in judge_files(Bounds(home, settings.DATA_DIR), recorded, None)
+        for verdict in judge_files(bounds_of(home), recorded, None)
     }
 
 

@@ -2,14 +2,13 @@
 
 from typing import Annotated, Literal
 
-from django.conf import settings
 from django.http import HttpRequest
 from ninja import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import find_session
+from sessions_app.catalog.lookup import find_session, home_of
 from sessions_app.changes.diffs import Differ, FileDiff
 from sessions_app.changes.patches import SessionPatch, unified
 from sessions_app.changes.recorded import Recorded, unrecorded_files
@@ -73,7 +72,7 @@ def get_changes(request: HttpRequest, query: Query[ChangesQuery]) -> ChangesRepl
     """One net diff for each file that the session and its subagents wrote or edited, and whether it is reversible."""
     recorded = Recorded(find_session(query.session_id), query.from_turn)
     differ = Differ(actor_of(request), recorded.session, query.raw)
-    patches, reasons = SessionPatch(recorded, differ).files, reversibility(settings.DSH_HOME, recorded)
+    patches, reasons = SessionPatch(recorded, differ).files, reversibility(recorded.session.home, recorded)
     files: list[PatchedFile] = []
     for file in recorded.changed:
         diff, patch = differ.of_file(file), patches[file.path]
@@ -92,7 +91,7 @@ def get_changes(request: HttpRequest, query: Query[ChangesQuery]) -> ChangesRepl
 def roll_back_files(request: HttpRequest, body: RollbackBody) -> RollbackReply:
     """Put files back to how they were before the session, or before one of its turns."""
     asked = RollbackRequest(body.session_id, body.paths, body.from_turn, body.tell_agent, body.raw)
-    return rollback_reply(roll_back(actor_of(request), settings.DSH_HOME, asked, body.consent))
+    return rollback_reply(roll_back(actor_of(request), home_of([body.session_id], body.home), asked, body.consent))
 
 
 def rollback_reply(plan: RollbackPlan) -> RollbackReply:

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils.translation import gettext, ngettext
@@ -35,7 +34,7 @@ def preview_or_roll_back(request: HttpRequest, key: str) -> HttpResponse:
     asked = RollbackRequest(
         session.reference, form["path"] or None, form["turn"], form["tell_agent"], form["reveal"], spares_refused=True
     )
-    act = partial(roll_back, actor_of(request), settings.DSH_HOME, asked)
+    act = partial(roll_back, actor_of(request), session.home, asked)
     return plan_page(request, act, "rollback/plan.html", _rolled_back, details=_diffs, turn=form["turn"])
 
 

@@ -1,4 +1,3 @@
-from django.conf import settings
 from django.http import HttpRequest
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -24,7 +23,8 @@ class Archived(TypedDict):
 @router.post("/sessions/archive", response=Archived)
 def archive_session(request: HttpRequest, body: ArchiveRequest) -> Archived:
     """Archive a session in DSH, or bring it back to the sidebar."""
-    actions.set_archived(actor_of(request), settings.DSH_HOME, [find_session(body.session_id)], body.archived)
+    session = find_session(body.session_id)
+    actions.set_archived(actor_of(request), session.home, [session], body.archived)
     return {"sessionId": body.session_id, "archived": body.archived}
 
 
@@ -41,7 +41,8 @@ class NewTitle(TypedDict):
 @router.post("/sessions/rename", response=NewTitle)
 def rename(request: HttpRequest, body: RenameRequest) -> NewTitle:
     """Give a session a new title, in DSH as well. One that is open in DSH needs the bridge."""
-    renamed = actions.rename_session(actor_of(request), settings.DSH_HOME, find_session(body.session_id), body.title)
+    session = find_session(body.session_id)
+    renamed = actions.rename_session(actor_of(request), session.home, session, body.title)
     return {"sessionId": body.session_id, "title": renamed.title, "restartRequired": renamed.restart_required}
 
 
@@ -57,14 +58,14 @@ class Grouped(TypedDict):
 @router.post("/sessions/assign-workspace", response=Grouped)
 def assign_workspace(request: HttpRequest, body: AssignRequest) -> Grouped:
     """Put a session in the workspace at its own directory."""
-    [workspace_id] = actions.assign_workspace(
-        actor_of(request), settings.DSH_HOME, [find_session(body.session_id)], body.workspace_id
-    )
+    session = find_session(body.session_id)
+    [workspace_id] = actions.assign_workspace(actor_of(request), session.home, [session], body.workspace_id)
     return {"sessionId": body.session_id, "workspaceId": workspace_id}
 
 
 @router.post("/sessions/unassign-workspace", response=Grouped)
 def unassign_workspace(request: HttpRequest, body: SessionRef) -> Grouped:
     """Take a session out of its workspace."""
-    actions.ungroup(actor_of(request), settings.DSH_HOME, [find_session(body.session_id)])
+    session = find_session(body.session_id)
+    actions.ungroup(actor_of(request), session.home, [session])
     return {"sessionId": body.session_id, "workspaceId": None}

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import template
-from django.conf import settings
 
 from sessions_app.models import Session
 from trash_app.mending.repair.checkups import check_sessions
@@ -13,6 +12,6 @@ _SECONDS_A_PAGE_MAY_WAIT = 0.05
 
 @register.inclusion_tag("mending/repair/notice.html", takes_context=True)
 def repair_notice(context: template.Context, session: Session) -> dict[str, Any]:
-    found = check_sessions(settings.DSH_HOME, [session], _SECONDS_A_PAGE_MAY_WAIT)
+    found = check_sessions(session.home, [session], _SECONDS_A_PAGE_MAY_WAIT)
     checkup = found.flawed.get(session.pk)
     return {"session": session, "actor": context["actor"], "checkup": checkup, "is_unchecked": found.unchecked}

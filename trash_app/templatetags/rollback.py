@@ -14,7 +14,9 @@ register = template.Library()
 @register.simple_tag
 def rolled_back(session: Session) -> dict[str, datetime]:
     """When each file was last rolled back. An Undo takes its entry out of the trash, and so out of this."""
-    entries = TrashEntry.objects.filter(session_id=session.session_id, action="files-rolled-back")
+    entries = TrashEntry.objects.filter(
+        home_key=session.home_key, session_id=session.session_id, action="files-rolled-back"
+    )
     moves, rows = read_moves(session.directory), entries.order_by("trashed_at").values_list("source", "trashed_at")
     return {forwards(source, since(moves, to_millis(moment))): moment for source, moment in rows}
 

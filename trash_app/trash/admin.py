@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Max, QuerySet, Sum, Window
@@ -8,11 +7,12 @@ from django.db.models.functions import RowNumber
 from django.http import HttpRequest
 
 from sessions_app.catalog.lookup import find_sessions
+from sessions_app.homes import has_several_homes, home_named
 from sessions_app.interface.admin import ListAdmin
 from sessions_app.models import Session
-from trash_app.models import ACTION_LABELS, KIND_LABELS, AuditRow, TrashEntry, TrashState
+from trash_app.models import ACTION_LABELS, KIND_LABELS, AuditRow, TrashEntry
 
-from .lookup import audit_matching, entries_matching, with_obstacles
+from .lookup import audit_matching, entries_matching, trash_states, with_obstacles
 from .mirror import refresh_trash
 
 _GROUPS_PER_PAGE = 30
@@ -29,19 +29,19 @@ class TrashAdmin(ListAdmin):
         return entries_matching(request.GET).order_by().defer("tree")
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        refresh_trash(settings.DSH_HOME)
+        refresh_trash()
         response: Any = super().changelist_view(request)
         if not (context := getattr(response, "context_data", None)):
             return response
         context |= {
-            "root": settings.DSH_HOME.trash,
-            "state": TrashState.load(),
+            "root": home_named(request.GET.get("home")).trash,
+            "states": trash_states(request.GET.get("home")),
             "kinds": KIND_LABELS.items(),
             "totals": TrashEntry.objects.aggregate(count=Count("pk"), size=Sum("size", default=0)),
         }
         if request.GET.get("view") == "list":
             changes = context["cl"]
-            rows = with_obstacles(settings.DSH_HOME, changes.result_list)
+            rows = with_obstacles(changes.result_list)
             context |= {"page": changes.page, "sorts": changes.sort_links, "rows": rows, "shown": len(rows)}
         else:
             context |= self._by_action(request)
@@ -51,14 +51,20 @@ class TrashAdmin(ListAdmin):
         """One page of actions, each with the first of its entries that match."""
         matching = self.get_queryset(request)
         totals = matching.values("batch").annotate(
-            count=Count("pk"), bytes=Sum("size"), sessions=Count("session_id", distinct=True), line=Max("line_number")
+            count=Count("pk"),
+            bytes=Sum("size"),
+            sessions=Count("session_id", distinct=True),
+            at=Max("trashed_at"),
+            line=Max("line_number"),
         )
-        page = Paginator(totals.order_by("-line"), _GROUPS_PER_PAGE).get_page(request.GET.get("p"))
+        page = Paginator(
+            totals.order_by(*(["-at"] if has_several_homes() else []), "-line"), _GROUPS_PER_PAGE
+        ).get_page(request.GET.get("p"))
         groups: dict[str, dict[str, Any]] = {group["batch"]: {**group, "rows": []} for group in page}
         order = ["line_number", "-kind", "source"]
         rank = Window(RowNumber(), partition_by=F("batch"), order_by=order)
         shown = matching.filter(batch__in=groups).annotate(rank=rank).filter(rank__lte=_ROWS_PER_GROUP)
-        rows = with_obstacles(settings.DSH_HOME, shown.order_by(*order))
+        rows = with_obstacles(shown.order_by(*order))
         living = find_sessions({entry.session_id for entry, _ in rows})
         for entry, obstacle in rows:
             group = groups[entry.batch]
@@ -79,7 +85,7 @@ class AuditAdmin(ListAdmin):
         return audit_matching(request.GET).order_by()
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        refresh_trash(settings.DSH_HOME)
+        refresh_trash()
         response: Any = super().changelist_view(request)
         if not (context := getattr(response, "context_data", None)):
             return response
@@ -91,7 +97,7 @@ class AuditAdmin(ListAdmin):
             "rows": [(row, sessions.get(row.session_id)) for row in rows],
             "actions": [(action, ACTION_LABELS.get(action, action)) for action in actions],
             "actors": AuditRow.objects.exclude(actor="").order_by("actor").values_list("actor", flat=True).distinct(),
-            "file": settings.DSH_HOME.audit_file,
-            "state": TrashState.load(),
+            "file": home_named(request.GET.get("home")).audit_file,
+            "states": trash_states(request.GET.get("home")),
         }
         return response

@@ -19,6 +19,7 @@ from sessions_app.access import Actor, Role, require, require_confirmation
 from sessions_app.catalog.lookup import add_titles
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import folders_of_other_homes, require_answering, within
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
 from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touched
@@ -31,10 +32,16 @@ from .disk.verbs import exclusive
 from .mirror import sync_with_trash
 from .plans.fingerprints import LastPreview, fingerprint_of, require_as_previewed
 from .plans.plan import PREVIEW, YES, Consent, Plan
-from sessions_app.homes import folders_of_other_homes, require_answering, within
 
 # Raw statements raise the second.
 _DATABASE_ERRORS = (OperationalError, sqlite3.OperationalError)
+
+
+def writable(home: Home) -> Home:
+    """Checked before any lock is taken, because a disk that does not answer would keep it from the other homes."""
+    home.require_writable()
+    require_answering(home)
+    return home
 
 
 def bounds_of(home: Home) -> Bounds:
@@ -119,8 +126,7 @@ def changing(
     What does not plan from the logs goes ahead even when the sessions folder is gone or the disk is full.
     """
     require(actor, role)
-    home.require_writable()
-    require_answering(home)
+    writable(home)
     consent = PREVIEW if dry_run else consent
     dry_run = not consent.is_given
     with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone, within(home):

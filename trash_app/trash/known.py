@@ -13,7 +13,11 @@ from trash_app.models import TrashEntry
 def known_ids(home: Home) -> set[str] | None:
     """Sessions of any profile, in the trash or open in DSH. None while a part of the home has not been read."""
     state = MirroredHome.of(home)
-    if MirrorState.load().logs_due or not state.synced_at or (state.warnings and scan_sessions(home.sessions).unreadable):
+    if (
+        MirrorState.load().logs_due
+        or not state.synced_at
+        or (state.warnings and scan_sessions(home.sessions).unreadable)
+    ):
         return None
     if (elsewhere := other_sessions(home)).doubt:
         return None

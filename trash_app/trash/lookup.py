@@ -1,10 +1,10 @@
 """Find and filter mirrored entries and audit rows, the same way for the pages, the API and the command."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 
@@ -15,15 +15,16 @@ from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_absolute
 from sessions_app.files.reveal import reveal
+from sessions_app.homes import has_several_homes, home_named, home_with, one_home, within_named
 from sessions_app.lib.refusals import NotFound, Refusal, gettext_noop
 from sessions_app.lib.text import storable
-from trash_app.models import AuditRow, TrashEntry
+from trash_app.models import AuditRow, TrashEntry, TrashState
 
-from .changing import Change
+from .changing import Change, bounds_of, writable
 from .disk.entries import FILES_TRASH, SESSION_TRASH, DiskEntry, Part, Piece, entry_id, find_entries
-from .disk.guards import Bounds
 from .disk.restoration import obstacle
 from .masked_paths import masked_sentences
+from .mirror import refresh_trash
 from .plans.plan import Item, Line
 
 _MOST_WORDS = 20
@@ -45,13 +46,23 @@ def find_entry(given: str) -> TrashEntry:
     raise no_such_entry(given)
 
 
+def home_of_entries(entry_ids: Collection[str], named: str | None = None) -> Home:
+    """As `home_of` is for sessions."""
+    if named or not has_several_homes():
+        return home_named(named)
+    refresh_trash()
+    rows = TrashEntry.objects.filter(pk__in=any_of(map(as_entry_id, entry_ids)))
+    return one_home(rows.values_list("home_key", flat=True))
+
+
 def _words(query: str) -> list[str]:
     return [word[:_LONGEST_WORD] for word in query.split()[:_MOST_WORDS]]
 
 
 def entries_matching(chosen: Mapping[str, Any]) -> QuerySet[TrashEntry]:
-    """By `q`, `kind`, `session` and `batch`, newest first."""
-    entries = TrashEntry.objects.order_by("-trashed_at", "-kind", "source")
+    """By `q`, `kind`, `session`, `batch` and `home`, newest first."""
+    with within_named(chosen.get("home")):
+        entries = TrashEntry.objects.order_by("-trashed_at", "-kind", "source")
     for word in _words(chosen.get("q", "")):
         named = Q(session_title__icontains=word) | Q(session_id__icontains=word) | Q(pk=word)
         entries = entries.filter(named | Q(source__icontains=word) | Q(workspace__icontains=word))
@@ -68,8 +79,9 @@ def files_in_trash(session_ids: Iterable[str]) -> QuerySet[TrashEntry]:
 
 
 def audit_matching(chosen: Mapping[str, Any]) -> QuerySet[AuditRow]:
-    """By `q`, `action`, `actor`, `session`, `after` and `before`, newest first."""
-    rows = AuditRow.objects.order_by("-at", "-pk")
+    """By `q`, `action`, `actor`, `session`, `after`, `before` and `home`, newest first."""
+    with within_named(chosen.get("home")):
+        rows = AuditRow.objects.order_by("-at", "-pk")
     for word in _words(chosen.get("q", "")):
         rows = rows.filter(details__icontains=json.dumps(word, ensure_ascii=False)[1:-1])
     for name, column in (("action", "action"), ("actor", "actor"), ("session", "session_id")):
@@ -86,10 +98,17 @@ def as_on_disk(row: TrashEntry) -> DiskEntry:
     return entry
 
 
-def with_obstacles(home: Home, rows: Iterable[TrashEntry]) -> list[tuple[TrashEntry, str]]:
+def with_obstacles(rows: Iterable[TrashEntry]) -> list[tuple[TrashEntry, str]]:
     """Each entry with the reason that it cannot be restored now, if there is one."""
-    bounds = Bounds(home, settings.DATA_DIR)
-    found = [(row, obstacle(bounds, as_on_disk(row), row.workspace)) for row in rows]
+    bounds = cache(lambda key: bounds_of(writable(home_with(key))))
+
+    def refusal_of(row: TrashEntry) -> Refusal | None:
+        try:
+            return obstacle(bounds(row.home_key), as_on_disk(row), row.workspace)
+        except Refusal as refusal:
+            return refusal
+
+    found = [(row, refusal_of(row)) for row in rows]
     reasons = masked_sentences([storable(refusal.sentence(gettext)) if refusal else "" for _, refusal in found])
     return [(row, reason) for (row, _), reason in zip(found, reasons, strict=True)]
 
@@ -144,3 +163,9 @@ def reveal_trash(actor: Actor, home: Home, entry_id: str | None = None) -> str:
     destination = as_on_disk(find_entry(entry_id)).destination
     reveal(actor, destination)
     return destination
+
+
+def trash_states(home_name: str | None) -> list[TrashState]:
+    """Of that home, or with no name of all."""
+    with within_named(home_name):
+        return list(TrashState.objects.order_by("home_key"))

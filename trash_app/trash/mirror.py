@@ -16,6 +16,7 @@ from sessions_app.dsh.bridge.closing_note import note_path
 from sessions_app.dsh.home.audit import AuditLine, read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import base_name, is_within
+from sessions_app.homes import answering, homes_in_scope, within
 from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import Refusal, Unreadable, gettext_noop
 from sessions_app.lib.text import storable
@@ -29,7 +30,6 @@ from trash_app.models import AuditRow, TrashEntry, TrashState
 
 from .disk.entries import DiskEntry, Part, find_entries, find_unaccounted
 from .masked_paths import mask_late_findings, mask_new_rows
-from sessions_app.homes import answering, homes_in_scope, within
 
 TREE_LIMIT = 200
 _DEEPEST_DETAIL = 6

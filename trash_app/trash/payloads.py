@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import home_names
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
 from trash_app.journal.moves import Move
@@ -28,6 +29,7 @@ class TreeFile(TypedDict):
 
 class EntryPayload(TypedDict):
     id: str
+    home: str
     kind: str
     source: str
     destination: str
@@ -164,10 +166,12 @@ class Emptied(Purged):
     entries: list[EmptiedEntry]
 
 
-def entry_payloads(home: Home, entries: Iterable[TrashEntry]) -> list[EntryPayload]:
+def entry_payloads(entries: Iterable[TrashEntry]) -> list[EntryPayload]:
+    homes = home_names()
     return [
         {
             "id": entry.id,
+            "home": homes.get(entry.home_key, ""),
             "kind": entry.kind,
             "source": entry.source,
             "destination": entry.destination,
@@ -185,12 +189,18 @@ def entry_payloads(home: Home, entries: Iterable[TrashEntry]) -> list[EntryPaylo
             "fileCount": entry.file_count,
             "tree": [{"path": path, "size": size} for path, size in entry.tree],
         }
-        for entry, obstacle in with_obstacles(home, entries)
+        for entry, obstacle in with_obstacles(entries)
     ]
 
 
 def audit_payload(row: AuditRow) -> dict[str, Any]:
-    return row.fields | {"line": row.number, "at": iso(row.at), "action": row.action, "actor": row.actor or None}
+    return row.fields | {
+        "home": row.home.name,
+        "line": row.number,
+        "at": iso(row.at),
+        "action": row.action,
+        "actor": row.actor or None,
+    }
 
 
 def _answer(refusal: Refusal | None) -> Answer:

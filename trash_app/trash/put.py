@@ -10,11 +10,12 @@ from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.files.listing import Listing, require_listed, set_hidden
+from sessions_app.homes import within
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal
 from sessions_app.lib.text import join_sentences
 
-from .changing import Change, changing
+from .changing import Change, changing, writable
 from .disk.removal import trash_paths, trash_trees
 from .disk.result import MoveResult
 from .mirror import refresh_trash
@@ -153,11 +154,12 @@ def _require_movable(files: list[FilePlan], force: bool) -> None:
 def show_hidden_files(actor: Actor, home: Home, session_id: str, paths: Sequence[str] = ()) -> list[str]:
     """With no paths, all that the session hides."""
     require(actor, Role.OPERATOR)
-    session = find_session(session_id)
+    with within(writable(home)):
+        session = find_session(session_id)
     listing = Listing(session)
     entries = [require_listed(listing, path) for path in paths] or listing.hidden
     if shown := [entry.path for entry in entries]:
         append_audit(home, "files-shown-again", actor.name, sessionId=session.session_id, paths=shown)
         set_hidden(session, shown, False)
-        refresh_trash(home)
+        refresh_trash()
     return shown

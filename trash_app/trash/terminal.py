@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
+from sessions_app.homes import has_several_homes
 from sessions_app.interface.tables import Column, table
 from sessions_app.lib.figures import size, when
 from trash_app.models import TrashEntry
@@ -26,5 +27,6 @@ def entry_table(entries: Iterable[TrashEntry]) -> Iterator[str]:
         Column(gettext("Size"), is_figure=True, is_optional=True),
         Column(gettext("Kind"), is_optional=True),
     ]
-    rows = [(entry.pk, when(entry.trashed_at), entry, size(entry.size), entry.kind_label) for entry in entries]
-    return table(columns, rows)
+    rows = [(e.pk, when(e.trashed_at), e, size(e.size), e.kind_label, e.home.name) for e in entries]
+    columns += [Column(gettext("Home"))] if has_several_homes() else []
+    return table(columns, [row[: len(columns)] for row in rows])

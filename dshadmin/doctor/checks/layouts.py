@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from sessions_app.catalog.lookup import find_sessions
 from sessions_app.dsh.log.comparison import Comparison, Relation, compare
 from sessions_app.lib.refusals import Refusal
-from sessions_app.models import MirrorState, Session
+from sessions_app.models import MirroredHome, Session
 
 from ..findings import Action, Examination, Finding, Section, repair
 
@@ -30,7 +30,7 @@ def find(examination: Examination) -> Iterator[Finding]:
         else:
             actions = [_cure(path, session)]
         yield Finding("unsafe-layout", "error", message, session, hazard.session_id, path, actions=actions)
-    for template, values in MirrorState.load().warnings:
+    for template, values in MirroredHome.of(examination.home).warnings:
         # A damaged workspace.json has a finding of its own.
         if values.get("path") != str(examination.home.workspace_file) or not examination.workspace_defects:
             yield Finding("unreadable", "error", Refusal(template, **values).sentence(gettext), path=values.get("path"))

@@ -3,7 +3,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
@@ -12,6 +11,8 @@ from dshadmin.doctor.examination import doctor_reply, examine
 from dshadmin.doctor.findings import SEVERITIES
 from dshadmin.doctor.replies import databases_reply, ghosts_reply, rebuild_reply
 from sessions_app.access import local_actor
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import home_named
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
@@ -37,15 +38,16 @@ class Command(VerbCommand):
     def handle(self, cure: str | None, **options: Any) -> None:
         if not cure and (options["yes"] or options["confirm"] is not None):
             raise Refusal(gettext_noop("Say what to put right, such as --rebuild-workspaces."))
-        sync_in_terminal()
+        home = home_named(options["home"])
+        sync_in_terminal(only=home)
         if cure:
             verb, reply, _ = _CURES[cure]
-            self.run_verb(partial(verb, local_actor(), settings.DSH_HOME), options, reply)
+            self.run_verb(partial(verb, local_actor(), home), options, reply)
         else:
-            self._report(options["json"])
+            self._report(home, options["json"])
 
-    def _report(self, json: bool) -> None:
-        result = doctor_reply(examine())
+    def _report(self, home: Home, json: bool) -> None:
+        result = doctor_reply(examine(home))
         counts = dict.fromkeys(SEVERITIES, 0)
         for finding in result["findings"]:
             counts[finding["severity"]] += 1

@@ -2,6 +2,7 @@ import errno
 import gc
 import ipaddress
 import logging
+import os
 import signal
 import socket
 import sys
@@ -18,14 +19,16 @@ from waitress.server import create_server
 
 from dshadmin.accounts import actions as accounts
 from dshadmin.failures import explain
+from dshadmin.homes.actions import found_homes
 from sessions_app.access import local_actor
-from sessions_app.dsh.home.discovery import command_to_serve
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import has_several_homes
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import describe
 from sessions_app.lib.refusals import Refusal
 from sessions_app.meaning import background
 from sessions_app.mirror.sync import SyncReport
-from sessions_app.mirror.watch import follow
+from sessions_app.mirror.watch import follow_all
 
 logger = logging.getLogger(__name__)
 
@@ -65,9 +68,8 @@ class Command(Base):
         gc.freeze()
         accounts.remember_origin(origin)
         link = accounts.login_link(accounts.owner_account(local_actor()), origin)
-        for root in settings.OTHER_HOMES:
-            message = gettext("%(home)s has sessions too. To open it, run: %(command)s")
-            self.tell(message % {"home": root, "command": command_to_serve(root)})
+        for root in () if os.environ.get("DSH_HOME") else found_homes().values():
+            self.tell(gettext("%(home)s has sessions too. To show them here, add it under Settings.") % {"home": root})
         self.tell(gettext("Serving %(home)s. This login link works once:") % {"home": settings.DSH_HOME.root})
         self.stdout.write(link)
         self.stdout.flush()
@@ -90,16 +92,18 @@ class Command(Base):
         translation.activate(language)
         first = True
 
-        def on_sync(report: SyncReport) -> None:
+        def on_sync(home: Home, report: SyncReport) -> None:
             nonlocal first
+            if home.key != Home.FIRST:
+                return
             if first and report.sessions:
                 self.tell(describe(report))
-            elif first:
+            elif first and not has_several_homes():
                 message = gettext(
                     "%(path)s has no sessions yet. They appear as DSH writes them. "
                     "If your home is elsewhere, set DSH_HOME; to look around, try: dshadmin serve --demo"
                 )
-                self.tell(message % {"path": settings.DSH_HOME.sessions})
+                self.tell(message % {"path": home.sessions})
             first = False
 
         def on_error(error: Exception) -> None:
@@ -108,7 +112,7 @@ class Command(Base):
             elif not stop.is_set():
                 logger.error("The sync failed and will be tried again.", exc_info=error)
 
-        follow(settings.DSH_HOME, stop, on_sync, on_error)
+        follow_all(stop, on_sync, on_error)
 
 
 def _host_names(host: str, allowed: list[str]) -> list[str]:

@@ -1,19 +1,20 @@
 """Which of its three states DSH is in: running with the bridge, running without it, or stopped."""
 
 import time
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
 import msgspec
+import psutil
 
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.refusals import DshUnavailable, Refusal, gettext_noop
 
 from .client import Pairing, read_pairings
-from .processes import earliest_start, find_processes, open_session_ids, relatives
+from .processes import dsh_processes, earliest_start, find_processes, open_session_ids, relatives
 
 CACHE_SECONDS = 2.0
 # A page would rather say "running" than wait; an action gives a busy DSH longer.
@@ -96,11 +97,33 @@ _cache: dict[Home, tuple[float, DshState]] = {}
 
 def dsh_state(home: Home, fresh: bool = False) -> DshState:
     """Never touches a writer lock, since a probe can make DSH fail to open that session."""
-    expires, state = _cache.get(home, (0.0, DshState()))
-    if fresh or time.monotonic() >= expires:
-        state = _look(home, FRESH_TIMEOUT if fresh else PAGE_TIMEOUT)
-        _cache[home] = (time.monotonic() + CACHE_SECONDS, state)
-    return state
+    return dsh_states([home], fresh)[home]
+
+
+def dsh_states(homes: Sequence[Home], fresh: bool = False) -> dict[Home, DshState]:
+    """The machine's processes are gone through once for all of them, and their bridges are asked side by side."""
+    now = time.monotonic()
+    states = {home: known[1] for home in homes if not fresh and (known := _cache.get(home)) and now < known[0]}
+    if stale := [home for home in homes if home not in states]:
+        timeout = FRESH_TIMEOUT if fresh else PAGE_TIMEOUT
+        with ThreadPoolExecutor() as pool:
+            asked = {
+                home: {each.pid: pool.submit(_ask, each, timeout) for each in read_pairings(home)} for home in stale
+            }
+            launched = dsh_processes()
+        for home in stale:
+            states[home] = _state(home, asked[home], find_processes(home, launched))
+            _cache[home] = (time.monotonic() + CACHE_SECONDS, states[home])
+    return states
+
+
+def combined(states: Collection[DshState]) -> DshState:
+    return DshState(
+        tuple(bridge for state in states for bridge in state.bridges),
+        frozenset(pid for state in states for pid in state.unbridged_pids),
+        frozenset(name for state in states for name in state.unbridged_open_ids),
+        min((state.unbridged_since for state in states if state.unbridged_since), default=None),
+    )
 
 
 def expire_state(home: Home) -> None:
@@ -116,10 +139,7 @@ def needs_bridge() -> DshUnavailable:
     )
 
 
-def _look(home: Home, timeout: float) -> DshState:
-    with ThreadPoolExecutor() as pool:
-        asked = {pairing.pid: pool.submit(_ask, pairing, timeout) for pairing in read_pairings(home)}
-        processes = find_processes(home)
+def _state(home: Home, asked: dict[int, Future[Bridge]], processes: list[psutil.Process]) -> DshState:
     bridges, hung = [], set()
     for pid, answer in asked.items():
         try:

@@ -1,7 +1,6 @@
 """The homes that a user may have without having named one: DSH's own default, and those of the desktop apps."""
 
 import os
-import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,18 +42,23 @@ def _app_data(environment: Mapping[str, str]) -> Path:
     return Path(environment.get("XDG_CONFIG_HOME") or user / ".config")
 
 
-def find_homes(environment: Mapping[str, str]) -> tuple[Home, list[Path]]:
-    """The home to show, and the others that have sessions. The order is fixed, so a restart shows the same one."""
+def find_home(environment: Mapping[str, str]) -> Home:
+    """The first home. The order is fixed, so a restart finds the same one."""
     if any(environment.get(variable, "").strip() for variable in ("DSH_HOME", "DSHADMIN_SESSIONS_ROOT")):
-        return Home.from_environment(environment), []
-    default = _user_folder(environment) / ".dsh"
-    desktops = [root for root in desktop_roots(environment) if os.path.isdir(root)]
-    used: list[Path] = []
-    for root in filter(_has_sessions, [default, *desktops]):
-        if not any(root.samefile(known) for known in used):
-            used.append(root)
-    shown = [*used, *desktops, default][0]
-    return Home.from_environment({**environment, "DSH_HOME": str(shown)}), used[1:]
+        return Home.from_environment(environment)
+    used = [root for _, root in homes_with_sessions(environment)]
+    shown = [*used, *filter(os.path.isdir, desktop_roots(environment)), _user_folder(environment) / ".dsh"][0]
+    return Home.from_environment({**environment, "DSH_HOME": str(shown)})
+
+
+def homes_with_sessions(environment: Mapping[str, str]) -> list[tuple[str, Path]]:
+    """Each with a name that would suit it."""
+    usual = [("dsh", _user_folder(environment) / ".dsh"), *(("desktop", root) for root in desktop_roots(environment))]
+    used: list[tuple[str, Path]] = []
+    for name, root in usual:
+        if _has_sessions(root) and not any(root.samefile(known) for _, known in used):
+            used.append((name, root))
+    return used
 
 
 def _has_sessions(root: Path) -> bool:
@@ -70,11 +74,3 @@ def short_name(root: Path) -> str:
     """Enough of a home's path to tell it from the others."""
     parent = "~" if str(root.parent) == os.path.expanduser("~") else root.parent.name
     return os.path.join(parent, root.name)
-
-
-def command_to_serve(root: Path) -> str:
-    """For PowerShell on Windows, and for a POSIX shell elsewhere. Port 0 is any that is free."""
-    if sys.platform == "win32":
-        quoted = str(root).replace("'", "''")
-        return f"$env:DSH_HOME = '{quoted}'; dshadmin serve --port 0"
-    return f"DSH_HOME={shlex.quote(str(root))} dshadmin serve --port 0"

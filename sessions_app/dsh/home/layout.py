@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
+
+from sessions_app.lib.refusals import ReadOnly, gettext_noop
 
 from .paths import is_windows, is_within, path_key
-from typing import ClassVar
-from sessions_app.lib.refusals import ReadOnly, gettext_noop
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]+")
 _ESCAPES = re.compile(r"(?:~[0-9A-F]{4})+")

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from sessions_app.access import local_actor
@@ -28,16 +27,16 @@ class Command(Base):
             self._set_meaning(options["model"], options["hub"], options["off"])
             return
         if action in ("exclude", "include"):
-            controls.set_excluded(local_actor(), settings.DSH_HOME, session, workspace, action == "exclude")
+            controls.set_excluded(local_actor(), session, workspace, action == "exclude")
         elif action != "status":
-            (controls.rebuild_index if action == "rebuild" else controls.delete_index)(local_actor(), settings.DSH_HOME)
+            (controls.rebuild_index if action == "rebuild" else controls.delete_index)(local_actor())
         self.write_json(controls.index_status())
 
     def _set_meaning(self, model: str, hub: str, off: bool) -> None:
         from sessions_app.meaning.controls import embed_everything, meaning_status, turn_off
 
         if off:
-            turn_off(local_actor(), settings.DSH_HOME)
+            turn_off(local_actor())
         else:
             embed_everything(local_actor(), model, hub, self.tell)
         self.write_json(meaning_status())

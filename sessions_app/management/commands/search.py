@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
+from sessions_app.homes import has_several_homes
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.figures import when
@@ -17,6 +18,7 @@ from sessions_app.search.scope import SOURCE_LABELS, Scope
 _LISTS = {
     "session": ("ID", "only this session and its subagents"),
     "workspace": ("NAME", "only this workspace, by name, folder or id"),
+    "home": ("NAME", "only this home"),
     "tag": ("TAG", "only sessions with this tag"),
     "exclude-session": ("ID", "not this session"),
     "exclude-workspace": ("NAME", "not this workspace"),
@@ -62,7 +64,8 @@ class Command(Base):
             return
         for group in found.groups:
             session = group.session
-            self.stdout.write(f"{one_line(session)}  ({one_line(session.session_id)}, {one_line(session.cwd)})")
+            where = [session.session_id, session.cwd, *([session.home.name] if has_several_homes() else [])]
+            self.stdout.write(f"{one_line(session)}  ({', '.join(map(one_line, where))})")
             for hit in group.hits:
                 mark = f"({gettext('Withdrawn')}) " if hit.withdrawn else ""
                 self.stdout.write(f"  {when(hit.time)}  {hit.source:9}  {mark}{one_line(hit.snippet.text)}")

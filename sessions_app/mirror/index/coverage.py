@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import all_homes, within
 from sessions_app.lib.message_ids import message_key
 from sessions_app.models import MirrorState, Session, TextReader
 from sessions_app.sql import execute, execute_many
@@ -16,8 +18,6 @@ from sessions_app.sql import execute, execute_many
 from .. import kin
 from . import table as index
 from .exclusions import Exclusions
-from sessions_app.homes import all_homes, within
-from sessions_app.dsh.home.layout import Home
 
 _MESSAGES_PER_TRANSACTION = 10_000
 # A fork that was only given a number still bears its source's title.

@@ -25,7 +25,7 @@ def viewer(home, project, api):
         each.save(home)
     sync()
     api.post("/sessions/delete", sessionId="old", confirm="DELETE SESSION old")
-    Workspace.objects.create(workspace_id="w/1", path=str(project), title="App", position=0)
+    Workspace.objects.create(id="w/1", workspace_id="w/1", path=str(project), title="App", position=0)
     Session.objects.filter(session_id="s").update(workspace_id="w/1")
     return logged_in("viewer")
 

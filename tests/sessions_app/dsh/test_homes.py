@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.home.discovery import USER_FOLDER_VARIABLE, desktop_roots, find_homes
+from sessions_app.dsh.home.discovery import USER_FOLDER_VARIABLE, desktop_roots, find_home, homes_with_sessions
 from sessions_app.dsh.home.layout import Home
 
 
@@ -18,8 +18,7 @@ def used(root):
 
 
 def found(environment):
-    home, others = find_homes(environment)
-    return [home.root, *others]
+    return list(dict.fromkeys([find_home(environment).root, *(root for _, root in homes_with_sessions(environment))]))
 
 
 def test_desktops_home_is_shown_until_the_default_one_has_a_session(environment, tmp_path):
@@ -28,7 +27,7 @@ def test_desktops_home_is_shown_until_the_default_one_has_a_session(environment,
     assert found(environment) == [default]
     desktop = used(desktop_roots(environment)[0])
     assert found(environment) == [desktop]
-    assert found(environment | {"DSH_HOME": str(default)}) == [default]
+    assert found(environment | {"DSH_HOME": str(default)}) == [default, desktop]
     used(default)
     assert found(environment) == [default, desktop]
 

@@ -180,7 +180,7 @@ def test_an_update_that_is_cut_short_loses_neither_log(home, admin, pack, start,
         sync()
         trashed = [Path(entry.destination, log.name).read_bytes() for entry in TrashEntry.objects.all()]
         assert (log.read_bytes(), trashed) in [(old, []), (new, [old])]
-        assert not TrashState.load().unaccounted and not list(home.root.glob(".dshadmin*"))
+        assert not TrashState.of(home).unaccounted and not list(home.root.glob(".dshadmin*"))
         outcomes.add((Session.objects.count(), bool(trashed)))
     assert outcomes == {(1, False), (2, False), (2, True)}
 

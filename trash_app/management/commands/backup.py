@@ -1,16 +1,17 @@
 import os
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.filters import SessionFilter
-from sessions_app.catalog.lookup import find_session
+from sessions_app.catalog.lookup import find_session, home_of
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.dsh.home.layout import expand
+from sessions_app.homes import within
 from sessions_app.interface.commands import Command as Base
+from sessions_app.interface.commands import add_home_option
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
@@ -25,6 +26,7 @@ class Command(Base):
         parser.add_argument("ids", nargs="*", metavar="ID", help="default: every session")
         parser.add_argument("--workspace", default="", help="only this workspace, by folder or id")
         parser.add_argument("--tag", default="", help="only sessions with this tag")
+        add_home_option(parser)
         parser.add_argument("-o", "--output", metavar="FILE", default=".", help="a new file, or a folder to put one in")
 
     def handle(self, ids: list[str], workspace: str, tag: str, output: str, **options: Any) -> None:
@@ -34,10 +36,10 @@ class Command(Base):
         if target.is_dir() or output.endswith(("/", os.sep)):
             target /= default_name()
         sync_in_terminal()
-        matching = SessionFilter({"workspace": workspace_named(workspace), "tag": tag, "all": True}).sessions()
-        written = backup_to_path(
-            local_actor(), settings.DSH_HOME, list(map(find_session, ids) if ids else matching), target
-        )
+        with within(home := home_of(ids, options["home"])):
+            matching = SessionFilter({"workspace": workspace_named(workspace), "tag": tag, "all": True}).sessions()
+            sessions = list(map(find_session, ids) if ids else matching)
+        written = backup_to_path(local_actor(), home, sessions, target)
         for warning in written.warnings:
             self.tell(warning)
         figures = {"count": written.sessions, "size": size(target.stat().st_size)}

@@ -2,12 +2,12 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import require_sessions
+from sessions_app.homes import home_named
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.cleanup.leftovers import sweep_leftovers
@@ -46,11 +46,12 @@ class Command(VerbCommand):
         if options["leftovers"] and (rules or options["keep"] or age is not None):
             raise Refusal(gettext_noop("Leftovers are a separate step. Give --leftovers alone."))
         first_sync_in_terminal()
+        home = home_named(options["home"])
         if age is not None:
             extras = {name: options[name] for name in ("include_attachments", "include_copies")}
-            self.run_verb(partial(empty_trash, local_actor(), settings.DSH_HOME, age, **extras), options, emptied)
+            self.run_verb(partial(empty_trash, local_actor(), home, age, **extras), options, emptied)
         elif options["leftovers"]:
-            self.run_verb(partial(sweep_leftovers, local_actor(), settings.DSH_HOME), options, leftovers_reply)
+            self.run_verb(partial(sweep_leftovers, local_actor(), home), options, leftovers_reply)
         else:
             keep = [session.session_id for session in require_sessions(options["keep"])]
-            self.run_verb(partial(clean_up, local_actor(), settings.DSH_HOME, rules, keep), options, cleanup_reply)
+            self.run_verb(partial(clean_up, local_actor(), home, rules, keep), options, cleanup_reply)

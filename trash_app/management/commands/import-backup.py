@@ -2,13 +2,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.paths import path_from_here, typed_path
 from sessions_app.dsh.home.paths import is_absolute
+from sessions_app.homes import home_named
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
@@ -39,7 +39,9 @@ class Command(VerbCommand):
 
     def handle(self, file: str, maps: list[str], keep_both: bool, **options: Any) -> None:
         path, folders = Path(path_from_here(file)), as_map([_pair(text) for text in maps])
-        act = partial(import_path, local_actor(), settings.DSH_HOME, path, folders=folders, keep_both=keep_both)
+        act = partial(
+            import_path, local_actor(), home_named(options["home"]), path, folders=folders, keep_both=keep_both
+        )
         self.run_verb(act, options, import_reply)
 
     def show(self, plan: Plan[Any]) -> None:

@@ -1,10 +1,10 @@
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import home_of
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from trash_app.mending.move.actions import move_sessions
@@ -22,4 +22,6 @@ class Command(VerbCommand):
 
     def handle(self, ids: list[str], old: str, new: str, **options: Any) -> None:
         first_sync_in_terminal()
-        self.run_verb(partial(move_sessions, local_actor(), settings.DSH_HOME, ids, old, path_from_here(new)), options)
+        self.run_verb(
+            partial(move_sessions, local_actor(), home_of(ids, options["home"]), ids, old, path_from_here(new)), options
+        )

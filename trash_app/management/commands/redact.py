@@ -3,11 +3,11 @@ import sys
 from functools import partial
 from typing import Any, cast
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import home_of
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
@@ -39,7 +39,7 @@ class Command(VerbCommand):
         self._may_be_garbled = "?" in secret
         wanted = Wanted(secret, detected, ids, options["everywhere"], options["leave_out"])
         first_sync_in_terminal()
-        act = partial(redact, local_actor(), settings.DSH_HOME, wanted, purge=options["purge"])
+        act = partial(redact, local_actor(), home_of(ids, options["home"]), wanted, purge=options["purge"])
         self.run_verb(act, options, lambda plan: redaction_reply(cast(Redaction, plan)))
 
     def show(self, plan: Plan[Any]) -> None:

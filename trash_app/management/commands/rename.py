@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
 from sessions_app.access import local_actor
@@ -19,7 +18,8 @@ class Command(Base):
 
     def handle(self, id: str, title: str, **options: Any) -> None:
         sync_in_terminal()
-        renamed = rename_session(local_actor(), settings.DSH_HOME, find_session(id), title)
+        session = find_session(id)
+        renamed = rename_session(local_actor(), session.home, session, title)
         self.stdout.write(renamed.title)
         for remark in renamed.remarks:
             self.tell(remark)

@@ -1,11 +1,11 @@
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import home_of
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
@@ -28,7 +28,9 @@ class Command(VerbCommand):
             raise Refusal(gettext_noop("Name some sessions or ask for all, not both."))
         first_sync_in_terminal()
         wanted = None if options["all"] else ids
-        self.run_verb(partial(repair, local_actor(), settings.DSH_HOME, wanted, path_from_here(cwd)), options)
+        self.run_verb(
+            partial(repair, local_actor(), home_of(ids, options["home"]), wanted, path_from_here(cwd)), options
+        )
 
     def conclude(self, plan: Plan[Any]) -> None:
         if not (plan.going or plan.refused or plan.stays):

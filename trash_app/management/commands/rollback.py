@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, cast
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import home_of
 from sessions_app.changes.patches import unified
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.text import one_line, printable
@@ -32,7 +32,7 @@ class Command(VerbCommand):
     def handle(self, id: str, file: list[str] | None, from_turn: int, **options: Any) -> None:
         first_sync_in_terminal()
         request = RollbackRequest(id, file, from_turn, options["tell_agent"], options["raw"])
-        act = partial(roll_back, local_actor(), settings.DSH_HOME, request)
+        act = partial(roll_back, local_actor(), home_of([id], options["home"]), request)
         self.run_verb(act, options, rollback_reply)
 
     def show(self, plan: Plan[FileRollback]) -> None:

@@ -2,17 +2,16 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.access import local_actor
-from sessions_app.catalog.lookup import completed, require_sessions
+from sessions_app.catalog.lookup import completed, home_of, require_sessions
 from sessions_app.interface.progress import first_sync_in_terminal, sync_in_terminal
 from sessions_app.lib.refusals import Refusal, gettext_noop
 from trash_app.models import TrashEntry, TrashState
 from trash_app.trash import payloads, purges, put
-from trash_app.trash.lookup import entries_matching
+from trash_app.trash.lookup import entries_matching, home_of_entries, trash_states
 from trash_app.trash.mirror import refresh_trash
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
@@ -51,13 +50,14 @@ class Command(VerbCommand):
             raise Refusal(gettext_noop("Name at least one id. `dshadmin list` and `dshadmin trash list` show them."))
         if paths and (action != "put" or len(ids) != 1 or options["include_files"]):
             raise Refusal(gettext_noop("--file goes with `put` and one session id, without --include-files."))
-        self.home, self.action = settings.DSH_HOME, action
+        self.action = action
         first_sync_in_terminal()
         if action not in ("list", "empty"):
             ids = self._whole_ids(ids, are_sessions=action == "put")
+        self.home = (home_of if action == "put" else home_of_entries)([] if action == "list" else ids, options["home"])
         if action == "list":
             sync_in_terminal()
-            self._list(" ".join(ids), options["json"])
+            self._list(" ".join(ids), options["home"], options["json"])
         elif action == "put":
             self._put(ids, paths, options)
         elif action == "restore":
@@ -72,23 +72,26 @@ class Command(VerbCommand):
         if are_sessions:
             ids = self.whole_session_ids(typed)
         else:
-            refresh_trash(self.home)
+            refresh_trash()
             known = set(TrashEntry.objects.values_list("pk", flat=True))
             ids = [completed(each, known) for each in typed]
         if len(ids) == 1 and ids != typed:
             raise Refusal(gettext_noop("The confirmation names the id, so give all of it: %(id)s"), id=ids[0])
         return ids
 
-    def _list(self, words: str, json: bool) -> None:
-        entries = entries_matching({"q": words})
+    def _list(self, words: str, home_name: str, json: bool) -> None:
+        entries = entries_matching({"q": words, "home": home_name})
         if not self.is_for_a_person(json):
-            for entry in payloads.entry_payloads(self.home, entries):
+            for entry in payloads.entry_payloads(entries):
                 self.write_json(entry, indent=None)
         elif entries:
             self.write_lines(entry_table(entries))
         else:
             self.tell(gettext("Nothing in the trash matches") if words else gettext("The trash is empty"))
-        state = TrashState.load()
+        for state in trash_states(home_name):
+            self._tell_problems(state)
+
+    def _tell_problems(self, state: TrashState) -> None:
         for number, problem in state.problem_list:
             self.tell(gettext("audit.jsonl, line %(number)s: %(problem)s") % {"number": number, "problem": problem})
         for stray in state.unaccounted:

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -13,8 +12,9 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from django_htmx.http import replace_url
 
 from sessions_app.access import Role, actor_of, require
+from sessions_app.catalog.lookup import home_holding, home_of
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.interface.pages import selected_sessions
+from sessions_app.interface.pages import address_in, asked_home_name, selected_sessions
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.plans.pages import plan_page
@@ -42,6 +42,7 @@ def dialog(request: HttpRequest) -> HttpResponse:
     """For the selected sessions."""
     require(actor_of(request), Role.OPERATOR)
     sessions = selected_sessions(request)
+    home_holding(sessions)
     leaving = {session.cwd for session in sessions}
     context = {
         "form": {"session": [session.session_id for session in sessions]},
@@ -57,7 +58,8 @@ def preview_or_move(request: HttpRequest) -> HttpResponse:
     form = MoveForm(request.POST).checked()
     template = "mending/move/plan.html"
     context: dict[str, Any] = {"form": form, "fields": "#move-choice"}
-    act = partial(move_sessions, actor, settings.DSH_HOME, form["session"], form["old"], form["new"])
+    home = home_of(form["session"], asked_home_name(request))
+    act = partial(move_sessions, actor, home, form["session"], form["old"], form["new"])
     then = "" if form["session"] else reverse("admin:sessions_app_session_changelist")
     try:
         response = plan_page(request, act, template, _moved, then, **context)
@@ -66,7 +68,7 @@ def preview_or_move(request: HttpRequest) -> HttpResponse:
         response = render(request, template, context | {"mistake": form["new"] and refusal.sentence(gettext)})
     if not form["session"]:
         # The page's address holds what was typed.
-        replace_url(response, reverse("move-folder", query={"old": form["old"], "new": form["new"]}))
+        replace_url(response, address_in(home, reverse("move-folder", query={"old": form["old"], "new": form["new"]})))
     return response
 
 

@@ -1,9 +1,9 @@
-from django.conf import settings
 from django.http import HttpRequest
 from django.utils.translation import gettext_noop
 from pydantic import ConfigDict, Field
 
 from sessions_app.access import actor_of
+from sessions_app.catalog.lookup import home_of
 from sessions_app.interface.api import ContractRouter
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.plans.routes import Confirmable
@@ -33,4 +33,6 @@ def redact_sessions(request: HttpRequest, body: RedactRequest) -> RedactionReply
     if body.session_ids == []:
         raise Refusal(gettext_noop("Select at least one session."))
     wanted = Wanted(body.text or "", body.detected, body.session_ids or (), body.everywhere, body.leave_out)
-    return redaction_reply(redact(actor_of(request), settings.DSH_HOME, wanted, body.consent, body.purge))
+    return redaction_reply(
+        redact(actor_of(request), home_of(wanted.session_ids, body.home), wanted, body.consent, body.purge)
+    )

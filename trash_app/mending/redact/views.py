@@ -4,7 +4,6 @@ from functools import partial
 from typing import cast
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -14,7 +13,8 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import require_sessions
+from sessions_app.catalog.lookup import home_of, require_sessions
+from sessions_app.interface.pages import asked_home_name
 from sessions_app.lib.forms import InputForm, Texts
 from trash_app.trash.plans.pages import plan_page
 from trash_app.trash.plans.plan import Plan
@@ -45,7 +45,9 @@ def preview_or_redact(request: HttpRequest) -> HttpResponse:
     form = RedactForm(request.POST).checked()
     text, leave_out = ("", form["leave_out"]) if form["detected"] else (form["secret"], [])
     wanted = Wanted(text, form["detected"], form["session"], form["everywhere"], leave_out)
-    act = partial(redact, actor_of(request), settings.DSH_HOME, wanted, purge=form["purge"])
+    act = partial(
+        redact, actor_of(request), home_of(form["session"], asked_home_name(request)), wanted, purge=form["purge"]
+    )
     # A fresh page takes the place of the form, and so of the secret.
     done, then = partial(_say_what_is_left, request), reverse("redact")
     return plan_page(request, act, "mending/redact/plan.html", done, then, fields="#wanted")

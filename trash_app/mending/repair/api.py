@@ -1,9 +1,9 @@
-from django.conf import settings
 from django.http import HttpRequest
 from django.utils.translation import gettext_noop
 from pydantic import Field
 
 from sessions_app.access import actor_of
+from sessions_app.catalog.lookup import home_of
 from sessions_app.interface.api import ContractRouter
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.plans.replies import SessionsReply, sessions_reply
@@ -26,4 +26,6 @@ def repair_sessions(request: HttpRequest, body: RepairRequest) -> SessionsReply:
     if body.all and body.session_ids:
         raise Refusal(gettext_noop("Name some sessions or ask for all, not both."))
     wanted = None if body.all else body.session_ids
-    return sessions_reply(repair(actor_of(request), settings.DSH_HOME, wanted, body.cwd or "", body.consent))
+    return sessions_reply(
+        repair(actor_of(request), home_of(body.session_ids, body.home), wanted, body.cwd or "", body.consent)
+    )

@@ -19,6 +19,7 @@ from sessions_app.dsh.home.presets import BUILT_IN, Presets
 from sessions_app.dsh.repair.diagnosis import RULES_VERSION, Circumstances, diagnose
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
 from sessions_app.dsh.repair.images import flaw_of_image, has_to_be_read
+from sessions_app.homes import within
 from sessions_app.models import Session
 from trash_app.models import LogCheck
 
@@ -73,6 +74,11 @@ class Checkups:
 
 def check_sessions(home: Home, sessions: Iterable[Session] | None = None, seconds: float | None = None) -> Checkups:
     """All sessions by default, newest first. With `seconds`, logs that would take longer are left for later."""
+    with within(home):
+        return _check(home, sessions, seconds)
+
+
+def _check(home: Home, sessions: Iterable[Session] | None, seconds: float | None) -> Checkups:
     chosen = Session.objects.all() if sessions is None else Session.objects.filter(pk__in=[s.pk for s in sessions])
     logged = chosen.exclude(directory=None)
     columns = ("pk", "session_id", "directory", "stamp", "log_size", "updated_at", "format_version")
@@ -92,6 +98,7 @@ def check_sessions(home: Home, sessions: Iterable[Session] | None = None, second
         if check is None or check.stamp != stamp:
             if not deadline or time.monotonic() + row.log_size / _BYTES_A_SECOND < deadline:
                 fresh.append(check := _replay(home, row.session_id, directory, stamp))
+                check.home_key = home.key
             elif check is None or timezone.now() - row.updated_at > _STILL_GROWING:
                 found.unchecked += 1
                 continue

@@ -3,7 +3,6 @@
 from functools import partial
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -11,7 +10,8 @@ from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_GET, require_http_methods
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import find_sessions, session_at
+from sessions_app.catalog.lookup import find_sessions, home_of, session_at
+from sessions_app.interface.pages import address_in, asked_home_name
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.plans.pages import form_data, plan_page
@@ -35,9 +35,12 @@ def preview_or_repair(request: HttpRequest) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = RepairForm(form_data(request)).checked()
     problem = _problem_with_folder(form["cwd"])
-    act = partial(repair, actor, settings.DSH_HOME, form["session"] or None, "" if problem else form["cwd"])
+    home = home_of(form["session"], asked_home_name(request))
+    act = partial(repair, actor, home, form["session"] or None, "" if problem else form["cwd"])
     named = list(find_sessions(form["session"]).values())
-    then = named[0].get_absolute_url() if len(named) == len(form["session"]) == 1 else reverse("doctor")
+    then = (
+        named[0].get_absolute_url() if len(named) == len(form["session"]) == 1 else address_in(home, reverse("doctor"))
+    )
     template = "mending/repair/page.html" if request.method == "GET" else "mending/repair/plan.html"
     return plan_page(request, act, template, _repaired, then, _details, form=form, folder_problem=problem)
 
@@ -64,7 +67,7 @@ def _repaired(plan: Plan) -> str:
 def outlook(request: HttpRequest, key: str) -> HttpResponse:
     """The notice on a session's page, for a log that is too large to check while the page waits."""
     session = session_at(key)
-    checkup = check_sessions(settings.DSH_HOME, [session]).flawed.get(session.pk)
+    checkup = check_sessions(session.home, [session]).flawed.get(session.pk)
     return render(request, "mending/repair/notice.html", {"session": session, "checkup": checkup})
 
 

@@ -1,6 +1,7 @@
 """What may be moved. No option lifts these rules."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,6 @@ from trash_app.journal.files import is_link, walk
 from trash_app.journal.moves import occupied
 
 from .layout import session_directories
-from collections.abc import Sequence
 
 _SESSION_DEPTH = 2
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.interface.commands import Command
+from sessions_app.homes import has_several_homes
+from sessions_app.interface.commands import Command, add_home_option
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
@@ -24,6 +25,7 @@ _AGREEMENTS = {"y", "yes", "是"}
 
 class VerbCommand(Command):
     def add_arguments(self, parser: CommandParser) -> None:
+        add_home_option(parser)
         parser.add_argument("--confirm", metavar="TEXT", help="act; the string that the plan ends with")
         parser.add_argument("--fingerprint", metavar="TEXT", help="from a --json plan; refuses if that has changed")
         parser.add_argument("--yes", action="store_true", help="act on the plan as it is now, without asking")
@@ -52,6 +54,8 @@ class VerbCommand(Command):
         return bool(options["json"])
 
     def show(self, plan: Plan[Any]) -> None:
+        if plan.home and has_several_homes():
+            self.stdout.write(gettext("In the home %(name)s only.") % {"name": plan.home.name})
         for item in plan.items:
             self.write_lines(self.describe(item, plan))
         for offer in plan.offers:

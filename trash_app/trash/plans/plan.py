@@ -7,11 +7,11 @@ from typing import Generic, Literal, NamedTuple
 from django.utils.translation import gettext
 from typing_extensions import TypeVar
 
+from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
-from sessions_app.dsh.home.layout import Home
 
 Status = Literal["planned", "done", "unchanged", "refused"]
 Subject = TypeVar("Subject", default=None)

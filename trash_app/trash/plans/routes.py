@@ -2,12 +2,12 @@
 
 from pydantic import Field, StrictBool
 
-from sessions_app.interface.api import Fields
+from sessions_app.interface.api import HomeRef
 
 from .plan import PREVIEW, Consent
 
 
-class Confirmable(Fields):
+class Confirmable(HomeRef):
     confirm: str | None = Field(None, description="The preview's `confirm`; leave it out for a dry run")
     fingerprint: str | None = Field(None, description="The preview's; refuses if the plan has changed since")
 

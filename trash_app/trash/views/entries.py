@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -14,11 +13,12 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import session_at
+from sessions_app.interface.pages import asked_home
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash.lookup import entries_matching, find_entry, reveal_trash
+from trash_app.trash.lookup import entries_matching, find_entry, home_of_entries, reveal_trash
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import YES, Consent, Plan
 from trash_app.trash.purges import empty_trash, purge_entries
@@ -70,7 +70,7 @@ def restore_many(request: HttpRequest) -> HttpResponse:
 def _restore(request: HttpRequest, is_selection: bool) -> HttpResponse:
     form, ids = EntriesForm(data := form_data(request)).checked(), _chosen_ids(data)
     include_files, swap_back = form["include_files"], form["swap_back"] if is_selection else None
-    actor, home = actor_of(request), settings.DSH_HOME
+    actor, home = actor_of(request), home_of_entries(ids)
     verb = partial(restore_entries, actor, home, ids, include_files=include_files, swap_back=swap_back)
 
     def act(consent: Consent) -> Plan[Any]:
@@ -93,14 +93,14 @@ def purge(request: HttpRequest) -> HttpResponse:
     ids = _chosen_ids(data := form_data(request))
     # The session's own page is about to go.
     then = reverse("admin:trash_app_trashentry_changelist") if "holding" in data else ""
-    return _purge_page(request, partial(purge_entries, actor_of(request), settings.DSH_HOME, ids), then)
+    return _purge_page(request, partial(purge_entries, actor_of(request), home_of_entries(ids), ids), then)
 
 
 @require_http_methods(["GET", "POST"])
 def empty(request: HttpRequest) -> HttpResponse:
     # The whole trash only if no age was sent: an empty one is a mistake.
     age = EntriesForm(data).checked()["age"] if "age" in (data := form_data(request)) else None
-    return _purge_page(request, partial(empty_trash, actor_of(request), settings.DSH_HOME, age), age=age)
+    return _purge_page(request, partial(empty_trash, actor_of(request), asked_home(request), age), age=age)
 
 
 def _purge_page(request: HttpRequest, verb: Callable[..., Plan[Any]], then: str = "", **context: Any) -> HttpResponse:
@@ -126,5 +126,9 @@ def read(request: HttpRequest, entry_id: str) -> HttpResponse:
 @require_POST
 def reveal(request: HttpRequest) -> HttpResponse:
     entry_ids = EntriesForm(request.GET).checked()["entry"]
-    reveal_trash(actor_of(request), settings.DSH_HOME, entry_ids[0] if entry_ids else None)
+    reveal_trash(
+        actor_of(request),
+        home_of_entries(entry_ids) if entry_ids else asked_home(request),
+        entry_ids[0] if entry_ids else None,
+    )
     return HttpResponse(status=204)

@@ -3,7 +3,6 @@
 from functools import partial
 
 from django import forms
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import ngettext
@@ -11,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import session_at
+from sessions_app.catalog.lookup import home_holding, session_at
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.text import join_sentences
@@ -36,9 +35,15 @@ class FilesForm(InputForm):
 def trash_sessions(request: HttpRequest, key: str | None = None) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = SessionsForm(form_data(request)).checked()
-    references = [session.reference for session in selected_sessions(request, key)]
+    sessions = selected_sessions(request, key)
+    references = [session.reference for session in sessions]
     act = partial(
-        put.trash_sessions, actor, settings.DSH_HOME, references, include_files=form["include_files"], as_batch=True
+        put.trash_sessions,
+        actor,
+        home_holding(sessions),
+        references,
+        include_files=form["include_files"],
+        as_batch=True,
     )
     then = reverse("admin:sessions_app_session_changelist") if form["leave"] else ""
     return plan_page(request, act, "trash/put_sessions.html", _sessions_trashed, then)
@@ -51,8 +56,8 @@ def _sessions_trashed(plan: Plan[SessionPlan]) -> str:
 
 @require_POST
 def trash_files(request: HttpRequest, key: str) -> HttpResponse:
-    form, reference = FilesForm(form_data(request)).checked(), session_at(key).reference
-    act = partial(put.trash_files, actor_of(request), settings.DSH_HOME, reference, form["path"])
+    form, session = FilesForm(form_data(request)).checked(), session_at(key)
+    act = partial(put.trash_files, actor_of(request), session.home, session.reference, form["path"])
     return plan_page(
         request, partial(act, force=form["force"], all_or_none=False), "trash/put_files.html", _files_trashed
     )
@@ -70,6 +75,6 @@ def _files_trashed(plan: Plan[FilePlan]) -> str:
 
 @require_POST
 def show_hidden(request: HttpRequest, key: str) -> HttpResponse:
-    paths = FilesForm(request.GET).checked()["path"]
-    put.show_hidden_files(actor_of(request), settings.DSH_HOME, session_at(key).reference, paths)
+    paths, session = FilesForm(request.GET).checked()["path"], session_at(key)
+    put.show_hidden_files(actor_of(request), session.home, session.reference, paths)
     return HttpResponseClientRefresh()
