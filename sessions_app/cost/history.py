@@ -98,7 +98,10 @@ def load(session_ids: Iterable[str] | None = None) -> dict[str, UsageHistory]:
         rows = rows.filter(home_key=home.key)
     if session_ids is not None:
         rows = rows.filter(session_id__in=any_of(session_ids))
-    return {session_id: UsageHistory(workspace, _decode(usage), *rest) for session_id, workspace, usage, *rest in rows}
+    return {
+        session_id: UsageHistory(workspace, _decode(usage), until, home_key)
+        for session_id, workspace, usage, until, home_key in rows
+    }
 
 
 def save(histories: dict[str, UsageHistory]) -> None:

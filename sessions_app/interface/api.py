@@ -32,7 +32,9 @@ class Fields(BaseModel):
 
 
 class HomeRef(Fields):
-    home: str | None = Field(None, description="A home's name; by default that of what is named, or else the first")
+    home: str | None = Field(
+        default=None, description="A home's name. By default, where what is named is, or the first"
+    )
 
     @property
     def chosen_home(self) -> Home:
