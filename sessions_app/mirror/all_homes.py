@@ -1,25 +1,25 @@
 """Sync every home, and erase what the mirror holds of those that have been removed."""
 
+import sqlite3
 from collections.abc import Callable
 
 from django.apps import apps
-from django.db import transaction
+from django.db import DatabaseError, connection, transaction
 
 from sessions_app.dsh.home.layout import Home
-from sessions_app.homes import all_homes, within
+from sessions_app.homes import all_homes, first_home, within
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import MirroredHome, MirrorState, Session
 from sessions_app.models.homes import HomeRow
 
-from . import kin, store
+from . import corruption, kin, store
 from .lock import mirror_lock
 from .sync import SyncReport, scrub, sync
 
 
 def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
     """A home that cannot be read is a warning, unless none can."""
-    forget_removed_homes()
-    homes, whole, failures = all_homes(), SyncReport(), []
+    homes, whole, failures = homes_to_sync(), SyncReport(), []
     for home in homes:
         try:
             whole.add(run(home))
@@ -30,6 +30,17 @@ def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
     if len(failures) == len(homes):
         raise failures[0]
     return whole
+
+
+def homes_to_sync() -> list[Home]:
+    """With a damaged database only the first, whose sync mends it or reports why it cannot."""
+    try:
+        forget_removed_homes()
+        return all_homes()
+    except (DatabaseError, sqlite3.DatabaseError) as error:
+        corruption.note_if_corrupt(error)
+        connection.close()
+        return [first_home()]
 
 
 def forget_removed_homes() -> None:

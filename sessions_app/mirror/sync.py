@@ -75,12 +75,16 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, 
         if not waits:
             raise too_slow(home)
 
-    survey = surveyed(home, on_slow) if has_several_homes() else None
+    survey = None
+    # A damaged database is mended under the lock.
+    with suppress(DatabaseError, sqlite3.DatabaseError):
+        survey = surveyed(home, on_slow) if has_several_homes() else None
     with mirror_lock(), within(home):
+        has_moved = any(answer for _, answer in sync_starting.send(None, home=home))
         # It may have been removed while this waited.
         home_with(home.key)
         try:
-            scan = _start(home, survey)
+            scan = _scan(home, None if has_moved else survey)
         except Refusal as refusal:
             if survey:
                 coverage.reconcile(home, progress)
@@ -98,11 +102,10 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, 
         return report.counted()
 
 
-def _start(home: Home, survey: Survey | None) -> Scan:
-    has_moved = any(answer for _, answer in sync_starting.send(None, home=home))
+def _scan(home: Home, survey: Survey | None) -> Scan:
     follow_home(home)
     try:
-        return (survey.scan_if_current() if survey and not has_moved else None) or scan_sessions(home.sessions)
+        return (survey.scan_if_current() if survey else None) or scan_sessions(home.sessions)
     except Unreadable:
         if home.key == Home.FIRST:
             raise

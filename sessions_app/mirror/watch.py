@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,15 +11,15 @@ from functools import partial
 from pathlib import Path
 
 import watchfiles
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.utils import translation
 
 from sessions_app.dsh.home.layout import Home, forget_listings
-from sessions_app.homes import all_homes, answering, first_home
+from sessions_app.homes import answering
 from sessions_app.lib.refusals import Refusal
 
 from . import corruption
-from .all_homes import forget_removed_homes
+from .all_homes import homes_to_sync
 from .sync import SyncReport, sync
 
 logger = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ def follow_all(
 
     try:
         while not stop.is_set():
-            homes = _homes_now(list(followers))
+            homes = homes_to_sync()
             for home in followers.keys() - homes:
                 followers.pop(home)[1].set()
             for home in (home for home in homes if home not in followers):
@@ -60,17 +59,6 @@ def follow_all(
             ended.set()
     for thread, _ in followers.values():
         thread.join()
-
-
-def _homes_now(known: list[Home]) -> list[Home]:
-    try:
-        forget_removed_homes()
-        return all_homes()
-    except (DatabaseError, sqlite3.DatabaseError) as error:
-        # The next sync mends the database, or reports why it cannot.
-        corruption.note_if_corrupt(error)
-        connection.close()
-        return known or [first_home()]
 
 
 def follow(

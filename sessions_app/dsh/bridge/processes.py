@@ -67,20 +67,20 @@ def _electron_part(words: list[str]) -> Launch | None:
     return Launch.DESKTOP_HOST if runs_node else None
 
 
-def dsh_processes() -> dict[psutil.Process, Launch]:
+def dsh_processes() -> list[tuple[psutil.Process, Launch]]:
     """Of any home."""
-    found = {}
+    found = []
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             if launch := launch_of(_command(process)):
-                found[process] = launch
+                found.append((process, launch))
     return found
 
 
-def find_processes(home: Home, among: dict[psutil.Process, Launch] | None = None) -> list[psutil.Process]:
+def find_processes(home: Home, among: list[tuple[psutil.Process, Launch]] | None = None) -> list[psutil.Process]:
     found = []
-    for process, launch in (dsh_processes() if among is None else among).items():
+    for process, launch in dsh_processes() if among is None else among:
         with suppress(psutil.Error, OSError):
             if _uses(process, launch, home):
                 found.append(process)

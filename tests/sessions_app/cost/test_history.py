@@ -77,7 +77,7 @@ def test_what_is_kept_holds_no_title_or_text(log, api, project):
     trash(api)
     purge(api)
     usage = '[[1793620800,"deepseek-official","deepseek-flash",[1000000,0,0,0],524288,1793620800000]]'
-    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", str(project), usage, 0)
+    assert Spending.objects.values_list().get(session_id="s")[1:] == ("s", 0, str(project), usage, 0)
 
 
 @pytest.mark.parametrize("look_again", [sync, lambda: sync(full=True), rebuild])

@@ -14,7 +14,8 @@ def waits(home, api, monkeypatch):
         for log in logs:
             log.save(home, name)
         sync()
-        monkeypatch.setattr(waiting, "dsh_state", lambda home: DshState(unbridged_pids=frozenset({1}), **state))
+        running = DshState(unbridged_pids=frozenset({1}), **state)
+        monkeypatch.setattr(waiting, "dsh_states", lambda homes, fresh: {home: running})
         return {session["sessionId"]: session["waiting"] for session in api.get("sessions", all=True)["sessions"]}
 
     return of

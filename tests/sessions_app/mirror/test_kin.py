@@ -70,7 +70,7 @@ def test_a_sync_that_fails_while_deriving_leaves_the_work_to_the_next(home, api,
     sync()
     source.fork("fork").prompt("axolotl").reply("ok").save(home)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(coverage, "reconcile", lambda _: 1 / 0)
+        patch.setattr(coverage, "reconcile", lambda *_: 1 / 0)
         sync()
     assert found_in(api, "axolotl") == []
     assert sync().read == 0

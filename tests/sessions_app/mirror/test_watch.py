@@ -11,7 +11,7 @@ def test_a_watch_that_polls_sees_a_second_write_within_one_second(home, project,
     log = Log("s", project).prompt("hello").save(home)
     written, sizes, errors, stop = int(log.stat().st_mtime), [], Queue(), threading.Event()
     monkeypatch.setenv("WATCHFILES_FORCE_POLLING", "1")
-    monkeypatch.setattr(watch, "sync", lambda home: log.stat().st_size)
+    monkeypatch.setattr(watch, "sync", lambda home, waits: log.stat().st_size)
     follower = threading.Thread(target=watch.follow, args=(home, stop, sizes.append, errors.put))
     follower.start()
     try:

@@ -235,6 +235,7 @@ def test_a_fault_at_any_step_of_a_sweep_loses_nothing(home, admin, current, faul
     put_older(current)
     store_upload(home, b"a,b", "a.csv")
     before = files_of_dsh(home)
+    sync()
     for trial in every_step(fault):
         trial.run(lambda: leftovers.sweep_leftovers(admin, home, YES).result)
         sync()
