@@ -11,17 +11,22 @@ import msgspec
 from sessions_app.dsh.fold.fields import arguments_of, result_of, text_argument
 from sessions_app.dsh.fold.harvest import Kind, Summary, TranscriptEntry
 from sessions_app.dsh.fold.reader import Stretch
-from sessions_app.dsh.fold.tools import QUESTION
+from sessions_app.dsh.fold.tools import QUESTION, RUNNERS, SHELLS, TERMINAL_SEND
 from sessions_app.dsh.secrets.documents import KnownValueMask
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 from sessions_app.lib.masking.answers import LONGEST_ANSWER, kind_asked_for, values_in_answer
+from sessions_app.lib.masking.printed import name_of_file, names_printed_by, values_printed
 from sessions_app.lib.masking.rules import PASSWORD
 
 Kinds = Mapping[str, str]
 _SAID = (Kind.REPLY, Kind.PROMPT)
 _ASKING_TOOLS = frozenset({QUESTION, "terminal_open", "terminal_send", "terminal_read"})
-_PERSON, _TERMINAL = "\0person", "\0terminal"
+_PERSON, _TERMINAL, _CALL = "\0person", "\0terminal", "\0call "
 _TERMINAL_ASKS = re.compile(r"(?i)(?:pass(?:word|phrase)|密码|口令)[^\n]*(?::|：)\s*(?:\n\[[^\n]*\s*)*\Z".encode())
+_PRINTING_TOOLS = frozenset({*SHELLS, TERMINAL_SEND, "read", "write"})
+# DSH's remarks on a result, and the numbers that `read` adds.
+_ADDED_BY_DSH = re.compile(r"(?m)^(?:\[.*\]|\(.*\))\s*$|^\d+: ")
+_LONGEST_PRINTOUT = 1000
 _LAST_LINES = 400
 _OPENING_LENGTH = 80
 _NUL_MARK = "\ufffd".encode()
@@ -31,7 +36,8 @@ class Questions:
     """Follows what a reply, a question or a terminal asks for, since that alone may make the answer a credential."""
 
     def __init__(self, asked: Kinds) -> None:
-        self._asked = dict(asked)  # by the question's id, or else by who is to answer
+        # By the question's id, or else by who is to answer.
+        self._asked = {key: kind for key, kind in asked.items() if not key.startswith(_CALL)}
         self._last_reply = b""
 
     def open(self) -> dict[str, str]:
@@ -75,6 +81,54 @@ class Questions:
         return values_in_answer(answer, kind) if kind and len(answer) <= LONGEST_ANSWER else {}
 
 
+class Printouts:
+    """Follows calls to their results, since a command or a file's name alone may make a bare word a credential."""
+
+    def __init__(self, asked: Kinds) -> None:
+        calls = ((key.removeprefix(_CALL), names) for key, names in asked.items() if key.startswith(_CALL))
+        self._named = {int(position): names.split("\n") for position, names in calls if position.isdecimal()}
+        # Few results are a bare word, so a call is only read when that matters.
+        self._unread: dict[int, tuple[TranscriptEntry, bytes]] = {}
+
+    def open(self) -> dict[str, str]:
+        """The names of what each call without a result is about to print."""
+        named = self._named | {position: _names_in_call(*call) for position, call in self._unread.items()}
+        return {f"{_CALL}{position}": "\n".join(names) for position, names in named.items() if any(names)}
+
+    def follow(self, entry: TranscriptEntry, text: bytes) -> Kinds:
+        if entry.kind != Kind.TOOL_CALL:
+            position = (entry.detail or {}).get("call", 0)
+            call, names = self._unread.pop(position, None), self._named.pop(position, [])
+            if len(text) > _LONGEST_PRINTOUT or not (lines := _printed_lines(entry, text)):
+                return {}
+            names = _names_in_call(*call) if call else names
+            return values_printed(names, lines) if names else {}
+        if len(text) <= _LONGEST_PRINTOUT and entry.name == "write":
+            arguments = arguments_of(text.decode(), entry.detail)
+            if len(lines := text_argument(arguments, "content").splitlines()) == 1:
+                return values_printed([name_of_file(text_argument(arguments, "file_path"))], lines)
+        elif len(text) <= _LONGEST_PRINTOUT:
+            self._unread[entry.position] = entry, text
+        return {}
+
+
+def _names_in_call(entry: TranscriptEntry, text: bytes) -> list[str]:
+    arguments = arguments_of(text.decode(), entry.detail)
+    if entry.name in RUNNERS:
+        return names_printed_by(text_argument(arguments, RUNNERS[entry.name]))
+    return [name_of_file(text_argument(arguments, "file_path"))]
+
+
+def _printed_lines(entry: TranscriptEntry, text: bytes) -> list[str]:
+    """None at all, unless one of them is a single word."""
+    lines = _ADDED_BY_DSH.sub("", result_of(text.decode(), entry.detail).body).strip().splitlines()
+    words = [line for line in lines if len(line.split()) == 1]
+    if entry.name == TERMINAL_SEND:
+        # A terminal repeats the command, and then shows its prompt.
+        return [word for word in words if not word.rstrip().endswith(("$", "#", ">", "%"))]
+    return lines if words else []
+
+
 class StretchMask:
     """Looks at every text of a stretch before it masks any, so that a later one can give away an earlier one."""
 
@@ -95,15 +149,17 @@ class StretchMask:
         self.secrets = secrets_for(values, (summary.header and summary.header.cwd) or "")
 
     def _values_in_messages(self) -> Iterator[Kinds]:
-        harvest, questions = self._stretch.harvest, Questions(self.asked)
+        harvest, questions, printouts = self._stretch.harvest, Questions(self.asked), Printouts(self.asked)
         last_settled = self._stretch.cursor.summary.position
         for entry, text, findings in zip(harvest.entries, self._texts, self._findings, strict=True):
             if findings:
                 yield values_in(text, findings)
             if entry.kind in _SAID or entry.name in _ASKING_TOOLS:
                 yield questions.follow(entry, text)
+            if entry.name in _PRINTING_TOOLS and (printed := printouts.follow(entry, text)):
+                yield printed
             if entry.position == last_settled:
-                self.asked = questions.open()
+                self.asked = questions.open() | printouts.open()
             if entry.position in harvest.edit_contexts:
                 context = prepared(harvest.edit_contexts.pop(entry.position))
                 if in_context := find(context):

@@ -17,6 +17,9 @@ _REQUEST = (
     r"[?？]|(?i:\b(?:please|provide|enter|type|paste|send|share|give|tell|need|supply|let me know|reply with)\b)"
     r"|请|告诉|提供|输入|发给|给我|发我|需要|多少|什么|[:：] *$"
 )
+_ANOTHER_MATTER = (
+    r"(?i)\b(?:which|what) (?!(?:one|is|was|should|shall|do|would|will|can|value)\b)\w|哪[个些](?![？?呢])"
+)
 _PASSPHRASE = "passphrase"  # a password that may be several words
 _WORD = re.compile(r"[!#-&(-_a-~]+")
 _FILLER = re.compile(r"(?i)(?:it|s|its|is|that|sure|ok|okay|yes|use|try|here|you|go|the|one|please|thanks|now)\W*|\W+")
@@ -27,10 +30,20 @@ def kind_asked_for(question: bytes) -> str:
     ending = question[-_LAST_BYTES:]
     if not (names := compiled(_NAME).findall(ending)) or not compiled(_REQUEST).search(ending):
         return ""
+    if _asks_something_else(decoded(ending)):
+        return ""
     if b"phrase" in names[-1].lower():
         return _PASSPHRASE
     kinds = [PASSWORD if judge_name(name) is Name.SECRET else kind_named_by(name) for name in map(decoded, names)]
     return PASSWORD if PASSWORD in kinds else kinds[-1]
+
+
+def _asks_something_else(ending: str) -> bool:
+    """As in `The password reset works. Which branch shall I push to?`."""
+    sentences = re.findall(r".+?(?:[.!?](?=\s)|[。！？]|$)", ending, re.MULTILINE)
+    requests = [sentence for sentence in sentences if re.search(_REQUEST, sentence)]
+    is_named = any(re.search(_NAME, request) for request in requests)
+    return not is_named and all(re.search(_ANOTHER_MATTER, request) for request in requests)
 
 
 def values_in_answer(answer: str, kind: str) -> dict[str, str]:

@@ -55,6 +55,7 @@ _ANOTHER_THING = (
     r"(?i)\b(?:commit|sha\d*|hash|id|fingerprint|version|file|name|user(?:name)?|host|port|code|algorithm|address)\b"
     r"|提交|哈希|指纹|版本|文件|名|账号|用户|地址|端口|长度|算法|方式|错误|字段|码"
 )
+_PIPED = r"\$\{?$|\b(?:echo|printf|printenv|cat|grep) [^|]*$"
 _HAN = "[一-鿿]"
 _TYPE = (
     r"(?:\??: *&?(?:'static )?(?:[A-Za-z][\w.]*(?:[\[<][\w., |]*[\]>])?|\[[\w; ]*\](?:const )?\w*)\??(?: \| \w+)?"
@@ -106,8 +107,8 @@ def _said(site: Site) -> Context | None:
 
 
 def _tabled(site: Site) -> Context | None:
-    """Without spaces, the bar is more likely that of a regular expression."""
-    if site.link == "|" and site.name.isascii():
+    """Without spaces, the bar is more likely that of a regular expression. After a command, it is a pipe."""
+    if (site.link == "|" and site.name.isascii()) or re.search(_PIPED, site.before):
         return None
     heads_row = site.before.count("|") == 1 and site.after.startswith(" |")
     return Context.STATED if heads_row else _stated(site)
@@ -183,7 +184,10 @@ LINKS = (
     Link(r" *\{\s*(?:\w+ *= *\w+\s+)*default *= *", _stated),
     Link(r""" +(?i:value|content|default)=|,?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
     # Further down in the same record
-    Link(rf"""(?: ?[,:{{])?{_NEXT_LINE}(?:{_OTHER_FIELD}{_NEXT_LINE})*["']?{_VALUE_FIELD}["']?[ \t]*[:=] *""", _stated),
+    Link(
+        rf"""(?: ?[,:{{]|: \{{)?{_NEXT_LINE}(?:{_OTHER_FIELD}{_NEXT_LINE})*["']?{_VALUE_FIELD}["']?[ \t]*[:=] *""",
+        _stated,
+    ),
     Link(r"""(?: [\w:]+="[^"\n<]*")*>\s*(?:<!\[CDATA\[|<(?:value|string)>)?""", _enclosed),
     Link(r"</\w+>\s*<(?:string|value|td|dd)>", _enclosed),
     Link(rf"{_TYPE}?[ \t]*(?:=>|===?|(?:[:?]|\|\||\?\?)?=|＝|<-)[ \t]*|:-", _assigned),
@@ -208,4 +212,4 @@ LINKS = (
 # Every line ends like this, so only the two cues below are worth a look.
 BELOW_HEADING = Link(r"\r?\n(?:[-=]{3,}\r?\n)?\s*(?:```\w*\s+|- )?", _headed)
 HEADING = rf"""(?:Pass(?:word|phrase)|PASSWORD|Secret|Token|{CJK_NAME}|[kK]ey\*\*)\**\r?\n"""
-FLAG_IN_LIST = r"""-(?:password|token|secret|api-key)"?\r?\n"""
+FLAG_IN_LIST = r"""-(?:password|requirepass|masterauth|token|secret|api-key)"?\r?\n"""

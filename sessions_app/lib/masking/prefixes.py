@@ -13,7 +13,7 @@ from .rules import compiled
 _PASSWORD = r"(?i:pass(?:w[do]|phrase)|pwd|secret|masterauth|[e_]pass\b)"
 _LINE_END = r"\**[ \t]*\r?\n"
 _OPERATOR = r"""：| ?=>| ?= ?(?:[(\\]|"{3}|'{3})| \\|: &?[\w.]+ = ?[(\\]?|\(| is:?|: [|>]-?"""
-_LEFT_OPEN = rf"""(?:["'`*]*(?:{_OPERATOR})|["'] ?:|" \{{|(?:</\w+)?>)"""
+_LEFT_OPEN = rf"""(?:["'`*]*(?:{_OPERATOR})|["'] ?:|":? \{{|(?:</\w+)?>)"""
 _SURE_KEY = r"(?:KEY|TOKEN|(?i:api[ _-]?key|(?:api|access|auth|bot)[ _-]?token))"
 # Names of keys are all over code, so more is asked of their lines than of a password's.
 CUE = "|".join(
@@ -35,6 +35,7 @@ _KNOWN = re.compile(
     rb"|\^?[0-9a-f]{7,40} [^()]*\([^()]* \d+\) )?"  # git blame
 )
 _MARKS = re.compile(rb"(?:>>>|\.\.\.|>+(?: >)*|<(?= )|[+-](?!-))?")
+_NUMBER = re.compile(rb"(?:[\w./\\-]*[./][\w./\\-]*[:-]| *Line | *)(\d+)[:-] ")
 _PART = re.compile(rb"\d+|[A-Za-z_\x80-\xff]+|\s+|.")
 _LINES_BELOW, _LONGEST_PREFIX, _LONGEST_LINE = 6, 160, 4096
 
@@ -68,6 +69,7 @@ def passages(data: bytes) -> Iterator[Passage]:
         written = list(_lines_from(data, data.rfind(b"\n", 0, cue.start()) + 1))
         position = written[0].start + len(written[0].text) + 1
         if len(written[0].text) <= _LONGEST_LINE and (lines := _without_prefixes(written)) != written:
+            lines = lines[: _neighbours(written)]
             yield Passage(lines)
             # In a diff, the old value stands between the name and the new one.
             if any(line.mark == b"-" for line in lines[1:]):
@@ -86,6 +88,15 @@ def _lines_from(data: bytes, start: int) -> Iterator[Line]:
         if end < 0:
             return
         start = end + 1
+
+
+def _neighbours(written: list[Line]) -> int:
+    """How many of them belong together. A search puts lines side by side that are far apart in the file."""
+    first, *below = [_NUMBER.match(line.text, 0, _LONGEST_PREFIX) for line in written]
+    for count, number in enumerate(below, 1):
+        if first and number and int(number[1]) - int(first[1]) > _LINES_BELOW:
+            return count
+    return len(written)
 
 
 def _without_prefixes(written: list[Line]) -> list[Line]:
@@ -113,7 +124,8 @@ def _unmarked(line: Line) -> Line:
 def _shared_length(line: bytes, other: bytes) -> int:
     """Any other prefix shows in being the same on both lines, but for its numbers. Indentation alone is none."""
     length = 0
-    if line[:1] == other[:1] and line[:1] != b" ":
+    are_comments = all(text.lstrip().startswith((b"#", b"//")) for text in (line, other))
+    if line[:1] == other[:1] and (line[:1] != b" " or are_comments):
         parts = (_PART.finditer(text, 0, _LONGEST_PREFIX) for text in (line, other))
         for own, others in zip(*parts, strict=False):
             if not _are_alike(own[0], others[0]):

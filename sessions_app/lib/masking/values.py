@@ -25,6 +25,7 @@ _TAIL, _TAIL_DISORDER = 16, 0.6
 
 _HEX = r"(?i)(?:0x)?(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}"
 _WORDS = r"[^\W\d_]+(?:[-_. '][^\W\d_]+)*[.?]?"
+_RUNS = "01234567890 abcdefghijklmnopqrstuvwxyz qwertyuiopasdfghjklzxcvbnm 1qaz2wsx3edc4rfv 1q2w3e4r5t6y a1b2c3d4e5f6"
 _CHINESE = r"[\u3000-\u9fff]"
 _CALL = r"[&*!(\[{]*(?P<callee>[A-Za-z_$][\w$]*)(?:(?:\??\.|->|::)[\w$]+)*!?[(\[{<][^!@#%^~]*"
 # As in `Copper(57)blue` and `john.smith84`. The numbers that do end names are sizes in bits.
@@ -74,7 +75,14 @@ def is_random(value: str) -> bool:
 
 def is_unguessable(value: str) -> bool:
     """Whether the same characters anywhere else must be the same secret. `postgresql15` only seems random."""
-    return is_random(value) and (len(value) >= _LONG or is_jumbled(value) or bool(re.fullmatch(_HEX, value)))
+    is_odd = len(value) >= _LONG or is_jumbled(value) or bool(re.fullmatch(_HEX, value))
+    return is_random(value) and is_odd and not _is_in_order(value[:_JUDGED].lower())
+
+
+def _is_in_order(value: str) -> bool:
+    """A run through the alphabet or over the keyboard, such as `0123456789abcdef`, is in much unrelated code."""
+    triples = [value[start : start + 3] for start in range(len(value) - 2)]
+    return 2 * sum(triple in _RUNS or triple[::-1] in _RUNS for triple in triples) > len(triples)
 
 
 def is_jumbled(value: str) -> bool:

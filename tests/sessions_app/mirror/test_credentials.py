@@ -290,6 +290,75 @@ def test_a_question_is_remembered_until_the_next_prompt(home, answer, values):
     assert list(Session.objects.get().secrets or {}) == values
 
 
+@pytest.mark.parametrize(
+    ("question", "values"),
+    [
+        ("The password reset works. Which branch shall I push to?", []),
+        ("密码重置已修复。推到哪个分支？", []),
+        ("That password was refused. Which one shall I try?", ["kiwi-2.4b"]),
+        ("What is the password? And which host?", ["kiwi-2.4b"]),
+    ],
+)
+def test_an_answer_to_another_question_is_no_credential(home, question, values):
+    Log("s", "/w").prompt("go").reply(question).prompt("kiwi-2.4b").save(home)
+    sync()
+    assert list(Session.objects.get().secrets or {}) == values
+
+
+PRINTING = {
+    "cat ~/.vault-token": "{}",
+    'cd /srv && echo "${DB_PASSWORD}"': "{}\n",
+    "printenv DB_HOST API_KEY": "kiwi-db-01\n{}\n",
+    "whoami; echo $PASSWORD; git rev-parse --short HEAD": "kiwi2024\n{}\n3fa9c1d2",
+    "printenv API_KEY || echo missing; ls -l": "{}\ntotal 0\nkiwi2024",
+    "docker exec db cat /run/secrets/pg 2>/dev/null": "{}",
+    "ssh web 'sudo cat /etc/app/db_password.txt'": "{}",
+    "kubectl get secret pg -o jsonpath='{.data.password}' -n shop | base64 -d": "{}",
+    "grep ^DB_PASSWORD= .env | cut -d= -f2": "{}",
+    "curl -s localhost/login | jq -r .access_token": "{}",
+    "vault kv get -field=password kv/shop": "{}",
+    "aws ecr get-login-password --region eu-west-1": "{}",
+    "gh auth token": "{}",
+    "$env:DEPLOY_TOKEN": "{}\r\n",
+    "Get-Content C:\\keys\\api_key.txt": "{}\r\n",
+}
+NOT_PRINTING = {
+    "echo $PWD": "/Users/Ada/shop2024",
+    "echo $TOKEN_URL": "{}",
+    "echo $PASSWORD | md5sum | cut -c1-18": "{}",
+    "echo $PASSWORD > .kept; git describe": "{}",
+    "echo $PASSWORD | docker login --password-stdin": "{}",
+    "git log -1 --format=%H -- secrets/token": "{}",
+    "kubectl get secret db-password -o jsonpath={.metadata.uid}": "{}",
+    "cat src/token.ts": "export{{}};",
+    "printenv API_KEY": "(no output)",
+}
+
+
+def test_a_bare_value_is_masked_when_its_command_names_it(home):
+    for number, (command, output) in enumerate((PRINTING | NOT_PRINTING).items()):
+        Log(f"s{number}", "/w").prompt("go").title(command).shell(command, output.format(VALUE)).save(home)
+    sync()
+    found = {each.unmasked_title or each.title: list(each.secrets or {}) for each in Session.objects.all()}
+    assert found == dict.fromkeys(PRINTING, [VALUE]) | dict.fromkeys(NOT_PRINTING, [])
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        lambda log: log.put("config/master.key", f"{VALUE}\n").read("config/master.key"),
+        lambda log: log.write("secrets/db_password.txt", f"{VALUE}\n"),
+        lambda log: log.call("terminal_send", {"text": "echo $PASSWORD"}, f"$ echo $PASSWORD\n{VALUE}\nada@web:~$ "),
+    ],
+)
+@pytest.mark.parametrize("stretch_bytes", [1, logs.STRETCH_BYTES])
+def test_a_bare_value_is_masked_in_other_tools_too(home, project, api, monkeypatch, shown, stretch_bytes):
+    monkeypatch.setattr(logs, "STRETCH_BYTES", stretch_bytes)
+    shown(Log("s", project).prompt("kiwi")).reply("ok").save(home)
+    sync()
+    assert_hidden(api, "s")
+
+
 def test_masked_json_hides_ordinary_words_where_markdown_does(home, api):
     log = Log("s", "/w").prompt("in compose: MYSQL_ROOT_PASSWORD: sunflower")
     log.call("edit", {"file_path": "c.yml", "old_string": "x", "new_string": "password moonriver"}, "kiwi")

@@ -206,7 +206,7 @@ def sessions_holding(home, text):
     return sorted(path.parent.name for path, content in logs(home).items() if text.encode() in content)
 
 
-@pytest.mark.parametrize("word", ["postgresql", "mailbox", "postgresql15", "Summer2024!"])
+@pytest.mark.parametrize("word", ["postgresql", "mailbox", "postgresql15", "Summer2024!", "0123456789abcdef"])
 @pytest.mark.parametrize("scope", [{}, {"sessionIds": ["a"], "everywhere": True}])
 def test_a_detected_value_leaves_its_own_family_only_if_it_looks_random(home, project, api, word, scope):
     use_words_as_passwords(home, project, word)
