@@ -340,7 +340,7 @@ def test_a_bare_value_is_masked_when_its_command_names_it(home):
         Log(f"s{number}", "/w").prompt("go").title(command).shell(command, output.format(VALUE)).save(home)
     sync()
     found = {each.unmasked_title or each.title: list(each.secrets or {}) for each in Session.objects.all()}
-    assert found == dict.fromkeys(PRINTING, [VALUE]) | dict.fromkeys(NOT_PRINTING, [])
+    assert found == {command: [VALUE] * (command in PRINTING) for command in PRINTING | NOT_PRINTING}
 
 
 @pytest.mark.parametrize(
