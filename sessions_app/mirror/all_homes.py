@@ -1,7 +1,7 @@
 """Sync every home, and erase what the mirror holds of those that have been removed."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from django.apps import apps
 from django.db import DatabaseError, connection, transaction
@@ -19,8 +19,9 @@ from .sync import SyncReport, scrub, sync
 
 def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
     """A home that cannot be read is a warning, unless none can."""
-    homes, whole, failures = homes_to_sync(), SyncReport(), []
-    for home in homes:
+    homes, whole, failures = [], SyncReport(), []
+    for home in _each_once():
+        homes.append(home)
         try:
             whole.add(run(home))
         except Refusal as refusal:
@@ -30,6 +31,12 @@ def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
     if len(failures) == len(homes):
         raise failures[0]
     return whole
+
+
+def _each_once() -> Iterator[Home]:
+    """The first home's sync may have mended the database that lists the others."""
+    yield homes_to_sync()[0]
+    yield from homes_to_sync()[1:]
 
 
 def homes_to_sync() -> list[Home]:

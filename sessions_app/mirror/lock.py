@@ -28,6 +28,19 @@ def mirror_lock() -> Iterator[bool]:
 
 
 @contextmanager
+def mirror_lock_lifted() -> Iterator[None]:
+    """Undo the innermost `mirror_lock` for a while. One around that keeps holding it."""
+    file_lock = _file_lock(settings.DATA_DIR)
+    file_lock.release()
+    _THREADS.release()
+    try:
+        yield
+    finally:
+        _THREADS.acquire()
+        file_lock.acquire(poll_interval=0.02)
+
+
+@contextmanager
 def mirror_lock_if_free() -> Iterator[bool]:
     """For readers, who would rather go on without it. Yields whether it is held."""
     with ExitStack() as held:

@@ -22,7 +22,7 @@ def follow_home(home: Home) -> None:
             _respell_logs(former["sessions"], roots["sessions"], trashed=False)
             _respell_logs(former["trash"], roots["trash"], trashed=True)
             _respell_uploads(former["attachments"], roots["attachments"])
-        MirroredHome.record(home, roots=roots)
+        MirroredHome.revise(home, roots=roots)
 
 
 def _respell_logs(old: str, new: str, trashed: bool) -> None:

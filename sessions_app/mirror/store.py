@@ -60,6 +60,14 @@ def next_session_pk() -> int:
     return int(row[0]) + 1 if row else 1
 
 
+def reserve_session_pks(last: int) -> None:
+    """Keep the keys up to this one from a sync that runs before their rows are stored."""
+    if last >= next_session_pk():
+        with transaction.atomic():
+            execute("DELETE FROM mirror.sqlite_sequence WHERE name = 'sessions_app_session'")
+            execute("INSERT INTO mirror.sqlite_sequence VALUES ('sessions_app_session', ?)", [last])
+
+
 @transaction.atomic
 def write(batches: list[Batch], exclusions: Exclusions) -> None:
     indexed = []

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -33,9 +33,9 @@ from .index.exclusions import Exclusions, adopt_exclusions
 from .links import link_trees, place_sessions
 from .lock import mirror_lock
 from .moved_home import follow_home
-from .rows import Job
+from .rows import Batch, Job
 from .signals import sessions_synced, sync_starting
-from .survey import Survey, surveyed
+from .survey import Overtaken, Survey, await_quiet, read_aside, surveyed
 from .workers import read_all
 
 Result = TypeVar("Result")
@@ -63,6 +63,15 @@ class SyncReport:
 
 def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, waits: bool = False) -> SyncReport:
     """`full` reads every log again, however it looks. Among several, a slow home is refused unless one `waits`."""
+    while True:
+        with suppress(Overtaken):
+            return _sync(home, full, on_progress, waits)
+        # The logs that `full` has not reached yet are still marked as unread.
+        full = False
+        await_quiet(home)
+
+
+def _sync(home: Home, full: bool, on_progress: OnProgress | None, waits: bool) -> SyncReport:
     report = SyncReport()
 
     def progress(done: int, due: int) -> None:
@@ -95,7 +104,7 @@ def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, 
             _distrust_mirror(home)
         report.warnings += [cannot_read(folder, cause) for folder, cause in scan.unreadable.items()]
         _attempt(lambda: adopt_exclusions(home, scan.logs), report.warnings)
-        report.read, report.removed = sync_logs(home, scan, progress)
+        report.read, report.removed = sync_logs(home, scan, progress, aside=bool(survey))
         sync_projections(home)
         _derive(home, report, progress, full)
         _finish(home, report.warnings, synced_at=timezone.now())
@@ -130,7 +139,7 @@ def sync_touched(home: Home, paths: Collection[str]) -> None:
         except OSError as error:
             scan.unreadable[directory] = str(error.strerror)
     with mirror_lock(), within(home):
-        MirroredHome.record(home, synced_at=timezone.now())
+        MirroredHome.revise(home)
         sync_logs(home, scan, lambda *_: None, only=folders)
         sync_projections(home, only=[os.path.basename(path) for path in paths])
         _derive(home, SyncReport(), lambda *_: None, full=False)
@@ -160,7 +169,7 @@ def sync_for_reading(home: Home, on_progress: OnProgress | None = None) -> SyncR
 
 @transaction.atomic
 def _finish(home: Home, warnings: list[Refusal], **state: datetime) -> None:
-    MirroredHome.record(home, warnings=[warning.stored() for warning in warnings], **state)
+    MirroredHome.revise(home, warnings=[warning.stored() for warning in warnings], **state)
     MirrorState.record(logs_done=0, logs_due=0, **state)
 
 
@@ -170,6 +179,7 @@ def _distrust_mirror(home: Home) -> None:
     if home.key == Home.FIRST:
         # It is one for all homes. The others get their part back from the stored text, or from their own full sync.
         index.clear()
+    MirroredHome.revise(home)
     Projection.objects.all().delete()
     Session.with_trashed.update(stamp="", cursor=None)
     store.forget(list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)))
@@ -239,8 +249,13 @@ def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
             coverage.reconcile(home, lambda *_: None)
 
 
-def sync_logs(home: Home, scan: Scan, progress: OnProgress, only: Collection[str] | None = None) -> tuple[int, int]:
-    """Returns how many were read, and how many removed. With `only`, the scan covers just those directories."""
+def sync_logs(
+    home: Home, scan: Scan, progress: OnProgress, only: Collection[str] | None = None, aside: bool = False
+) -> tuple[int, int]:
+    """Returns how many were read, and how many removed. With `only`, the scan covers just those directories.
+
+    `aside` lets other homes have the mirror's lock while logs are read.
+    """
     query = f"""SELECT directory, id, stamp, folder_size, trashed FROM sessions_app_session
         WHERE directory IS NOT NULL AND {in_scope()}"""
     if only is None:
@@ -261,8 +276,14 @@ def sync_logs(home: Home, scan: Scan, progress: OnProgress, only: Collection[str
         for directory, pk, *_, trashed in known.values()
         if not (os.path.lexists(directory) if trashed else any(is_within(directory, x) for x in scan.unreadable))
     ]
-    store.forget(gone)
-    _read(jobs, unread_bytes, progress)
+    if gone:
+        MirroredHome.revise(home)
+        store.forget(gone)
+    portions = read_all(jobs, unread_bytes)
+    if aside and jobs:
+        store.reserve_session_pks(max(job.pk for job in jobs))
+        portions = read_aside(home, portions)
+    _store(portions, len(jobs), progress, aside)
     if resized:
         with transaction.atomic():
             execute_many("UPDATE sessions_app_session SET folder_size = ? WHERE directory = ?", resized)
@@ -282,16 +303,17 @@ def _jobs_for(home: Home, changed: list[tuple[LogFile, int | None]]) -> tuple[li
     return jobs, unread_bytes
 
 
-def _read(jobs: list[Job], unread_bytes: int, progress: OnProgress) -> None:
+def _store(portions: Iterator[list[Batch]], due: int, progress: OnProgress, aside: bool = False) -> None:
     exclusions, done = Exclusions(), 0
-    if len(jobs) > 1:
-        progress(0, len(jobs))
-    for batches in read_all(jobs, unread_bytes):
-        store.write(batches, exclusions)
+    if due > 1:
+        progress(0, due)
+    for batches in portions:
+        # Without the lock, an exclusion may have been added since the last portion.
+        store.write(batches, Exclusions() if aside else exclusions)
         done += sum(batch.finished for batch in batches)
-        if done < len(jobs):
-            progress(done, len(jobs))
+        if done < due:
+            progress(done, due)
 
 
 def read_quietly(jobs: list[Job]) -> None:
-    _read(jobs, sum(job.log.size for job in jobs), lambda *_: None)
+    _store(read_all(jobs, sum(job.log.size for job in jobs)), len(jobs), lambda *_: None)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import threading
 from collections import deque
 from collections.abc import Iterator
 
@@ -16,6 +17,8 @@ _LARGEST_GROUP_BYTES = 10 * 2**20
 _SMALLEST_GROUP_BYTES = 2**19
 # One writer cannot keep up with more.
 _MOST_WORKERS = 3
+# A server reads its homes side by side.
+_ONE_POOL = threading.Lock()
 
 Portion = tuple[list[Batch], list[Job]]  # rows, and the jobs that are still to do
 
@@ -23,8 +26,11 @@ Portion = tuple[list[Batch], list[Job]]  # rows, and the jobs that are still to 
 def read_all(jobs: list[Job], unread_bytes: int) -> Iterator[list[Batch]]:
     """Yield rows in portions that each suit one short transaction. A log's stretches come in order."""
     groups = deque(_grouped(jobs))
-    if unread_bytes >= _POOL_THRESHOLD_BYTES:
-        yield from _read_in_pool(groups)
+    if unread_bytes >= _POOL_THRESHOLD_BYTES and _ONE_POOL.acquire(blocking=False):
+        try:
+            yield from _read_in_pool(groups)
+        finally:
+            _ONE_POOL.release()
     while groups:
         batches, rest = read_jobs(groups.popleft())
         if rest:

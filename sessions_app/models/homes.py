@@ -1,7 +1,7 @@
 """What ties the mirror's rows to their homes. See `sessions_app/homes.py`."""
 
-from datetime import datetime
 from typing import TypeVar
+from uuid import uuid4
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -39,6 +39,8 @@ class MirroredHome(HomeRow):
 
     home_key = models.IntegerField(primary_key=True)
     synced_at = models.DateTimeField(null=True)
+    # Changes with every write for this home, which tells a sync that worked without the lock that it is outdated.
+    revision = models.TextField(default="")
     warnings = models.JSONField(default=list)  # the template and values of each refusal that the last sync met
     roots = models.JSONField(default=dict)  # the home's folders, as the paths in the mirror spell them
 
@@ -50,9 +52,13 @@ class MirroredHome(HomeRow):
         return cls._base_manager.filter(pk=home.key).first() or cls(pk=home.key)
 
     @classmethod
-    def record(cls, home: Home, **values: datetime | list[object] | dict[str, str]) -> None:
+    def record(cls, home: Home, **values: object) -> None:
         if not cls._base_manager.filter(pk=home.key).update(**values):
             cls._base_manager.update_or_create(pk=home.key, defaults=values)
+
+    @classmethod
+    def revise(cls, home: Home, **values: object) -> None:
+        cls.record(home, revision=uuid4().hex, **values)
 
     @property
     def refusals(self) -> list[Refusal]:

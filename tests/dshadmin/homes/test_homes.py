@@ -6,17 +6,19 @@ import shutil
 import threading
 
 import pytest
+from django.db import connection
 from django.urls import reverse
 
 from dshadmin.demo.log import Log
 from sessions_app import homes
 from sessions_app.dsh.fold import reader
 from sessions_app.dsh.home.audit import read_audit
-from sessions_app.mirror import survey
+from sessions_app.mirror import survey, workers
+from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.watch import follow_all
 from sessions_app.models import Session
 from tests.support.mirror import found_in, sync
-from tests.support.stores import files_holding
+from tests.support.stores import files_holding, spoil
 from tests.support.waiting import eventually
 
 LIST = "admin:sessions_app_session_changelist"
@@ -253,3 +255,40 @@ def test_a_home_whose_disk_hangs_holds_up_no_other(home, laptop, api, monkeypatc
         stop.set()
         watcher.join()
     assert not errors
+
+
+def test_a_home_whose_logs_are_being_read_holds_up_nothing_and_is_read_once(home, laptop, api, monkeypatch):
+    is_reading, goes_on, read_jobs = threading.Event(), threading.Event(), workers.read_jobs
+
+    def slow(jobs):
+        if threading.current_thread() is thread and not is_reading.is_set():
+            is_reading.set()
+            goes_on.wait()
+        return read_jobs(jobs)
+
+    def sync_laptop():
+        syncing.sync(laptop)
+        connection.close()
+
+    monkeypatch.setattr(workers, "read_jobs", slow)
+    monkeypatch.setattr(survey, "_QUIET_SECONDS", 0.01)
+    for number, overtakes in enumerate([False, True]):
+        Log(f"far{number}", "/w").prompt("axolotl").save(laptop)
+        Log(f"near{number}", "/w").prompt("hello").save(home)
+        for event in (is_reading, goes_on):
+            event.clear()
+        (thread := threading.Thread(target=sync_laptop)).start()
+        try:
+            assert is_reading.wait(30)
+            syncing.sync(laptop if overtakes else home)
+            api.post("/cleanup/leftovers", confirm="DELETE 0 LEFTOVERS")
+        finally:
+            goes_on.set()
+            thread.join()
+    assert sorted(found_in(api, "axolotl")) == ["far0", "far1"]
+    assert [name for name, _ in listed(api)] == ["laptop"] * 3 + ["main"] * 3
+
+
+def test_every_home_is_back_after_the_mirror_was_corrupt(laptop, run):
+    spoil("mirror.sqlite3", "sessions_app_mirroredhome")
+    assert len(run("list").stdout.splitlines()) == 2
