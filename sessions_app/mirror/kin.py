@@ -70,9 +70,9 @@ def of_changed(home: Home) -> list[int]:
     return _tied_to(home.key, execute(query, [home.key]))
 
 
-def of_session(session_id: str) -> list[int]:
+def of_session(*session_ids: str) -> list[int]:
     """In each home that is in scope."""
-    return sorted(pk for home in homes_in_scope() for pk in _tied_to(home.key, [[session_id]]))
+    return sorted(pk for home in homes_in_scope() for pk in _tied_to(home.key, [session_ids]))
 
 
 def rows_of(pks: list[int], columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:

@@ -27,6 +27,12 @@ def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
     MaskedValue.objects.bulk_create(rows, ignore_conflicts=True)
 
 
+def look_again(session_ids: Iterable[str]) -> None:
+    """Have the next sync look for what was remembered from outside it."""
+    for session_id in session_ids:
+        Session.with_trashed.filter(session_id=session_id).update(secrets_mark="", secrets_checked=0)
+
+
 def remembered(holder: str) -> dict[str, list[MaskedValue]]:
     """By session id. Few sessions have any."""
     rows = defaultdict(list)

@@ -215,6 +215,27 @@ def test_a_masked_path_stays_masked_in_the_trash_and_the_audit(home, project, ap
     assert_masked()
 
 
+def test_a_subagents_masked_path_stays_masked_when_its_root_is_rolled_back(home, project, api):
+    root = Log("root", project).prompt("go")
+    root.subagent("child", "look").prompt(TELLING).write(f"{VALUE}.txt", "x\n").reply("ok").save(home)
+    root.reply("ok").save(home)
+    api.post("/files/rollback", sessionId="root", confirm="ROLL BACK 1 FILES")
+    seen = json.dumps([api.get("/trash"), api.get("/audit")])
+    assert "[masked password].txt" in seen and VALUE not in seen
+
+
+def test_a_title_in_the_trash_is_masked_when_a_relative_gives_it_away(home, api):
+    source = mention(Log("source", "/w"))
+    source.save(home)
+    path = (fork := source.fork("fork").prompt("more").reply("ok")).save(home)
+    api.post("/sessions/delete", sessionId="source", confirm="DELETE SESSION source")
+    append(fork.prompt(TELLING).reply("ok"), path)
+    for full in (False, True):
+        sync(full)
+        seen = json.dumps(api.get("/trash"))
+        assert "kiwi [masked password]" in seen and VALUE[:9] not in seen
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_FAMILY_SEEDS", 2))))
 def test_however_a_family_grows_and_shrinks_its_mirror_equals_a_fresh_one(home, api, seed):
     rng, values = random.Random(seed), [VALUE, VALUE[::-1], "Tr0ub4dor!x"]

@@ -268,6 +268,18 @@ def test_a_value_that_is_detected_after_the_preview_is_not_erased_unseen(home, p
     assert api.refused("POST", ROUTE, detected=True, confirm=confirm) == "confirm-mismatch"
 
 
+def test_a_retry_finds_the_value_in_a_session_that_was_skipped(home, project, api):
+    Log("teller", project).prompt(f"DB_PASSWORD={PLAIN}").reply("ok").save(home)
+    path = Log("open", project).prompt(PLAIN).reply("ok").save(home)
+    with hold_writer_locks([path.parent]):
+        replies = [api.post(ROUTE, detected=True), carry_out(api, detected=True, purge=True)]
+    assert PLAIN not in json.dumps(replies) and sessions_holding(home, PLAIN) == ["open"]
+
+    carry_out(api, detected=True, purge=True)
+
+    assert sessions_holding(home, PLAIN) == []
+
+
 def test_an_open_or_damaged_session_is_refused_and_the_others_go(home, project, api):
     paths = {name: Log(name, project).prompt(KEY).reply("ok").save(home) for name in ("open", "damaged", "sound")}
     paths["damaged"].write_bytes(paths["damaged"].read_bytes() + b"rubbish" * 9)

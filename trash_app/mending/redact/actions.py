@@ -82,9 +82,11 @@ def redact(actor: Actor, home: Home, wanted: Wanted, consent: Consent, purge: bo
         _offer_purge(plan, purge)
         if change.approves(plan, (target.request, sorted(value.id for value in plan.values if value.is_left_out))):
             change.carry_out(plan)
+            target.remember_leftovers({item.session_id for item in plan.going})
             _redact_annotations(change, target, plan)
             if purge and plan.result and plan.copies_in_trash:
                 _purge(change, plan, plan.result)
+        _redact_refusals(plan, target)
     return plan
 
 
@@ -97,6 +99,7 @@ def _plan(change: Change, target: Target) -> Redaction:
     absent = [Session(session_id=name, title="", label="") for name in annotated if name not in present]
     for session in target.sessions + [each for each in absent if target.covers(each.session_id)]:
         spread = find_spread(home, session, annotated.pop(session.session_id, None), target)
+        target.note_holder(session.session_id, spread.redactor.tally)
         if not target.covers(session.session_id):
             remnants += [Remnant("session", spread.title, session.session_id)] if spread.places else []
             continue
@@ -169,6 +172,13 @@ def _offer_purge(plan: Redaction, is_taken: bool) -> None:
     if is_taken and earlier:
         # It counts the earlier entries, so that none is erased that the preview did not show.
         plan.confirm = Confirm.REDACT_AND_PURGE.of(plan.count, len(earlier))
+
+
+def _redact_refusals(plan: Redaction, target: Target) -> None:
+    """One names its session by a title, which is unmasked where nothing in that session gives the secret away."""
+    for refusal in filter(None, (item.refusal for item in plan.items)):
+        texts = {name: value for name, value in refusal.values.items() if isinstance(value, str)}
+        refusal.values |= {name: target.any_value.replace(text, cut_short=True)[0] for name, text in texts.items()}
 
 
 def _redact_annotations(change: Change, target: Target, plan: Redaction) -> None:

@@ -17,7 +17,8 @@ from sessions_app.lib.masking.values import could_be_ordinary, is_unguessable
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.mirror.family_secrets import Families
 from sessions_app.mirror.mask import secrets_for
-from sessions_app.models import Session
+from sessions_app.mirror.remembered import look_again, remember
+from sessions_app.models import MaskedValue, Session
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
 _SHORTEST_LINE = 16
@@ -74,6 +75,7 @@ class Target:
         sources = [each for each in sources if named or each.credentials or each.unmasked_title]
         self._source_ids = {session.session_id for session in sources}
         self._kinds: dict[str, str] = {}
+        self._held: dict[str, dict[str, str]] = {}  # by session id
         self._by_family: dict[str, set[str]] = defaultdict(set)
         for session in sources:
             self._detect_in(session, is_named=session in named)
@@ -118,6 +120,18 @@ class Target:
         for listed in met.values():
             listed.sessions += is_session
         return sorted(key for key, listed in met.items() if not listed.is_left_out)
+
+    def note_holder(self, session_id: str, tally: Counter[str]) -> None:
+        if met := {value: self._kinds[value] for value in tally if value in self._kinds}:
+            self._held[session_id] = met
+
+    def remember_leftovers(self, redacted_ids: set[str]) -> None:
+        """A session that was skipped may hold a value that only the redacted ones gave away. A retry must find it."""
+        skipped = self._held.keys() - redacted_ids
+        for session_id in skipped:
+            going = {value: kind for value, kind in self._held[session_id].items() if not self._is_left_out(value)}
+            remember(session_id, going, MaskedValue.LOG)
+        look_again(skipped)
 
     def detected_values(self) -> list[DetectedValue]:
         """Once everything is counted. A mistyped id must not erase the value that it was to save."""
