@@ -22,6 +22,7 @@ from sessions_app.dsh.secrets.redactor import MARK
 from . import events
 from .frames import Damage, Lines, is_compressed, read_lines
 from .generations import generations
+from .salvage import salvage
 from .vocabulary import CALL, PROMPT, REPLY, RESULT, is_chunk
 
 # The path of a log or of a session's folder, or what `read_lines` gives for each generation, oldest first.
@@ -237,14 +238,19 @@ def _events(log: Iterator[Lines | Damage], side: Side) -> Iterator[Json]:
             side.is_damaged = True
             continue
         for line in piece.lines:
-            try:
-                event = events.parse(line)
-            except ValueError:
-                event = None
-            if isinstance(event, dict) and isinstance(event.get("type"), str):
+            if event := _event(line):
                 yield event
             else:
                 side.is_damaged = True
+                yield from filter(None, map(_event, salvage(line).lines))
+
+
+def _event(line: bytes) -> Json | None:
+    try:
+        event = events.parse(line)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and isinstance(event.get("type"), str) else None
 
 
 def _said_in(event: Json, time: float) -> Iterator[_Saying]:

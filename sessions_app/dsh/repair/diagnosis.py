@@ -17,12 +17,12 @@ from sessions_app.dsh.log.writer import write_log
 from .flaws import Flaw, Outlook
 from .images import Images, flaw_of_image
 from .ledger import Ledger, Row
-from .rows import Framing, Repeat, Seed, decode_row, framing_of, last_mark, read_rows, seed_of_fork
+from .rows import Framing, Garbled, Repeat, Seed, decode_row, framing_of, last_mark, read_rows, seed_of_fork
 from .rules import Rules
 from .shapes import Json, is_count, is_name
 
 # Raise this when a rule changes, so that stored results are made again.
-RULES_VERSION = 5
+RULES_VERSION = 6
 # Where no turn ends after one of these, DSH takes it for the start of an unfinished write.
 _BREAKS = (Flaw.BAD_LINE, Flaw.BAD_ENVELOPE, Flaw.GAP, Flaw.REPEATED, Flaw.TWO_WRITERS)
 _UNREAD = (Flaw.BAD_FRAME, Flaw.BAD_LINE, Flaw.LONG_LINE)
@@ -119,10 +119,14 @@ class Replay:
         ledger, is_header_next = self._ledger, self._has_header
         ends_unread = False
         for item in read_rows(self._file, self._compressed, self._framing, ledger.version):
-            ledger.line_number += 1
+            is_salvaged = isinstance(item, Row) and item.is_salvaged
+            ledger.line_number += not is_salvaged
             if isinstance(item, Repeat):
                 ledger.note(Flaw.REPEATED)
                 self._has_turn_ended_since_flaw |= item.type == "turn/end"
+            elif isinstance(item, Garbled):
+                ledger.note_garbled(item.rest)
+                ends_unread = True
             elif not isinstance(item, Row):
                 ledger.note(item)
                 ends_unread |= item in _UNREAD
@@ -134,7 +138,7 @@ class Replay:
                 self._rules.take(item)
                 # An end that is itself malformed is not recognised as one.
                 is_past_flaw = was_flawed or not ledger.flaws.keys() <= {Flaw.BAD_ENVELOPE}
-                self._has_turn_ended_since_flaw |= item.type == "turn/end" and is_past_flaw
+                self._has_turn_ended_since_flaw |= item.type == "turn/end" and is_past_flaw and not is_salvaged
                 ends_unread = False
                 if self._rules.is_settled:
                     yield from ledger.rows

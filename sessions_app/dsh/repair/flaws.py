@@ -99,8 +99,8 @@ WORDINGS = {
     ),
     Flaw.BAD_LINE: Wording(
         gettext_noop("Some lines are garbled."),
-        gettext_noop("Remove the garbled lines."),
-        gettext_noop("What the garbled lines said cannot be recovered."),
+        gettext_noop("Keep the whole entries in them, and set the rest aside in the log."),
+        gettext_noop("An entry that is no longer whole does not return to the conversation."),
     ),
     Flaw.RESAVED: Wording(
         gettext_noop("The log is not packed as DSH packs it, as when another program has saved it."),

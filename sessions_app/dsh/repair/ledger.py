@@ -26,6 +26,7 @@ class Row:
     event: Json
     line: bytes = b""  # as it was read; empty for one that is made up
     is_changed: bool = False
+    is_salvaged: bool = False  # from a garbled line, so DSH never sees it
     seq: int = -1  # in the original log
     width: int = 1  # how many events it stands for
     # Flaws that count only if, at the end, this message is still sent or still waiting.
@@ -155,6 +156,11 @@ class Ledger:
         elif flaw == Flaw.BAD_EVENT or row.seq == self.next_seq or any(_texts_in(row.as_read())):
             self._add_aside(encode(row.as_read()).decode(), is_loss=flaw == Flaw.BAD_EVENT)
         row.line = b""
+
+    def note_garbled(self, rest: str) -> None:
+        self.note(Flaw.BAD_LINE)
+        if rest:
+            self._set_aside[rest] = None
 
     def mark_loss(self) -> None:
         self._add_aside("", is_loss=True)

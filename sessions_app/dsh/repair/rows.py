@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import chain, pairwise
 from typing import BinaryIO, NamedTuple
@@ -13,6 +14,7 @@ import zstandard
 from sessions_app.dsh.log import events
 from sessions_app.dsh.log.frames import Lines, read_lines
 from sessions_app.dsh.log.problems import Fault
+from sessions_app.dsh.log.salvage import salvage
 from sessions_app.dsh.log.vocabulary import RESULT
 
 from .fields import width_of
@@ -38,7 +40,13 @@ class Repeat(NamedTuple):
     type: str
 
 
-Reading = Row | Repeat | Flaw
+class Garbled(NamedTuple):
+    """A line that DSH cannot read. The whole events in it follow as rows."""
+
+    rest: str
+
+
+Reading = Row | Repeat | Garbled | Flaw
 
 
 def framing_of(file: BinaryIO, offset: int = 0, frames: float = math.inf) -> Framing:
@@ -85,6 +93,12 @@ def decode_row(line: bytes) -> Row | None:
     return row if isinstance(row.event.get("type"), str) else None
 
 
+def _rows_in(line: bytes) -> list[Row]:
+    if row := decode_row(line):
+        return [row]
+    return [replace(row, is_salvaged=True) for row in map(decode_row, salvage(line).lines) if row]
+
+
 def read_rows(file: BinaryIO, compressed: bool, framing: Framing, version: int) -> Iterator[Reading]:
     """One item for each line, and one for each unreadable stretch."""
     return _numbered(_without_false_crashes(_rows(file, compressed, framing)), version)
@@ -120,10 +134,16 @@ def _rows(file: BinaryIO, compressed: bool, framing: Framing) -> Iterator[Readin
         if piece.lacks_newline:
             yield Flaw.TORN_TAIL if may_end_early else Flaw.RESAVED
         for line in piece.lines:
-            row = decode_row(line)
-            # A line has its own number in it, so no two are equal by chance.
-            yield Repeat(row.type) if row and hash(line) in seen else row or Flaw.BAD_LINE
-            seen.add(hash(line))
+            rows = _rows_in(line)
+            if not rows or rows[0].is_salvaged:
+                yield Garbled(salvage(line).rest)
+            for row in rows:
+                # A line has its own number in it, so no two are equal by chance.
+                if hash(row.line) not in seen:
+                    seen.add(hash(row.line))
+                    yield row
+                elif not row.is_salvaged:
+                    yield Repeat(row.type)
 
 
 def _without_false_crashes(items: Iterator[Reading]) -> Iterator[Reading]:
@@ -168,8 +188,8 @@ class Seed(NamedTuple):
 def last_mark(lines: Iterable[bytes]) -> int:
     """The number after the last mark of inherited events; 0 if there is none."""
     end = 0
-    for row in (decode_row(line) for line in lines if b'"inherited"' in line):
-        if row and row.type == "session/end-seed" and part(row.event, "data").get("inherited") is True:
+    for row in (row for line in lines if b'"inherited"' in line for row in _rows_in(line)):
+        if row.type == "session/end-seed" and part(row.event, "data").get("inherited") is True:
             end = seq + 1 if is_count(seq := row.event.get("seq")) else end or 1
     return end
 
@@ -177,7 +197,7 @@ def last_mark(lines: Iterable[bytes]) -> int:
 def seed_of_fork(lines: Iterable[bytes], created_at: int, marked_end: int) -> Seed:
     """Copies keep their times. So the mark of a fork of a fork may have been in a gap among events older than it."""
     end, copied = marked_end, 0
-    for row in filter(None, map(decode_row, lines)):
+    for row in chain.from_iterable(map(_rows_in, lines)):
         seq, time = row.event.get("seq"), row.event.get("time")
         if not (is_count(seq) and is_count(time)):
             continue
