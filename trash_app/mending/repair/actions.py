@@ -8,7 +8,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
 from sessions_app.catalog.lookup import find_session, find_sessions, require_unambiguous
-from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.layout import Home, slug
 from sessions_app.dsh.home.presets import Presets
 from sessions_app.dsh.home.tolerance import Survey, is_named_like_a_log
 from sessions_app.dsh.log.moves import read_moves, write_moves
@@ -26,7 +26,7 @@ from trash_app.trash.trees import SessionPlan, note_obstacles
 
 from ..folders import existing_folder, move_now
 from .checkups import cause_of, check_sessions
-from .treatment import Batch, Treatment, prescribe, writes_compressed_logs
+from .treatment import Batch, NeedsWorkspace, Treatment, prescribe, writes_compressed_logs
 
 _ACTION = "session-repaired"
 # An earlier release or a desktop app may still open such a session as it is, and would lose by the cure.
@@ -45,7 +45,8 @@ def repair(actor: Actor, home: Home, references: Sequence[str] | None, cwd: str,
         wanted, passed_over = _all_repairable(home) if references is None else (list(references), [])
         is_for_one = references is not None and len(set(references)) == 1
         batch = Batch(change, Presets(home), writes_compressed_logs(), folder, is_for_one)
-        plan = Plan(Confirm.REPAIR_SESSIONS, _items(batch, list(dict.fromkeys(wanted))), passed_over)
+        items = _items(batch, list(dict.fromkeys(wanted)), is_for_all=references is None)
+        plan = Plan(Confirm.REPAIR_SESSIONS, items, passed_over)
         if plan.going:
             plan.stays.append(Line("", gettext("Each original goes to the trash whole, so a repair can be undone.")))
         if change.approves(plan, (references and sorted(set(references)), folder)):
@@ -70,10 +71,10 @@ def _all_repairable(home: Home) -> tuple[list[str], list[Line]]:
     return strays + [each.session_id for each in found if not each.shares_id], passed_over
 
 
-def _items(batch: Batch, references: list[str]) -> list[Item]:
+def _items(batch: Batch, references: list[str], is_for_all: bool) -> list[Item]:
     change, found = batch.change, find_sessions(references)
     items: dict[object, Item] = {}
-    held = []
+    held, rehoused = [], []
     for reference in references:
         item = Item(reference, None, session_id=reference)
         if (session := found.get(reference)) and session.pk in items:
@@ -92,12 +93,27 @@ def _items(batch: Batch, references: list[str]) -> list[Item]:
                 write = partial(_write, batch, session, treatment)
                 item.rewrite = Rewrite(reference, _ACTION, session.session_id, treatment.cwd, write, lock.tree)
                 held.append((item, lock))
+                if treatment.gets_workspace and treatment.cwd == batch.cwd:
+                    rehoused.append((item, treatment.directory.parent.name))
         except Refusal as refusal:
             item.refusal = refusal
     note_obstacles(change, [lock for _, lock in held])
     for item, lock in held:
         item.refusal = lock.refusal
+    if is_for_all:
+        _keep_projects_apart(rehoused, batch.cwd)
     return list(items.values())
+
+
+def _keep_projects_apart(rehoused: list[tuple[Item, str]], folder: str) -> None:
+    """One folder cannot be meant for several projects, so it goes to that of its name. Items come with their slug."""
+    if len({origin for _, origin in rehoused} - {slug(folder)}) < 2:
+        return
+    ending = slug(os.path.basename(folder)).removeprefix("-").casefold()
+    for item, origin in rehoused:
+        if not origin.casefold().endswith(ending):
+            message = gettext_noop("It comes from another folder. Repair it by itself, and say where that is now.")
+            item.refusal = NeedsWorkspace(message)
 
 
 def _write(batch: Batch, session: Session, planned: Treatment, drafts: Drafts) -> None:

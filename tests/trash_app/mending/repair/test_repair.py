@@ -325,3 +325,12 @@ def test_what_a_repair_sets_aside_can_still_be_redacted(home, project, api, vers
     api.post("/sessions/redact", sessionIds=["a"], text=secret, confirm=plan["confirm"])
 
     assert not any(b"pelican" in line for line in whole_lines(str(path)))
+
+
+def test_repair_all_gives_one_folder_to_one_project_only(home, project, api):
+    for name, folder in {"one": "app", "two": "App", "other": "shop", "longer": "webapp"}.items():
+        spoil(Log(name, project.parent / "old" / name / folder).prompt("x").reply("y").save(home).parent, "no header")
+    plan = api.post("/sessions/repair", all=True, cwd=str(project))
+    statuses = {each["sessionId"]: each["status"] for each in plan["sessions"]}
+    assert statuses == {"one": "planned", "two": "planned", "other": "refused", "longer": "refused"}
+    assert api.post("/sessions/repair", sessionIds=list(statuses), cwd=str(project))["count"] == 4
