@@ -19,9 +19,10 @@ from sessions_app.annotations.marks import note_text, tag_names
 from sessions_app.dsh.bridge.handover import SessionTree, obstacles
 from sessions_app.dsh.bridge.sidebar import follow_workspace
 from sessions_app.dsh.bridge.state import dsh_state
-from sessions_app.dsh.fold.reader import Scan, scan_sessions
+from sessions_app.dsh.fold.reader import Scan, current_log, scan_sessions
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.titles import cache_title
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.confirmations import Confirm
@@ -85,7 +86,7 @@ def import_path(
     if not os.path.isfile(path):
         raise NotFound(gettext_noop("There is no file at %(path)s."), path=path)
     with open(path, "rb") as file:
-        return import_backup(actor, home, file, consent, folders, keep_both)
+        return import_backup(actor, home, file, consent, folders, keep_both, os.path.abspath(path))
 
 
 def import_backup(
@@ -95,8 +96,12 @@ def import_backup(
     consent: Consent,
     folders: Mapping[str, str] | None = None,
     keep_both: bool = False,
+    path: str = "",
 ) -> Import:
-    """`folders` maps old to new. With `keep_both`, a session that has diverged arrives as a fork of the one here."""
+    """`folders` maps old to new. With `keep_both`, a session that has diverged arrives as a fork of the one here.
+
+    Where a `path` was asked for, another backup at that path is a changed plan, and not another request.
+    """
     require(actor, Role.ADMIN)
     archive = Archive(file)
     archive.verify()
@@ -105,7 +110,7 @@ def import_backup(
     _tidy_additions(archive.manifest.sessions, folder_map)
     with changing(actor, Role.ADMIN, home, consent, needs_logs=False) as change:
         plan = _plan(change, archive, folder_map, keep_both)
-        change.approves(plan, (archive.digest, sorted((folders or {}).items()), keep_both))
+        change.approves(plan, (path or archive.digest, sorted((folders or {}).items()), keep_both))
         # Even with nothing to write: an exclusion that is known here may reach further in the backup.
         if plan.result:
             _carry_out(change, archive, plan)
@@ -142,7 +147,7 @@ def _plan(change: Change, archive: Archive, folder_map: FolderMap, keep_both: bo
     # What takes the place of something comes first, where it will be seen.
     items = [_item(home, archive, arrival) for arrival in sorted(arrivals, key=lambda each: each.fate == Fate.NEW)]
     count = sum(item.status == "planned" for item in items)
-    plan = Import(Confirm.IMPORT_SESSIONS, items + _extras(home, arrivals, attachments), named=count)
+    plan = Import(Confirm.IMPORT_SESSIONS, items + _extras(home, archive, arrivals, attachments), named=count)
     plan.created_at, plan.attachments, plan.warnings = archive.manifest.created_at, attachments, warnings
     reason = gettext("It holds a secret that was removed here, so it is not imported.")
     plan.stays += [Line(file.path, reason) for file in withheld]
@@ -188,7 +193,7 @@ def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[F
             arrival.warnings.append(
                 gettext("The backup still holds a secret that was removed here. It is removed again.")
             )
-        elif secrets and any(archive.holds(file, redactor) for file in arrival.packed.logs.values()):
+        elif secrets and _brings_back(archive, arrival, secrets):
             arrival.warnings.append(
                 gettext("It brings back a secret that was removed here. Remove it again afterwards.")
             )
@@ -197,6 +202,14 @@ def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[F
                 gettext("A secret was once removed from this session here, and the backup may bring it back.")
             )
     return [file for file in attachments if secrets and archive.holds(file, redactor)]
+
+
+def _brings_back(archive: Archive, arrival: Arrival, secrets: set[str]) -> bool:
+    """A session that was never redacted may hold one of them already."""
+    if arrival.replaces and (log := current_log(arrival.standing)):
+        secrets = {secret for secret in secrets if not any(map(Redactor([secret]).is_in, whole_lines(log.path)))}
+    redactor = Redactor(secrets)
+    return bool(secrets) and any(archive.holds(file, redactor) for file in arrival.packed.logs.values())
 
 
 def _redacted_ids() -> set[str]:
@@ -213,7 +226,7 @@ def _item(home: Home, archive: Archive, arrival: Arrival) -> Item[Arrival | None
     item: Item[Arrival | None] = Item(
         arrival.packed.name, arrival, arrival.title, arrival.session_id, arrival.packed.size
     )
-    item.state, item.is_due = (arrival.fate.value, arrival.session_id, arrival.cwd), arrival.is_added
+    item.state, item.is_due = (archive.digest, arrival.fate.value, arrival.session_id, arrival.cwd), arrival.is_added
     item.changes, item.warnings, item.refusal = [_sentence(arrival)], arrival.warnings, arrival.refusal
     if arrival.destination and (arrival.is_added or arrival.replaces):
         item.changes.append(f"{arrival.packed.saved.cwd} → {arrival.cwd}")
@@ -237,7 +250,9 @@ def _sentence(arrival: Arrival) -> str:
     return sentences[arrival.fate] % {"here": here, "there": there}
 
 
-def _extras(home: Home, arrivals: list[Arrival], attachments: list[File]) -> list[Item[Arrival | None]]:
+def _extras(
+    home: Home, archive: Archive, arrivals: list[Arrival], attachments: list[File]
+) -> list[Item[Arrival | None]]:
     """One item for all that is no log, if there is any."""
     sessions = [arrival.packed.saved for arrival in arrivals]
     excluded = additions.lacking_exclusions({saved.session_id: saved.exclusions for saved in sessions})
@@ -252,7 +267,8 @@ def _extras(home: Home, arrivals: list[Arrival], attachments: list[File]) -> lis
     titles = {arrival.packed.saved.session_id: arrival.title for arrival in arrivals}
     changes += [gettext("Excluded from search: %(name)s") % {"name": titles.get(name, name)} for name in excluded]
     title, total = gettext("Besides the logs"), sum(file.size for file in attachments)
-    return [Item(_EXTRAS, None, title, size=total, changes=changes, state=excluded, is_due=True)] if changes else []
+    state = archive.digest, excluded
+    return [Item(_EXTRAS, None, title, size=total, changes=changes, state=state, is_due=True)] if changes else []
 
 
 def _counted(warnings: list[str]) -> list[str]:

@@ -13,7 +13,8 @@ from trash_app.models import TrashEntry
 
 from .changing import Change, changing
 from .copies import TRASHED, copies_in_trash
-from .disk.restoration import foremost, obstacle, restore
+from .disk.entries import DiskEntry, Part
+from .disk.restoration import foremost, obstacle, restore, way_back
 from .disk.result import MoveResult
 from .lookup import as_on_disk, entries_named, entry_items, entry_line, files_in_trash
 from .plans.plan import Consent, Item, Line, Offer, Plan
@@ -86,12 +87,18 @@ def _foresee(change: Change, items: list[EntryItem]) -> set[str]:
                 )
                 item.changes.append(sentence % {"n": count})
             tree |= entry.placements.keys()
-        if row.is_replaced:
+        if row.is_replaced and entry and not item.refusal and _displaces(change, entry, row.workspace):
             item.changes.append(gettext("Restoring it moves what replaced it to the trash."))
         returning |= set() if item.refusal else tree
     return returning - set(
         Session.objects.filter(session_id__in=any_of(returning)).values_list("session_id", flat=True)
     )
+
+
+def _displaces(change: Change, entry: DiskEntry, workspace: str) -> bool:
+    """Whether what replaced it is still there."""
+    pieces = (piece for piece in entry.pieces if piece.part != Part.RECORD)
+    return any(way_back(change.bounds, entry, piece, workspace).standing for piece in pieces)
 
 
 def _trashed_files(change: Change, session_ids: set[str], leave_out: Collection[str]) -> tuple[list[Line], list[Line]]:

@@ -236,3 +236,22 @@ def test_the_command_says_what_has_diverged_and_how_to_keep_both(home, run, pack
     printed = run("import-backup", path).stdout
     assert "Messages only here: 2; only in the backup: 2." in printed and "--keep-both" in printed
     assert "Sessions imported: 1." in run("import-backup", path, "--keep-both", "--yes").stdout
+
+
+def test_a_secret_that_a_session_still_holds_is_not_said_to_come_back(home, project, api, pack, start, longer):
+    other = Log("other", project).prompt(f"use {SECRET}").reply("ok")
+    path = pack(longer, deepcopy(other).prompt("more").reply("ok"))
+    start.save(home)
+    api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
+    other.save(home)
+    warnings = {each["sessionId"]: each["warnings"] for each in api.post(ROUTE, path=path)["sessions"]}
+    assert (len(warnings[start.id]), warnings["other"]) == (1, [])
+
+
+def test_another_backup_at_the_previewed_path_is_not_imported(project, api, pack, start):
+    path = pack(start)
+    confirm = api.post(ROUTE, path=path)["confirm"]
+    assert pack(Log("other", project).prompt("x").reply("y")) == path
+    assert api.refused("POST", ROUTE, path=path, confirm=confirm) == "confirm-mismatch"
+    assert api.post(ROUTE, path=path)["confirm"] == confirm
+    assert api.post(ROUTE, path=path, confirm=confirm)["count"] == 1

@@ -5,6 +5,7 @@ import json
 import pytest
 from django.urls import reverse
 
+from dshadmin.demo.log import Log
 from sessions_app.models import Session
 from tests.support.leftovers import put_older
 from tests.support.mirror import sync
@@ -114,3 +115,11 @@ def test_the_trash_is_grouped_by_the_action_that_filled_it(family, api, pages):
     groups = pages.get(reverse("admin:trash_app_trashentry_changelist")).context["groups"]
     assert [group["first"].action for group in groups] == ["session-tree-trash", *["trash-restore"] * 3]
     assert {entry.pk for entry, _ in groups[0]["rows"]} == set(trashed)
+
+
+def test_a_preview_says_that_the_replacement_goes_only_while_that_is_there(home, project, api, run, tmp_path):
+    Log("moved", project).prompt("x").reply("y").save(home)
+    [entry] = api.post("/sessions/move", sessionIds=["moved"], to=str(tmp_path), confirm="MOVE 1 SESSIONS")["entryIds"]
+    assert "moves what replaced it" in run("trash", "restore", entry).stdout
+    run("trash", "put", "moved", "--yes")
+    assert "moves what replaced it" not in run("trash", "restore", entry).stdout
