@@ -11,10 +11,12 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import any_of
+from sessions_app.lib.masking import Secrets
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.lib.text import fold
 from sessions_app.lib.times import iso
 from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.mirror.remembered import follow_note, values_in_note
 from sessions_app.models import Favourite, Note, Session, Tag
 
 MAX_TAG_LENGTH = 50
@@ -85,7 +87,7 @@ def note_of(actor: Actor, session_id: str) -> Note | None:
     """Viewers see it masked, like everything else."""
     note = Note.objects.filter(session_id=session_id).first()
     if note and not actor.is_operator:
-        note.text = secrets_of(session_id).mask(note.text)
+        note.text = Secrets(values_in_note(session_id) | secrets_of(session_id).values).mask(note.text)
     return note
 
 
@@ -108,3 +110,4 @@ def set_note(actor: Actor, session_id: str, typed: str, based_on: str | None = N
             Note.objects.update_or_create(session_id=session_id, defaults=fields)
         else:
             notes.delete()
+        follow_note(session_id, secrets_of(session_id))

@@ -8,7 +8,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
 
-from sessions_app.models import MaskedValue, MirrorState, Session
+from sessions_app.lib.masking import Secrets, prepared
+from sessions_app.models import MaskedValue, MirrorState, Note, Session
+
+# A third holder, beside a session's log and its audit lines.
+NOTE = "note"
 
 
 def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
@@ -48,7 +52,7 @@ def recall(rows: Iterable[MaskedValue], text: bytes) -> dict[str, str]:
         start = -1
         while (start := text.find(row.first_byte, start + 1)) >= 0:
             if _digest(row.session_id, value := text[start : start + row.length]) == row.digest:
-                found[value.decode()] = row.kind
+                found[value.decode(errors="replace")] = row.kind
                 break
     return found
 
@@ -57,14 +61,38 @@ def not_among(rows: Iterable[MaskedValue], values: Collection[str]) -> list[Mask
     return [row for row in rows if not any(_digest(row.session_id, value.encode()) == row.digest for value in values)]
 
 
+def values_in_note(session_id: str) -> dict[str, str]:
+    """Those that were remembered for it."""
+    rows = MaskedValue.objects.filter(holder=NOTE, session_id=session_id)
+    return recall(rows, _note_text(session_id)) if rows else {}
+
+
+def follow_note(session_id: str, secrets: Secrets) -> None:
+    """Remember which of these values its note holds, and forget any that the note holds no longer."""
+    held = secrets.present_in(_note_text(session_id)) if secrets.values else {}
+    remember(session_id, held, NOTE)
+    _forget(not_among(MaskedValue.objects.filter(holder=NOTE, session_id=session_id), values_in_note(session_id)))
+
+
+def _note_text(session_id: str) -> bytes:
+    return prepared(Note.objects.filter(session_id=session_id).values_list("text", flat=True).first() or "")
+
+
 def forget_values(session_ids: Collection[str]) -> None:
     """After a purge, drop the digest of each value that no copy of these sessions holds any longer."""
     for session_id, rows in remembered(MaskedValue.LOG).items():
         if session_id in session_ids:
             copies = Session.with_trashed.filter(session_id=session_id).values_list("secrets", flat=True)
-            if gone := not_among(rows, [value for values in copies for value in values or ()]):
-                MaskedValue.objects.filter(pk__in=[row.pk for row in gone]).delete()
-                MirrorState.record(scrub_due=True)
+            _forget(not_among(rows, [value for values in copies for value in values or ()]))
+    for session_id, rows in remembered(NOTE).items():
+        if session_id in session_ids and not Session.with_trashed.filter(session_id=session_id).exists():
+            _forget(rows)
+
+
+def _forget(rows: list[MaskedValue]) -> None:
+    if rows:
+        MaskedValue.objects.filter(pk__in=[row.pk for row in rows]).delete()
+        MirrorState.record(scrub_due=True)
 
 
 def _digest(session_id: str, value: bytes) -> str:

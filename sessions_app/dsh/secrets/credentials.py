@@ -1,13 +1,14 @@
 """The credentials in a log's raw events, including those parts that no transcript shows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
 from sessions_app.dsh.fold.fields import FIELD_SEPARATOR, labelled
-from sessions_app.dsh.fold.reader import raw_events
+from sessions_app.dsh.fold.reader import decoded_events, raw_events
 from sessions_app.dsh.log.events import parse_arguments
+from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.streams import Event, without_streaming
 from sessions_app.lib.masking import Secrets, find, judge_name, prepared, values_in
 
@@ -24,6 +25,12 @@ def credentials_in_log(path: str) -> dict[str, str]:
         text = _as_text(event)
         values |= values_in(text, find(text))
     return values
+
+
+def edits_in_log(path: str) -> Iterator[bytes]:
+    """The text of each result that has a diff, with the lines around the change. Raises OSError."""
+    for _, event in decoded_events(line for line in whole_lines(path) if b'"diffs"' in line):
+        yield _as_text(event)
 
 
 class EventMask(DocumentRewriter):

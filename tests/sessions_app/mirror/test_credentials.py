@@ -175,6 +175,17 @@ def test_a_forks_mask_outlasts_its_source_and_a_rebuild(home, api):
     assert VALUE[1:5] not in str(list(MaskedValue.objects.values()))
 
 
+def test_a_notes_mask_outlasts_the_source_and_goes_with_the_value(home, api):
+    fork_that_needs_its_source(home, Log("source", "/w").prompt("kiwi").reply("ok"))
+    api.post("/sessions/note", sessionId="fork", text=f"try {VALUE}")
+    purge(api, "source")
+    sync(full=True)
+    assert_hidden(api, "fork")
+    api.post("/sessions/redact", detected=True, confirm="REDACT 1 SESSIONS")
+    assert api.get("/session/note", sessionId="fork")["note"]["text"] == "try [redacted]"
+    assert not MaskedValue.objects.exists()
+
+
 @pytest.mark.parametrize("is_redacted", [False, True])
 def test_what_is_remembered_of_a_value_goes_with_its_last_copy(home, api, is_redacted):
     fork_that_needs_its_source(home, Log("source", "/w").prompt(VALUE).reply("ok"))

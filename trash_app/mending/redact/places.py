@@ -21,7 +21,9 @@ from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.log.generations import LOG_NAME, generations
 from sessions_app.dsh.secrets.logs import Place, file_holds, redacted_store, search_log
 from sessions_app.dsh.secrets.redactor import Redactor
+from sessions_app.lib.masking import Secrets
 from sessions_app.lib.refusals import Refusal, cannot_read
+from sessions_app.mirror.remembered import follow_note
 from sessions_app.models import MirrorState, Note, Session, Tag
 from trash_app.models import TrashEntry
 
@@ -115,6 +117,7 @@ def redact_annotations(target: Target, session_ids: Collection[str]) -> None:
         if isinstance(row, Note):
             # The new time keeps a colleague's open form from saving the old text over it.
             Note.objects.filter(pk=row.pk).update(text=text, updated_at=timezone.now())
+            follow_note(row.session_id, Secrets())
         else:
             row.delete()
             Tag.objects.get_or_create(session_id=row.session_id, name=text[:MAX_TAG_LENGTH])

@@ -17,7 +17,7 @@ from sessions_app.lib.masking.values import could_be_ordinary, is_unguessable
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.mirror.family_secrets import Families
 from sessions_app.mirror.mask import secrets_for
-from sessions_app.mirror.remembered import look_again, remember
+from sessions_app.mirror.remembered import NOTE, look_again, remember, remembered, values_in_note
 from sessions_app.models import MaskedValue, Session
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
@@ -72,7 +72,9 @@ class Target:
         self._left_out = {each.strip().lower() for each in wanted.leave_out}
         self._families = Families([session.pk for session in kept] if wanted.detected else [])
         sources = [each for each in kept if wanted.detected and each.session_id in self.session_ids]
-        sources = [each for each in sources if named or each.credentials or each.unmasked_title]
+        if not named:
+            noted = remembered(NOTE)
+            sources = [each for each in sources if _shows_credentials(each) or each.session_id in noted]
         self._source_ids = {session.session_id for session in sources}
         self._kinds: dict[str, str] = {}
         self._held: dict[str, dict[str, str]] = {}  # by session id
@@ -144,6 +146,7 @@ class Target:
         # A named session may hold a value that only a relative gives away.
         head = self._families.head(session.session_id)
         known = dict((self._families.values.get(head) if is_named else session.secrets) or {})
+        known |= values_in_note(session.session_id)
         with suppress(OSError):
             known |= credentials_in_log(session.log_path)
         values = secrets_for(known, session.cwd).values
@@ -166,6 +169,10 @@ class Target:
             hint = gettext("Private keys") if name == PRIVATE_KEYS else _part_hidden(name)
             self._values[key] = DetectedValue(key, hint, self._goes_everywhere(value), key in self._left_out)
         return self._values[key]
+
+
+def _shows_credentials(session: Session) -> bool:
+    return bool(session.credentials or session.secrets or session.unmasked_title)
 
 
 def _id_of(value: str) -> str:
