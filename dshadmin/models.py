@@ -18,3 +18,14 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return f"…{self.hint}"
+
+
+class PasswordAttempts(models.Model):
+    """The recent attempts for one name. People type passwords into that field, so only its hash is kept."""
+
+    name_digest = models.TextField(unique=True)
+    first_at = models.FloatField(db_index=True)  # in epoch seconds
+    count = models.IntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.name_digest

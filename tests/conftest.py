@@ -12,7 +12,6 @@ from django.utils import translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from dshadmin.accounts import throttle
 from dshadmin.homes import actions as homes
 from dshadmin.stores.folder import OWNER_FILE
 from dshadmin.stores.prepare import prepare
@@ -84,7 +83,6 @@ def home(tmp_path, settings, empty_database, django_db_blocker):
         yield settings.DSH_HOME
         connections.close_all()
     # The next test shares this process.
-    throttle._attempts.clear()
     translation.deactivate()
 
 

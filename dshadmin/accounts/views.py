@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from sessions_app.access import actor_of
+from sessions_app.access import actor_of, identify
 
 from . import actions as accounts
 from .forms import InvitationForm, PasswordChangeForm
@@ -25,9 +25,12 @@ def _user(request: HttpRequest) -> User:
     return request.user
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 def login_link(request: HttpRequest) -> HttpResponse:
     if user := authenticate(request, sesame=request.GET.get(settings.SESAME_TOKEN_NAME, "")):
+        if request.method == "GET" and request.user.is_authenticated and request.user != user:
+            identify(request, request.user)
+            return render(request, "accounts/switch.html", {"account": user})
         login(request, user)
         request.session[_MAY_RESET_PASSWORD] = True
     elif request.user.is_authenticated:

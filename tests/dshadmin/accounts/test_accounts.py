@@ -29,6 +29,27 @@ def test_an_invitation_works_once(run):
     assert all(name.startswith("dshadmin_") for name in first.cookies)
 
 
+def test_another_persons_invitation_is_used_only_after_asking(home):
+    link, client = accounts.login_link(account("viewer"), ""), Client(enforce_csrf_checks=True)
+    client.force_login(admin := account("admin"))
+    question = client.get(link)
+    assert "Log in as test-viewer?" in question.text
+    assert client.post(link).status_code == 403
+    assert client.session["_auth_user_id"] == str(admin.pk)
+    assert client.post(link, {"csrfmiddlewaretoken": question.context["csrf_token"]}).status_code == 302
+    assert client.session["_auth_user_id"] == str(account("viewer").pk)
+    assert Client().get(link).status_code == 403
+    assert client.get(accounts.login_link(account("viewer"), "")).status_code == 302
+
+
+def test_wrong_passwords_still_count_in_a_new_process(run):
+    for _ in range(throttle.MOST_ATTEMPTS):
+        Client().post("/admin/login/", {"username": "Mei", "password": "wrong"})
+    attempt = "from dshadmin.accounts.throttle import count_attempt; count_attempt('mei')"
+    finished = run.start("shell", "-c", attempt)
+    assert "Too many wrong passwords" in finished.communicate(timeout=120)[1]
+
+
 def test_an_invitation_expires(home, monkeypatch):
     link = accounts.login_link(account("viewer"), "")
     later = time.time() + timedelta(hours=25).total_seconds()
