@@ -104,6 +104,7 @@ for feature in (
     "sessions_app.cost",
     "sessions_app.search",
     "sessions_app.meaning",
+    "sessions_app.privacy",
     "sessions_app.live",
     "trash_app.trash",
     "trash_app.sidebar",

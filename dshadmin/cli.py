@@ -68,6 +68,8 @@ def _run(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
     from django.utils import translation
 
+    from sessions_app.sight import seeing_all
+
     django.setup()
     if _system_language().startswith(("zh", "chinese")):
         translation.activate("zh-hans")
@@ -79,7 +81,9 @@ def _run(arguments: list[str]) -> None:
     if arguments[0] in _UNPREPARED or not {"-h", "--help", "--version"}.isdisjoint(arguments):
         execute_from_command_line(["dshadmin", *arguments])
     else:
-        _run_on_database(arguments)
+        # Whoever runs a command owns the files. A server's requests each say for themselves who is asking.
+        with seeing_all():
+            _run_on_database(arguments)
 
 
 def _run_on_database(arguments: list[str]) -> None:

@@ -14,6 +14,7 @@ from sessions_app.access import actor_of, identify
 from sessions_app.catalog.lookup import InTheTrash
 from sessions_app.interface.api import API_PATH, failure
 from sessions_app.lib.refusals import Forbidden, NotFound, Refusal
+from sessions_app.sight import Sight, seeing
 
 from .failures import as_refusal
 
@@ -36,13 +37,14 @@ def known_hosts_only(get_response: Handler) -> Handler:
 
 
 class Gate:
-    """Requires a login for every page, forbids caching, and words refusals."""
+    """Requires a login for every page, shows nothing before one, forbids caching, and words refusals."""
 
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        response = self.get_response(request)
+        with seeing(Sight.NOTHING):
+            response = self.get_response(request)
         if request.path.startswith(API_PATH) and response.status_code == 405:
             allowed = response["Allow"]
             response = failure(

@@ -16,6 +16,8 @@ from sessions_app.dsh.home.discovery import short_name
 from sessions_app.homes import all_homes, first_home
 from sessions_app.interface.pages import address_in, asked_home
 from sessions_app.models import Exclusion, MirroredHome, MirrorState, Preferences, Session
+from sessions_app.screen import shown_ids
+from sessions_app.sight import sees_nothing
 
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
@@ -42,17 +44,23 @@ def _mirror_status() -> dict[str, Any]:
     excluded = list(Exclusion.objects.values_list("pk", flat=True))
     dsh = dsh_now()
     signs = [totals, trashed, excluded, bool(state.logs_due), bool(state.synced_at)]
-    signs += [sorted(dsh.open_ids), sorted(dsh.running_ids), waiting_now().kinds]
+    signs += [shown_ids(dsh.open_ids), shown_ids(dsh.running_ids), waiting_now().kinds]
     return {
         "done": state.logs_done,
         "due": state.logs_due,
         "synced_at": state.synced_at,
         "has_trashed_sessions": bool(trashed["pk__count"]),
         "index_enabled": Preferences.load().index_enabled,
-        "warnings": [refusal.sentence(gettext) for home in MirroredHome.objects.all() for refusal in home.refusals],
+        "warnings": _warnings(),
         # Open lists compare this to know when to refresh themselves.
         "revision": zlib.crc32(repr(signs).encode()),
     }
+
+
+def _warnings() -> list[str]:
+    if sees_nothing() and Preferences.load().lost_tables:
+        return [gettext("The database was damaged, so nothing is shown until an admin has looked at it.")]
+    return [refusal.sentence(gettext) for home in MirroredHome.objects.all() for refusal in home.refusals]
 
 
 @require_GET

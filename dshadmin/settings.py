@@ -87,18 +87,19 @@ TEMPLATES = [
 ]
 
 # This is the people's database. `stores.prepare` attaches the mirror to each connection.
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / sqlite_files.PEOPLE_NAME,
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # A writer takes its lock up front and waits its turn, instead of failing halfway.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": sqlite_files.WAIT_SECONDS,
-        },
-    }
+_DATABASE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / sqlite_files.PEOPLE_NAME,
+    "CONN_MAX_AGE": None,
+    "OPTIONS": {
+        # A writer takes its lock up front and waits its turn, instead of failing halfway.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": sqlite_files.WAIT_SECONDS,
+    },
 }
+# See sessions_app/sight.py.
+DATABASES = {"default": _DATABASE, "screened": _DATABASE}
+DATABASE_ROUTERS = ["sessions_app.sight.Router"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.ModelBackend", "sesame.backends.ModelBackend"]

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext, gettext_noop
 
 from .lib.refusals import ConfirmMismatch, Forbidden
+from .sight import Sight, see_from_now, seeing_all
 from .sql import execute
 
 
@@ -51,6 +52,7 @@ def local_actor() -> Actor:
         return Actor("command line", Role.ADMIN)
 
 
+@seeing_all()
 def role_of(user: User | AnonymousUser) -> Role | None:
     if not user.is_active:
         return None
@@ -61,10 +63,20 @@ def role_of(user: User | AnonymousUser) -> Role | None:
     return max((ROLES_BY_NAME[name] for (name,) in execute(query, [user.pk]) if name in ROLES_BY_NAME), default=None)
 
 
+@seeing_all()
+def shared_sight() -> Sight:
+    """What anyone but an admin may see now. A damaged database may have lost private marks."""
+    query = """SELECT EXISTS (SELECT 1 FROM people_preferences WHERE lost_tables != '[]'),
+        EXISTS (SELECT 1 FROM sessions_app_exclusion WHERE private)"""
+    is_in_doubt, has_marks = execute(query).fetchone()
+    return Sight.NOTHING if is_in_doubt else Sight.SHARED if has_marks else Sight.ALL
+
+
 def identify(request: HttpRequest, user: User | AnonymousUser) -> Actor | None:
-    """Make `user` the request's actor, if they have a role."""
+    """Make `user` the request's actor, if they have a role. The rest of the request sees what they may."""
     role = role_of(user)
     request.actor = actor = Actor(user.get_username(), role) if role else None  # type: ignore[attr-defined]
+    see_from_now(Sight.ALL if role is Role.ADMIN else shared_sight() if role else Sight.NOTHING)
     return actor
 
 

@@ -12,7 +12,9 @@ class SessionsConfig(AppConfig):
 
         from .catalog.functions import add_functions
         from .mirror.signals import sessions_synced
+        from .screen import put_up
 
         connection_created.connect(add_functions)
+        connection_created.connect(put_up)
         # The trash's app is installed first, so its receiver has read the trashed logs by then.
         sessions_synced.connect(price_usage)

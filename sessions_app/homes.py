@@ -20,6 +20,7 @@ from django.conf import settings
 from .dsh.home.layout import Home
 from .lib.refusals import NotFound, Refusal, Unreadable, gettext_noop
 from .lib.text import fold
+from .sight import seeing_all
 from .sql import execute
 
 _PROBE_SECONDS = 1.0
@@ -155,6 +156,7 @@ def require_answering(home: Home) -> None:
         raise too_slow(home)
 
 
+@seeing_all()
 def folders_of_other_homes(home: Home) -> list[str]:
     """No action in `home` may touch them, even where one of its workspaces holds them."""
     return real_folders([other for other in all_homes() if other.key != home.key])

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import connections
+
+from .sight import reading_alias
 
 
 def database() -> sqlite3.Connection:
+    """The connection that shows what the running code may see. A screened one cannot write."""
     # Each use of `django.db.connection` looks this up again, which costs more than a small query.
-    connection = connections[DEFAULT_DB_ALIAS]
+    connection = connections[reading_alias()]
     if connection.connection is None:
         connection.ensure_connection()
     raw: sqlite3.Connection = connection.connection

@@ -18,6 +18,7 @@ from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.access import Actor, Role
 from sessions_app.dsh.home.layout import Home
+from sessions_app.sight import seeing_all
 from tests.support.clients import Api, logged_in
 from tests.support.commands import Commands
 from tests.support.samples import stage_sample
@@ -59,6 +60,13 @@ def no_waiting_for_the_disk():
     connection_created.connect(relax)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tests_see_all():
+    """As commands do. A request says for itself who is asking, and so must another thread."""
+    with seeing_all():
         yield
 
 

@@ -27,6 +27,8 @@ from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal, SessionRunning, cannot_read
 from sessions_app.models import Favourite, Session, Workspace
+from sessions_app.screen import is_private
+from sessions_app.sight import sees_all
 from trash_app.journal.files import size_of
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.drafts import Drafts
@@ -60,7 +62,8 @@ def read_workspace_file(home: Home) -> tuple[bytes, list[Defect]]:
 
 def rebuild_workspaces(actor: Actor, home: Home, consent: Consent) -> Plan[Sidebar]:
     """Replace a `workspace.json` that DSH refuses. The damaged one goes to the trash."""
-    with changing(actor, Role.OPERATOR, home, consent) as change:
+    # The file lists private sessions too.
+    with changing(actor, Role.OPERATOR if sees_all() else Role.ADMIN, home, consent) as change:
         content, defects = read_workspace_file(home)
         item = Item(str(home.workspace_file), Sidebar(), home.workspace_file.name)
         plan = Plan(Confirm.REBUILD_WORKSPACES, [item])
@@ -210,7 +213,8 @@ def _recall_marks(home: Home, sidebar: Sidebar) -> None:
 
 
 def doubly_grouped(registry: Registry) -> list[str]:
-    return repeated(session_id for workspace in registry.workspaces for session_id in set(workspace.session_ids))
+    doubled = repeated(session_id for workspace in registry.workspaces for session_id in set(workspace.session_ids))
+    return [session_id for session_id in doubled if not is_private(session_id)]
 
 
 def regroup(actor: Actor, home: Home) -> list[str]:
@@ -226,7 +230,7 @@ def regroup(actor: Actor, home: Home) -> list[str]:
 def find_ghosts(registry: Registry, known: set[str]) -> list[str]:
     """Ids in `workspace.json` that name no session."""
     grouped = {session_id for workspace in registry.workspaces for session_id in workspace.session_ids}
-    return sorted((grouped | registry.archived | registry.pinned) - known)
+    return sorted(name for name in (grouped | registry.archived | registry.pinned) - known if not is_private(name))
 
 
 def remove_ghosts(actor: Actor, home: Home, consent: Consent) -> Plan[None]:

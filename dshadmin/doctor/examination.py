@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import require_answering, within
 from sessions_app.interface.pages import address_in
+from sessions_app.screen import is_private
 
 from .checks import layouts, logs, remains, workspaces
 from .findings import SEVERITIES, Examination, FindingPayload
@@ -26,6 +27,7 @@ def examine(home: Home, seconds: float | None = None) -> Examination:
         findings = [finding for check in _CHECKS for finding in check.find(examination)]
     for action in (action for finding in findings for action in finding.actions):
         action["url"] = address_in(home, action["url"])
+    findings = [each for each in findings if each.session or not is_private(each.session_id, each.path)]
     examination.findings = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
     return examination
 

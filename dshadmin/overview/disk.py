@@ -20,6 +20,7 @@ from typing_extensions import TypedDict
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import answering, homes_in_scope, within
 from sessions_app.models import Projection, Session
+from sessions_app.sight import seeing_all
 from trash_app.journal.files import is_folder
 from trash_app.models import TrashEntry, TrashState
 from trash_app.trash.attachments import STORES
@@ -122,6 +123,7 @@ def _current_walk(home: Home, data_folder: Path) -> _Walk:
     return walk
 
 
+@seeing_all()
 def _counted_elsewhere(home: Home) -> set[str]:
     """The sessions with their cache records, the attachments and the entries of the trash."""
     records = Projection.objects.filter(session_id__in=Session.objects.values("session_id"))

@@ -17,6 +17,7 @@ from sessions_app.mirror import corruption
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.signals import sessions_synced, sync_starting
+from sessions_app.sight import seeing_all
 
 from . import mirror, people, rescue
 from .folder import owner_of, record_owner
@@ -35,6 +36,7 @@ _PRAGMAS = (
 )
 
 
+@seeing_all()
 def prepare(long_running: bool = False) -> None:
     create_private(people.path())
     try:

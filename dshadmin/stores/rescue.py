@@ -1,7 +1,7 @@
 """Rebuild a damaged people's database from the rows that can still be read, and say what was lost.
 
 A lost exclusion would put private text back into the index. So after any loss the index is off, and with it MCP,
-until an admin rebuilds it.
+until an admin rebuilds it. Until then viewers and operators see nothing, since private marks may be lost too.
 """
 
 import os
@@ -36,7 +36,7 @@ _NAMES: dict[type[Model], Any] = {
     Tag: _("tags"),
     Note: _("notes"),
     HiddenPath: _("hidden files"),
-    Exclusion: _("exclusions from search"),
+    Exclusion: _("exclusions from search and private marks"),
     Preferences: _("settings"),
 }
 
@@ -149,3 +149,9 @@ def report_loss(home: Home, warnings: list[Refusal], **signal: object) -> None:
     with override(None):
         untranslated = [str(names.get(table, table)) for table in lost]
     warnings.append(Unreadable(message, path=folder, lost=untranslated))
+    message = gettext_noop(
+        "Viewers and operators see nothing meanwhile. Before you rebuild the index, "
+        "check what is private under Settings."
+    )
+    if User.objects.count() > 1:
+        warnings.append(Unreadable(message))

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -10,6 +11,7 @@ from sessions_app.catalog.lookup import find_sessions, session_at
 from sessions_app.interface.pages import SelectionForm
 from sessions_app.interface.progress import describe
 from sessions_app.mirror.all_homes import sync_all
+from sessions_app.sight import sees_all
 
 
 @require_GET
@@ -26,5 +28,7 @@ def gone(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def refresh(request: HttpRequest) -> HttpResponse:
-    messages.success(request, describe(sync_all()))
+    report = sync_all()
+    # Its figures count what is private.
+    messages.success(request, describe(report) if sees_all() else gettext("The lists are up to date."))
     return HttpResponseClientRefresh()

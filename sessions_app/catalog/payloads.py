@@ -10,7 +10,7 @@ from sessions_app.homes import home_names
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens
-from sessions_app.models import Preferences, Session, Tag, ToolUse
+from sessions_app.models import Preferences, Session, Tag, ToolUse, Withheld
 from sessions_app.models.session import api_title, problem_sentences
 
 from .activity import amounts_by, charges_of
@@ -21,6 +21,7 @@ _COLUMNS = (
     *("format_version", "kind", "parent_session", "is_primary", "child_count", "workspace_id", "archived", "pinned"),
     *("blank", "agent_preset", "model", "turns", "steps", "prompts", "tool_calls", "uploads", "problems"),
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "compaction_tokens", "home_key"),
+    "private_until",
 )
 
 
@@ -54,6 +55,7 @@ class SessionPayload(TypedDict):
     workspaceId: str | None
     archived: bool
     pinned: bool
+    private: bool
     active: bool
     running: bool
     waiting: str | None
@@ -114,6 +116,7 @@ def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[Sessio
             "workspaceId": s.workspace_id or None,
             "archived": s.archived,
             "pinned": s.pinned,
+            "private": s.private_until == Withheld.WHOLE,
             "active": s.session_id in state.open_ids,
             "running": s.session_id in state.running_ids,
             "waiting": waiting.kinds.get(s.pk),

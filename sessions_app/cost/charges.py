@@ -21,6 +21,7 @@ from sessions_app.lib.money import Currency
 from sessions_app.lib.times import day_in
 from sessions_app.mirror import kin
 from sessions_app.models import Charge, DailyUsage, FlatRate, MirrorState, Price, PricedSession, Spending
+from sessions_app.sight import seeing_all
 from sessions_app.sql import execute, execute_many
 
 from . import history
@@ -83,6 +84,7 @@ class Pricer:
         self.prices = price_list()
         self.zone = timezone.get_default_timezone()
 
+    @seeing_all()
     def mark(self) -> int:
         """The mirror's charges hold while this stays the same. The count tells of history lost or put back."""
         return zlib.crc32(ascii([self.prices.edition, str(self.zone), Spending.objects.count()]).encode())
@@ -121,6 +123,7 @@ def usage_rows(period: Period) -> Iterable[tuple[Any, ...]]:
     return execute(f"SELECT session_id, {_COLUMNS} FROM sessions_app_usage")
 
 
+@seeing_all()
 def price_usage(full: bool = False, **signal: object) -> None:
     """Call it with the mirror's lock held."""
     session_ids = {session_id for (session_id,) in execute(_CHANGED.format(ids=kin.changed_ids()))}

@@ -18,6 +18,7 @@ from sessions_app.lib.money import Amount, Currency, amount_for, rounded
 from sessions_app.lib.spreadsheet import as_csv
 from sessions_app.lib.text import join_sentences
 from sessions_app.models import Charge, Session
+from sessions_app.sight import Sight, current_look, seeing_all
 
 from . import history
 from .charges import Pricer, total
@@ -53,6 +54,15 @@ class Report:
             costs[tuple(facts[column] for column in columns)].add(cost)
         return dict(costs)
 
+    def unnamed(self) -> Cost:
+        """What was spent on all that the asker may not see. It has no day, model or workspace, and no tokens."""
+        if current_look().sight is not Sight.SHARED:
+            return Cost()
+        shown = total(self.by("removed").values())
+        with seeing_all():
+            whole = total(Report(self.period, self.currency, self.pricer).by("removed").values())
+        return Cost(amount=max(0, whole.amount - shown.amount))
+
     def _price(
         self, histories: dict[str, history.UsageHistory], days: list[str] | None
     ) -> Iterator[tuple[dict[str, Any], Cost]]:
@@ -79,6 +89,7 @@ class Month(Amount):
 class CostSummary(Amount):
     currency: str
     removedAmount: float
+    otherAmount: float
     cacheSaving: float
     cacheMisses: float
     peakExtra: float
@@ -119,12 +130,13 @@ def amount_of(cost: Cost) -> Amount:
 
 def cost_summary(report: Report) -> CostSummary:
     """The two months are the calendar's, whatever the report's period."""
-    parts = report.by("removed")
-    whole, today = total(parts.values()), timezone.localdate()
+    parts, unnamed = report.by("removed"), report.unnamed()
+    whole, today = total([*parts.values(), unnamed]), timezone.localdate()
     return {
         **amount_of(whole),
         "currency": report.currency,
         "removedAmount": rounded(parts.get((True,), Cost()).amount),
+        "otherAmount": rounded(unnamed.amount),
         "cacheSaving": rounded(whole.cache_saving),
         "cacheMisses": rounded(whole.cache_misses),
         "peakExtra": rounded(whole.peak_extra),
@@ -138,7 +150,7 @@ def _month(day: date, like: Report) -> Month:
     first = day.replace(day=1)
     after, before = str(first), str((first + timedelta(31)).replace(day=1) - timedelta(1))
     report = Report(Period.parse(after, before), like.currency, like.pricer)
-    return {"after": after, "before": before, **amount_of(total(report.by("removed").values()))}
+    return {"after": after, "before": before, **amount_of(total([*report.by("removed").values(), report.unnamed()]))}
 
 
 def cost_stats(report: Report) -> CostStats:

@@ -15,11 +15,12 @@ from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import Branch, branches
 from sessions_app.dsh.log.streams import without_streaming
 from sessions_app.dsh.secrets.credentials import EventMask
-from sessions_app.lib.refusals import Unreadable, cannot_read
+from sessions_app.lib.refusals import Forbidden, Unreadable, cannot_read
 from sessions_app.lib.text import escape_controls, has_controls, in_pieces, json_text
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.mirror.mask import secrets_for
 from sessions_app.models import Session
+from sessions_app.sight import sees_all
 
 from .spool import spooled, write_within_limit
 
@@ -40,6 +41,12 @@ _TYPED = msgspec.json.Decoder(_Typed)
 def write(session: Session, raw: bool) -> Iterator[bytes]:
     if not session.log_path:
         raise Unreadable(gettext_noop("This session has no log of its own; only DSH's cache knows of it."))
+    if session.private_until and not sees_all():
+        message = gettext_noop(
+            "Only an admin can read the inherited part of this fork, which its log holds. "
+            "Export it as Markdown or HTML."
+        )
+        raise Forbidden(message)
     if raw:
         yield from _fields(session, _raw_events)
         yield b"}\n"

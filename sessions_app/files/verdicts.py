@@ -17,6 +17,7 @@ from sessions_app.homes import folders_of_other_homes, within
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Message, Session
+from sessions_app.sight import seeing_all
 from sessions_app.sql import execute
 
 from .entries import Claim, FileEntry, LoggedCall, Reason, WorkspaceFolder, real_place
@@ -101,6 +102,7 @@ class Judge:
             reasons.append(Reason.TRACKED if tracked else Reason.GIT_UNKNOWN)
         return reasons
 
+    @seeing_all()
     def _touches_by_others(self, keys: set[str]) -> dict[str, list[_Touch]]:
         """Newest first. Sessions in the trash count too: trashing one does not undo its changes."""
         touches = defaultdict(list)

@@ -14,6 +14,7 @@ from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.homes import answering
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
+from sessions_app.screen import shown_ids
 
 
 class DshStatus(TypedDict):
@@ -37,8 +38,8 @@ def dsh_status(home: Home) -> DshStatus:
         "patchFile": str(patch_file(home)),
         "url": state.url,
         "capabilities": sorted({name for bridge in state.bridges for name in bridge.capabilities}),
-        "openSessionIds": sorted(state.open_ids),
-        "runningSessionIds": sorted(state.running_ids),
+        "openSessionIds": shown_ids(state.open_ids),
+        "runningSessionIds": shown_ids(state.running_ids),
     }
 
 

@@ -7,6 +7,7 @@ import time
 from django.db import connection
 
 from sessions_app.mirror.signals import sessions_synced
+from sessions_app.sight import seeing_all
 
 from . import work, worker
 
@@ -49,6 +50,7 @@ def _supervise() -> None:
             wake()
 
 
+@seeing_all()
 def _run_if_due() -> bool:
     """Returns whether all went well."""
     try:

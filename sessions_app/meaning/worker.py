@@ -18,8 +18,11 @@ def main() -> None:
     django.setup()
     from django.db import DatabaseError
 
+    from sessions_app.sight import seeing_all
+
     try:
-        _work_until_idle()
+        with seeing_all():
+            _work_until_idle()
     except (Refusal, DatabaseError) as error:
         sys.exit(f"dshadmin: Embedding stopped, and will be tried again: {error}")
 

@@ -11,12 +11,14 @@ from sessions_app.homes import all_homes, first_home, within
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import MirroredHome, MirrorState, Session
 from sessions_app.models.homes import HomeRow
+from sessions_app.sight import seeing_all
 
 from . import corruption, kin, store
 from .lock import mirror_lock
 from .sync import SyncReport, scrub, sync
 
 
+@seeing_all()
 def sync_all(run: Callable[[Home], SyncReport] = sync) -> SyncReport:
     """A home that cannot be read is a warning, unless none can."""
     homes, whole, failures = [], SyncReport(), []
@@ -50,6 +52,7 @@ def homes_to_sync() -> list[Home]:
         return [first_home()]
 
 
+@seeing_all()
 def forget_removed_homes() -> None:
     """A home's own row goes last, so the next sync finishes what a killed process began."""
     with within(None):

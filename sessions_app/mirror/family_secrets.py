@@ -19,6 +19,7 @@ from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import MaskedValue, Message, Session, TextReader
+from sessions_app.sight import seeing_all
 
 from . import kin
 from .cached import apply_projections
@@ -59,6 +60,7 @@ class Families:
         return session_id
 
 
+@seeing_all()
 def secrets_of(session_id: str) -> Secrets:
     """For text about a session that the mirror does not hold masked, such as a note or the raw log."""
     families = Families(kin.of_session(session_id))

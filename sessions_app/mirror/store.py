@@ -8,7 +8,7 @@ from django.db import transaction
 from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.dsh.fold.mentions.occurrences import Mentions
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
-from sessions_app.models import MirrorState, NamedPaths
+from sessions_app.models import MirrorState, NamedPaths, Withheld
 from sessions_app.models.texts import add_blocks, drop_texts_after
 from sessions_app.sql import execute, execute_many
 
@@ -113,7 +113,9 @@ def _save_session(batch: Batch, exclusions: Exclusions) -> bool:
         waits = batch.seeded or batch.job.trashed_id
         covered = exclusions.allow(columns["cwd"], [columns["session_id"], columns["parent_session"]])
         indexed_from = 0 if covered and not waits else None
-        columns = columns | {"searchable_from": indexed_from}
+        origin = (columns[name] for name in ("cwd", "session_id", "parent_session"))
+        private_until = Withheld.WHOLE if exclusions.may_be_private(batch.job.home_key, *origin) else 0
+        columns = columns | {"searchable_from": indexed_from, "private_until": private_until}
     columns = columns | {"indexed_from": indexed_from}
     if known:
         assignments = ", ".join(f"{name} = ?" for name in columns)

@@ -22,6 +22,7 @@ from sessions_app.homes import has_several_homes, home_with, in_scope, too_slow,
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, Unreadable, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirroredHome, MirrorState, Projection, Session
+from sessions_app.sight import seeing_all
 from sessions_app.sql import database, execute, execute_many
 
 from . import kin, store
@@ -61,6 +62,7 @@ class SyncReport:
             setattr(self, name, getattr(self, name) + value)
 
 
+@seeing_all()
 def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, waits: bool = False) -> SyncReport:
     """`full` reads every log again, however it looks. Among several, a slow home is refused unless one `waits`."""
     while True:
@@ -125,6 +127,7 @@ def _scan(home: Home, survey: Survey | None) -> Scan:
         raise Unreadable(message, name=home.name, path=home.sessions) from None
 
 
+@seeing_all()
 def sync_touched(home: Home, paths: Collection[str]) -> None:
     """After a change of our own to these folders, logs or cache records: look at those alone."""
     sessions = str(home.sessions)
@@ -185,6 +188,7 @@ def _distrust_mirror(home: Home) -> None:
     store.forget(list(Session.with_trashed.filter(trashed=True).values_list("pk", flat=True)))
 
 
+@seeing_all()
 def relink(home: Home) -> list[Refusal]:
     """Refresh trees, workspaces, archive state and stars alone. Returns what could not be read."""
     warnings: list[Refusal] = []
@@ -217,6 +221,7 @@ def scrub() -> None:
         MirrorState.record(scrub_due=bool(busy))
 
 
+@seeing_all()
 def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
     """Note that session folders moved into or out of the trash, so that no log has to be read again."""
     with mirror_lock(), transaction.atomic():
@@ -230,6 +235,7 @@ def relocate(moves: list[tuple[str, str]], trashed: bool) -> None:
             )
 
 
+@seeing_all()
 def read_trashed(home: Home, session_ids: dict[str, str]) -> None:
     """Read those folders of the trash that the mirror lacks. `session_ids` says whose each folder is."""
     with mirror_lock(), within(home):

@@ -17,6 +17,7 @@ from django.utils import translation
 from sessions_app.dsh.home.layout import Home, forget_listings
 from sessions_app.homes import answering
 from sessions_app.lib.refusals import Refusal
+from sessions_app.sight import seeing_all
 
 from . import corruption
 from .all_homes import homes_to_sync
@@ -32,6 +33,7 @@ _RETRY_SECONDS = 2
 _SECOND_LOOK_SECONDS = 2.5
 
 
+@seeing_all()
 def follow_all(
     stop: threading.Event, on_sync: Callable[[Home, SyncReport], None], on_error: Callable[[Exception], None]
 ) -> None:
@@ -61,6 +63,7 @@ def follow_all(
         thread.join()
 
 
+@seeing_all()
 def follow(
     home: Home, stop: threading.Event, on_sync: Callable[[SyncReport], None], on_error: Callable[[Exception], None]
 ) -> None:

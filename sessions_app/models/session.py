@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from sessions_app.dsh.home.layout import escape
 from sessions_app.dsh.home.paths import base_name
 from sessions_app.dsh.log.problems import Problem, stored_problems
+from sessions_app.people.models import Withheld
 
 from .homes import HomeManager, HomeRow
 
@@ -97,6 +98,8 @@ class Session(HomeRow):
 
     # Search and MCP show only its messages after this position, or with None nothing of it. See `Withheld`.
     searchable_from = models.IntegerField(null=True)
+    # Only admins see its messages up to this position, or with `WHOLE` anything of it. That holds until a sync knows.
+    private_until = models.IntegerField(db_default=Withheld.WHOLE)
     # What the search index holds of it. A contentless index can only delete text that it is shown again.
     indexed_from = models.IntegerField(null=True)
     indexed_title = models.TextField(db_default="")
@@ -112,6 +115,9 @@ class Session(HomeRow):
         verbose_name_plural = _("sessions")
         indexes = [
             models.Index(fields=["id"], condition=models.Q(trashed=True), name="trashed_sessions"),
+            models.Index(
+                fields=["id", "private_until"], condition=models.Q(private_until__gt=0), name="private_sessions"
+            ),
             # Counting the list and offering its workspaces then need none of the wide rows.
             models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd", "home_key"], name="session_places"),
             # Nor does a sync, for the little that it asks of every session.
@@ -147,6 +153,10 @@ class Session(HomeRow):
     @property
     def api_title(self) -> str | None:
         return api_title(self)
+
+    @property
+    def private(self) -> bool:
+        return self.private_until == Withheld.WHOLE
 
     @property
     def workspace_name(self) -> str:

@@ -1,9 +1,12 @@
 """What people add, keyed by DSH's session id so that it outlives a rebuild, a trash and a restore."""
 
+from typing import ClassVar
+
 from django.db import models
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
+from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.money import Currency
 
 
@@ -74,17 +77,39 @@ class HiddenPath(models.Model):
         return self.path
 
 
-class Exclusion(models.Model):
-    """A session tree, or every session under a folder, that is kept out of the search index."""
+class ExclusionManager(models.Manager["Exclusion"]):
+    def __init__(self, private: bool) -> None:
+        super().__init__()
+        self.private = private
 
-    SESSION, WORKSPACE = "session", "workspace"
+    def get_queryset(self) -> models.QuerySet["Exclusion"]:
+        return super().get_queryset().filter(private=self.private)
+
+    def naming(self, kind: str, value: str) -> list["Exclusion"]:
+        """A folder can be spelt in several ways."""
+        same = path_key if kind == Exclusion.WORKSPACE else str
+        return [rule for rule in self.filter(kind=kind) if same(rule.value) == same(value)]
+
+
+class Exclusion(models.Model):
+    """A session tree, or every session under a folder, that is kept out of the search index.
+
+    A private mark is one that keeps them from all but admins instead. It can also name a home, by its key.
+    """
+
+    SESSION, WORKSPACE, HOME = "session", "workspace", "home"
 
     kind = models.TextField()
     value = models.TextField()
+    private = models.BooleanField(default=False, db_default=False)
+
+    of_both_kinds: ClassVar[models.Manager["Exclusion"]] = models.Manager()
+    objects: ClassVar[ExclusionManager] = ExclusionManager(private=False)
+    private_marks: ClassVar[ExclusionManager] = ExclusionManager(private=True)
 
     class Meta:
         db_table = "sessions_app_exclusion"
-        constraints = [models.UniqueConstraint(fields=["kind", "value"], name="one_exclusion_per_value")]
+        constraints = [models.UniqueConstraint(fields=["kind", "value", "private"], name="one_rule_per_value")]
 
     def __str__(self) -> str:
         return self.value

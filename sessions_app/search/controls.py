@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import folder_named
-from sessions_app.dsh.home.paths import is_within, path_key
+from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.times import iso
 from sessions_app.mirror.all_homes import sync_all
@@ -84,9 +84,8 @@ def set_excluded(actor: Actor, session_id: str | None, workspace: str | None, ex
     if bool(session_id) == bool(workspace):
         raise Refusal(gettext_noop("Name either one session or one workspace."))
     kind, value = (Exclusion.SESSION, session_id) if session_id else (Exclusion.WORKSPACE, _folder(workspace or ""))
-    same = path_key if kind == Exclusion.WORKSPACE else str
     with mirror_lock():
-        rules = [rule.pk for rule in Exclusion.objects.filter(kind=kind) if same(rule.value) == same(value)]
+        rules = [rule.pk for rule in Exclusion.objects.naming(kind, value)]
         if session_id and not rules:
             find_session(session_id)
         if not (excluded or rules) and (refusal := wider_exclusion(session_id, workspace)):

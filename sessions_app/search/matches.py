@@ -62,7 +62,7 @@ class Matches:
         return f":{name}"
 
     def _select(self, columns: str) -> str:
-        conditions = " AND ".join(["hit.rowid BETWEEN :low AND :high", *self.conditions])
+        conditions = " AND ".join(["hit.rowid BETWEEN :low AND :high", "{shown}", *self.conditions])
         # With no part to ask, the conditions let nothing through from the first either.
         return parts.union(f"SELECT {columns} FROM {self.table} AS hit WHERE {conditions}", sorted(self.parts) or [0])
 
@@ -139,7 +139,7 @@ class Matcher:
 def most_matches(query: Query) -> int:
     """By the index alone: whatever the scope, the punctuation and the unwanted words."""
     if wanted := _expression(query):
-        return parts.total("SELECT count(*) FROM {index}(?1)", [wanted])
+        return parts.total("SELECT count(*) FROM {index}(?1) AS hit WHERE {shown}", [wanted])
     return parts.total("SELECT count(*) FROM {index}_docsize")
 
 

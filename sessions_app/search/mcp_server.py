@@ -1,16 +1,17 @@
-"""Read-only tools for an agent. Every answer is masked and bounded, and leaves out what is excluded from search."""
+"""Read-only tools for an agent. Every answer is masked and bounded, and leaves out what is private or excluded."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-from django.db import connection
+from django.db import connections
 from django.utils.translation import gettext_noop
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from sessions_app.access import shared_sight
 from sessions_app.catalog.lookup import find_session, find_sessions
 from sessions_app.files import history
 from sessions_app.lib.refusals import NotFound, Refusal
@@ -19,6 +20,7 @@ from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.corruption import note_if_corrupt
 from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
+from sessions_app.sight import seeing
 
 from . import results
 from .excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, Budget, build_excerpt, selections_of
@@ -45,7 +47,8 @@ server = MCPServer(
 def _fresh_mirror() -> Iterator[None]:
     try:
         sync_all(sync_for_reading)
-        yield
+        with seeing(shared_sight()):
+            yield
     except Refusal as refusal:
         raise ToolError(str(refusal)) from None
     except Exception as error:
@@ -53,7 +56,7 @@ def _fresh_mirror() -> Iterator[None]:
         raise
     finally:
         # Each call may come on another thread.
-        connection.close()
+        connections.close_all()
 
 
 def _searchable(session_id: str) -> Session:

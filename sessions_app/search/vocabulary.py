@@ -6,12 +6,14 @@ The libraries are imported when a search is first widened.
 
 import json
 import re
+from collections.abc import Iterable
 from functools import cache
 from string import ascii_lowercase
 from typing import Any
 
 from sessions_app.mirror.index import parts
 from sessions_app.mirror.index.tokens import NAME_MARK
+from sessions_app.sight import sees_all
 from sessions_app.sql import execute
 
 # Listing words reads all their entries in the index, so only a narrow range of it is ever listed.
@@ -69,6 +71,14 @@ def _held(words: set[str]) -> list[str]:
     return _commonest_first("term = value", sorted(words))
 
 
+def _seen(words: Iterable[str]) -> list[str]:
+    """A word that only private text holds must not take the place of another."""
+    if sees_all():
+        return list(words)
+    query = parts.union("SELECT 1 FROM {index}(?1) AS hit WHERE {shown}") + " LIMIT 1"
+    return [word for word in words if execute(query, [f'"{word}" OR "{NAME_MARK}{word}"']).fetchall()]
+
+
 def _is_plain(word: str, shortest: int) -> bool:
     """A number, a hash or a code with other characters is another thing altogether."""
     return word.isalpha() and shortest <= len(word) <= _LONGEST_WORD
@@ -81,8 +91,8 @@ def forms(word: str) -> tuple[list[str], list[str]]:
     stem_of = _stemmer().stemWord
     stem = stem_of(word)
     stems = {other: stem_of(other) for other in _alike(word, stem) if other != word}
-    same = [other for other in stems if stems[other] == stem][:_MOST_FORMS]
-    related = [other for other in stems if stems[other] != stem and _is_related(word, stem, other, stems[other])]
+    same = _seen(other for other in stems if stems[other] == stem)[:_MOST_FORMS]
+    related = _seen(other for other in stems if stems[other] != stem and _is_related(word, stem, other, stems[other]))
     for family in (family.split("/") for family in _IRREGULAR.split()):
         if stem in map(stem_of, family):
             root = stem_of(family[0])
@@ -112,12 +122,13 @@ def near_spellings(word: str) -> list[str]:
     alike = [other for other in _starting_with(word[:_HEAD]) if other != word and _digits(other) == _digits(word)]
     distances = {other: OSA.distance(word, other, score_cutoff=2) for other in alike}
     nearest = [other for other in alike if distances[other] == 1] + _held(_slips_in_head(word) - {word, *alike})
+    nearest = _seen(nearest)
     if not nearest and len(word) >= _SHORTEST_MISSPELT_TWICE:
-        nearest = [other for other in alike if distances[other] == 2]
+        nearest = _seen(other for other in alike if distances[other] == 2)
     stem_of = _stemmer().stemWord
     if not nearest and len(stem := stem_of(word)) > _SHORTEST_MISSPELT:
         # Misspelt, and in another form too.
-        nearest = [other for other in alike if OSA.distance(stem, stem_of(other), score_cutoff=1) == 1]
+        nearest = _seen(other for other in alike if OSA.distance(stem, stem_of(other), score_cutoff=1) == 1)
     return nearest[:_MOST_SPELLINGS]
 
 

@@ -37,6 +37,7 @@ def command_lines(world):
         ["search", "kiwi", "--excerpt"],
         ["stats", "--csv"],
         ["rename", world.loose, NASTY],
+        ["private", "add", "--session", session],
         ["index", "exclude", "--session", session],
         ["backup", "-o", world.elsewhere / "all.zip"],
     ]

@@ -154,6 +154,8 @@ def api_requests(world):
         post("reindex"),
         change("delete-index"),
         change("exclude", **one),
+        get("private"),
+        change("private", **one),
         post("index/meaning", enabled=False),
         change("prices", model="small", currency="CNY", input=1, output=2),
         change("prices/delete", priceId=Price.objects.get().pk),
@@ -163,7 +165,7 @@ def api_requests(world):
     return _with_roles(viewer, operator, admin)
 
 
-def page_requests(world):
+def page_requests(world, image_of=None):
     session, entry = world.session, world.entry
     one = {"session": session}
     rules = {"older_than": "1h", "keep": [session, world.broken]}
@@ -184,7 +186,7 @@ def page_requests(world):
         get("session-earlier-text", file=world.removed),
         get("session-export", format="html"),
         get("session-message").at(position=1),
-        get("session-image").at(position=_place_of_image(session), index=0),
+        get("session-image").at(position=_place_of_image(image_of or session), index=0),
         get("turn-cost").at(position=1),
         get("export-list").at(extension="csv"),
         get("search", q="kiwi"),
@@ -247,6 +249,8 @@ def page_requests(world):
         get("home-remove", home="main"),
         post("home-remove").asking(home="main").lacking("cannot be removed"),
         change("index", **one).at(action="exclude"),
+        get("private-settings"),
+        change("private-mark", **one),
         post("meaning-settings", enabled=0),
         post("live-recipient", text=f"kiwi{world.mark}"),
         post("live-new-chat", text=f"kiwi{world.mark}"),

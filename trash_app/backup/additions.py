@@ -25,7 +25,7 @@ from sessions_app.dsh.home.workspaces import Placement, Registry, read_registry
 from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.lib.times import from_millis
-from sessions_app.models import Exclusion, Favourite, Note, Withheld
+from sessions_app.models import Exclusion, Favourite, Note, Session, Withheld
 from trash_app.trash.disk.result import MoveResult
 
 from .manifest import SavedExclusion, SavedSession
@@ -65,37 +65,46 @@ def add_annotations(actor: Actor, sessions: list[SavedSession]) -> None:
 
 def exclusions_over(session_ids: Iterable[str]) -> dict[str, list[SavedExclusion]]:
     wanted, found = any_of(session_ids), defaultdict(list)
-    for session_id in Exclusion.objects.filter(kind=Exclusion.SESSION, value__in=wanted).values_list(
-        "value", flat=True
-    ):
-        found[session_id].append(SavedExclusion("session", session_id))
+    for rule in Exclusion.of_both_kinds.filter(kind=Exclusion.SESSION, value__in=wanted):
+        found[rule.value].append(SavedExclusion("session", rule.value, private=rule.private))
     for held in Withheld.objects.filter(session_id__in=wanted).select_related("exclusion").order_by("pk"):
-        last_turn = None if held.last_turn == Withheld.WHOLE else held.last_turn
-        kind = "session" if held.exclusion.kind == Exclusion.SESSION else "workspace"
-        found[held.session_id].append(SavedExclusion(kind, held.exclusion.value, last_turn))  # type: ignore[arg-type]
+        found[held.session_id].append(_saved_reach(held))
     return found
 
 
-def _rule_key(rule: Exclusion | SavedExclusion) -> tuple[str, str]:
-    return rule.kind, path_key(rule.value) if rule.kind == Exclusion.WORKSPACE else rule.value
+def _saved_reach(held: Withheld) -> SavedExclusion:
+    rule, last_turn = held.exclusion, None if held.last_turn == Withheld.WHOLE else held.last_turn
+    if rule.kind == Exclusion.HOME:
+        # A home's key means nothing elsewhere, so the mark passes to the session, or to a fork's source.
+        fork = None if last_turn is None else Session.with_trashed.filter(session_id=held.session_id).first()
+        name = fork.parent_session if fork and fork.parent_session else held.session_id
+        return SavedExclusion("session", name, last_turn, private=True)
+    return SavedExclusion(
+        "session" if rule.kind == Exclusion.SESSION else "workspace", rule.value, last_turn, rule.private
+    )
 
 
-def lacking_exclusions(coverage: Coverage) -> list[str]:
-    """The sessions and folders that they name."""
-    known = set(map(_rule_key, Exclusion.objects.all()))
-    return sorted({rule.value for rules in coverage.values() for rule in rules if _rule_key(rule) not in known})
+def _rule_key(rule: Exclusion | SavedExclusion) -> tuple[str, str, bool]:
+    return rule.kind, path_key(rule.value) if rule.kind == Exclusion.WORKSPACE else rule.value, rule.private
+
+
+def lacking_exclusions(coverage: Coverage) -> list[tuple[str, bool]]:
+    """The sessions and folders that they name, each with whether it is a private mark."""
+    known = set(map(_rule_key, Exclusion.of_both_kinds.all()))
+    lacking = (rule for rules in coverage.values() for rule in rules if _rule_key(rule) not in known)
+    return sorted({(rule.value, rule.private) for rule in lacking})
 
 
 @transaction.atomic
 def add_exclusions(coverage: Coverage) -> None:
     """With how far each reaches, since the session that a fork has its text from may not be in the backup."""
-    rules = {_rule_key(rule): rule for rule in Exclusion.objects.all()}
+    rules = {_rule_key(rule): rule for rule in Exclusion.of_both_kinds.all()}
     reaches = []
     for session_id, exclusions in coverage.items():
         for saved in exclusions:
             if (key := _rule_key(saved)) not in rules:
-                rules[key] = Exclusion.objects.create(kind=saved.kind, value=saved.value)
-            if key != (Exclusion.SESSION, session_id):
+                rules[key] = Exclusion.of_both_kinds.create(kind=saved.kind, value=saved.value, private=saved.private)
+            if key != (Exclusion.SESSION, session_id, saved.private):
                 last_turn = Withheld.WHOLE if saved.last_turn is None else saved.last_turn
                 reaches.append(Withheld(exclusion=rules[key], session_id=session_id, last_turn=last_turn))
     Withheld.objects.bulk_create(reaches, ignore_conflicts=True)

@@ -265,7 +265,9 @@ def _extras(
     }
     changes = [sentence % {"count": count} for sentence, count in counts.items() if count]
     titles = {arrival.packed.saved.session_id: arrival.title for arrival in arrivals}
-    changes += [gettext("Excluded from search: %(name)s") % {"name": titles.get(name, name)} for name in excluded]
+    for name, is_private in excluded:
+        sentence = gettext("Private: %(name)s") if is_private else gettext("Excluded from search: %(name)s")
+        changes.append(sentence % {"name": titles.get(name, name)})
     title, total = gettext("Besides the logs"), sum(file.size for file in attachments)
     state = archive.digest, excluded
     return [Item(_EXTRAS, None, title, size=total, changes=changes, state=state, is_due=True)] if changes else []

@@ -48,11 +48,12 @@ class SavedNote(msgspec.Struct, rename="camel"):
 
 
 class SavedExclusion(msgspec.Struct, rename="camel", frozen=True):
-    """One that keeps a session out of search, wholly or up to a turn that it inherited."""
+    """One that keeps a session out of search or private, wholly or up to a turn that it inherited."""
 
     kind: Literal["session", "workspace"]
     value: Annotated[str, Meta(min_length=1, max_length=2**15)]
     last_turn: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    private: bool = False
 
 
 class SavedSession(msgspec.Struct, rename="camel"):

@@ -28,6 +28,7 @@ from sessions_app.lib.atomic import drafting
 from sessions_app.lib.refusals import ProtectedPath, Refusal
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Note, Session
+from sessions_app.sight import sees_all
 from trash_app.journal.moves import occupied
 from trash_app.journal.rename import rename_new
 from trash_app.trash.changing import changing
@@ -54,11 +55,16 @@ from .manifest import (
 class Written:
     sessions: int = 0
     missing_attachments: list[str] = field(default_factory=list)
+    withheld_forks: list[str] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
         template = gettext("The attachment %(path)s is missing or damaged, and is not in the backup.")
-        return [template % {"path": path} for path in self.missing_attachments]
+        withheld = gettext("Only an admin can back up the fork %(id)s, so it is left out.")
+        return [
+            *(template % {"path": path} for path in self.missing_attachments),
+            *(withheld % {"id": session_id} for session_id in self.withheld_forks),
+        ]
 
 
 def default_name() -> str:
@@ -89,11 +95,13 @@ def backup_to_path(actor: Actor, home: Home, sessions: list[Session], target: Pa
 def write_backup(actor: Actor, home: Home, chosen: list[Session], file: IO[bytes]) -> Written:
     # It changes nothing, but no session may go to the trash halfway through.
     with changing(actor, Role.OPERATOR, home), zipfile.ZipFile(file, "w") as archive:
-        if not chosen:
-            raise Refusal(gettext_noop("No session matches, so there is nothing to back up."))
         sessions = _whole_trees(chosen)
+        # A fork's log holds what it inherited.
+        withheld = [] if sees_all() else [session for session in sessions if session.private_until]
+        if not (sessions := [session for session in sessions if session not in withheld]):
+            raise Refusal(gettext_noop("No session matches, so there is nothing to back up."))
         _require_one_folder_each(sessions)
-        written = Written(len(sessions))
+        written = Written(len(sessions), withheld_forks=[session.session_id for session in withheld])
         sources = {path: source for session in sessions for path, source in _own_files(home, session)}
         sources |= _attachments(home, sessions, written)
         check_limits(len(sources), sum(source.stat().st_size for source in sources.values()))

@@ -15,6 +15,7 @@ from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.profiles import other_sessions
 from sessions_app.lib.refusals import NotDeletable, Refusal, Unreadable
 from sessions_app.models import Session
+from sessions_app.sight import seeing_all
 from trash_app.models import TrashEntry
 
 from .disk.entries import LEFTOVERS_TRASH, DiskEntry
@@ -36,6 +37,7 @@ class Attachment:
 class Naming:
     """What the logs of every profile and the trash name, or will once the `purged` entries are gone."""
 
+    @seeing_all()
     def __init__(self, home: Home, purged: Entries = ()) -> None:
         gone = {destination for entry in purged for destination in entry.destinations}
         elsewhere = other_sessions(home)

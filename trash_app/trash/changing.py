@@ -20,9 +20,11 @@ from sessions_app.catalog.lookup import add_titles
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import folders_of_other_homes, require_answering, within
-from sessions_app.lib.refusals import Refusal, Unreadable
+from sessions_app.lib.refusals import NotFound, Refusal, Unreadable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
 from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touched
+from sessions_app.screen import is_private
+from sessions_app.sight import seeing_all
 
 from .disk.entries import DiskEntry, find_entries
 from .disk.guards import Bounds
@@ -70,6 +72,7 @@ class Change:
 
         `request` is what was asked for, without the offers. Its repr is the same in any process.
         """
+        _leave_out_private(plan)
         add_titles(item.refusal for item in plan.items)
         plan.home, request = self.home, (self.home.key, request)
         consent, last = self.consent, LastPreview(self.actor.name, plan, request)
@@ -116,6 +119,17 @@ class Change:
             self._holds_trash = True
 
 
+def _leave_out_private(plan: Plan[Any]) -> None:
+    """A verb that looks at the disk can come upon what no query would have shown it."""
+    shown = [
+        item for item in plan.items if isinstance(item.refusal, NotFound) or not is_private(item.key, item.session_id)
+    ]
+    plan.stays = [line for line in plan.stays if not is_private(line.key)]
+    if len(shown) < len(plan.items):
+        plan.items = shown
+        plan.settle_confirm()
+
+
 @contextmanager
 def changing(
     actor: Actor, role: Role, home: Home, consent: Consent = YES, needs_logs: bool = True, dry_run: bool = False
@@ -144,6 +158,7 @@ def changing(
                 change.results[-1].warnings.append(Refusal(message, cause=error))
 
 
+@seeing_all()
 def _sync(home: Home, dry_run: bool, needs_logs: bool) -> bool:
     """Returns whether it could be done."""
     try:
@@ -155,6 +170,7 @@ def _sync(home: Home, dry_run: bool, needs_logs: bool) -> bool:
     return True
 
 
+@seeing_all()
 def _follow(change: Change, was_synced: bool) -> None:
     moves = [move for result in change.results for move in result.moves]
     folders = [move for move in moves if os.path.isdir(move.target)]

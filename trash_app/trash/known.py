@@ -7,9 +7,11 @@ from sessions_app.dsh.fold.reader import scan_sessions
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.profiles import other_sessions
 from sessions_app.models import MirroredHome, MirrorState, Session
+from sessions_app.sight import seeing_all
 from trash_app.models import TrashEntry
 
 
+@seeing_all()
 def known_ids(home: Home) -> set[str] | None:
     """Sessions of any profile, in the trash or open in DSH. None while a part of the home has not been read."""
     state = MirroredHome.of(home)

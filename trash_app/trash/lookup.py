@@ -18,6 +18,7 @@ from sessions_app.files.reveal import reveal
 from sessions_app.homes import has_several_homes, home_named, home_with, one_home, within_named
 from sessions_app.lib.refusals import NotFound, Refusal, gettext_noop
 from sessions_app.lib.text import storable
+from sessions_app.sight import sees_all
 from trash_app.models import AuditRow, TrashEntry, TrashState
 
 from .changing import Change, bounds_of, writable
@@ -132,7 +133,7 @@ def entry_items(change: Change, entry_ids: Sequence[str]) -> list[Item[TrashEntr
     for key, given in wanted.items():
         if key in rows:
             items.append(entry_item(rows[key]))
-        elif entry := unmirrored.get(key):
+        elif (entry := unmirrored.get(key)) and sees_all():
             items.append(Item(key, None, storable(entry.source), state=entry.destinations, is_due=True))
         elif change.dry_run:
             raise no_such_entry(given)

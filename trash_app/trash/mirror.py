@@ -24,6 +24,7 @@ from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
 from sessions_app.mirror.remembered import forget_values
 from sessions_app.mirror.sync import read_trashed, sync
 from sessions_app.models import Favourite, HiddenPath, MirrorState, Note, Session, Tag
+from sessions_app.sight import seeing_all
 from trash_app.journal.files import file_sizes, size_of
 from trash_app.journal.recovery import has_unfinished
 from trash_app.models import AuditRow, TrashEntry, TrashState
@@ -58,6 +59,7 @@ def settle_unfinished(home: Home) -> list[Refusal]:
         return [refusal]
 
 
+@seeing_all()
 def refresh_trash() -> None:
     """Before listing the trash: the plugin, or someone in a file manager, may have changed it."""
     for home in answering(homes_in_scope()):
@@ -68,6 +70,7 @@ def refresh_trash() -> None:
                     sync_with_trash(home)
 
 
+@seeing_all()
 def sync_with_trash(home: Home) -> None:
     try:
         sync(home)

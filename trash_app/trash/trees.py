@@ -17,6 +17,7 @@ from sessions_app.files.entries import FileEntry
 from sessions_app.files.listing import Listing
 from sessions_app.lib.refusals import NotFound, Refusal, SessionRunning, gettext_noop
 from sessions_app.models import Session
+from sessions_app.sight import seeing_all
 from trash_app.journal.files import size_of
 
 from .changing import Change
@@ -230,6 +231,7 @@ def _plan_unlisted(bounds: Bounds, session: Session, path: str) -> FilePlan:
     return FilePlan(path, refusal=NotFound(gettext_noop("This session does not list %(path)s."), path=path))
 
 
+@seeing_all()
 def family_directories(session: Session) -> dict[str, Path | None]:
     """Of the whole tree that `session` is in: a parent that is open may be using its subagent's files."""
     family = Session.objects.filter(root_pk=session.root_pk).values_list("session_id", "directory")

@@ -28,6 +28,7 @@ class _Row(NamedTuple):
     id: int
     session_id: str
     parent_session: str
+    home_key: int
     kind: str
     cwd: str
     trashed: bool
@@ -38,6 +39,7 @@ class _Row(NamedTuple):
     message_count: int
     first_message_time: int
     searchable_from: int | None
+    private_until: int
     indexed_from: int | None
     indexed_title: str
 
@@ -98,8 +100,11 @@ def _cover(rows: list[_Row], exclusions: Exclusions, on_progress: Callable[[int,
 
 
 def _with_exclusions(rows: list[_Row], exclusions: Exclusions) -> list[_Row]:
-    """Bring each session's `searchable_from` up to date, in the mirror and in the rows that are returned."""
+    """Bring `private_until` and `searchable_from` up to date. The rows that are returned have the latter."""
     exclusions.follow(rows)
+    if hidden := [(row.id, last) for row in rows if (last := exclusions.private_until(row)) != row.private_until]:
+        with transaction.atomic():
+            execute_many("UPDATE sessions_app_session SET private_until = ?2 WHERE id = ?1", hidden)
     changed = {row.id: first for row in rows if (first := exclusions.searchable_from(row)) != row.searchable_from}
     if changed:
         with transaction.atomic():

@@ -1,4 +1,4 @@
-"""Follow each exclusion to every session that holds its text, and remember them for when the source is gone."""
+"""Follow each exclusion and private mark to every session that holds its text. They stay so when the source is gone."""
 
 import hashlib
 from bisect import bisect_left
@@ -33,6 +33,8 @@ class SessionRow(Protocol):
     @property
     def parent_session(self) -> str: ...
     @property
+    def home_key(self) -> int: ...
+    @property
     def kind(self) -> str: ...
     @property
     def cwd(self) -> str: ...
@@ -47,7 +49,9 @@ class Exclusions:
 
     def __init__(self) -> None:
         self.index_enabled = Preferences.load().index_enabled
-        self._rules = list(Exclusion.objects.all())
+        self._rules = list(Exclusion.of_both_kinds.all())
+        self._private = {rule.pk for rule in self._rules if rule.private}
+        self._home_rules = {int(rule.value): rule.pk for rule in self._rules if rule.kind == Exclusion.HOME}
         self._rules_over = cache(self._folder_rules)
         # By session id, then by the exclusion's key: the last turn that it covers.
         self._held: defaultdict[str, dict[int, int]] = defaultdict(dict)
@@ -62,11 +66,21 @@ class Exclusions:
 
     def allow(self, cwd: str, session_ids: Iterable[str]) -> bool:
         """Whether a log can be indexed as it is read, before its relatives are known."""
-        return self.index_enabled and not self._rules_over(cwd) and not any(map(self._held.get, session_ids))
+        rules = {*self._rules_over(cwd), *(rule_pk for name in session_ids for rule_pk in self._held.get(name, ()))}
+        return self.index_enabled and rules <= self._private
+
+    def may_be_private(self, home_key: int, cwd: str, session_id: str, parent_session: str) -> bool:
+        """Whether a log must be hidden as it is read. One with a parent or with no folder waits for `follow`."""
+        if not self._private or parent_session or not cwd:
+            return bool(self._private)
+        return not self._private.isdisjoint([*self._rules_at(home_key, cwd), *self._held.get(session_id, ())])
+
+    def _rules_at(self, home_key: int, cwd: str) -> list[int]:
+        return self._rules_over(cwd) + ([self._home_rules[home_key]] if home_key in self._home_rules else [])
 
     def mark(self) -> str:
         """Differs whenever the same sessions could be covered differently."""
-        rules = sorted((rule.pk, rule.kind, rule.value) for rule in self._rules)
+        rules = sorted((rule.pk, rule.kind, rule.value, rule.private) for rule in self._rules)
         held = sorted((name, *reach) for name, reaches in self._held.items() for reach in reaches.items())
         return hashlib.sha256(ascii([self.index_enabled, rules, held]).encode()).hexdigest()
 
@@ -89,7 +103,8 @@ class Exclusions:
                 if self._held.get(row.session_id):
                     holders[row.first_message_time].append(row)
             for row in rows:
-                reaches = [(rule_pk, WHOLE) for rule_pk in self._rules_over(row.cwd)] + list(self._from_parent(row))
+                reaches = [(rule_pk, WHOLE) for rule_pk in self._rules_at(row.home_key, row.cwd)]
+                reaches += self._from_parent(row)
                 if row.inherited_count and row.parent_session not in present:
                     reaches += self._from_copies(row, holders[row.first_message_time])
                 for rule_pk, turn in reaches:
@@ -127,10 +142,18 @@ class Exclusions:
 
     def searchable_from(self, row: SessionRow) -> int | None:
         """How many of its first messages are withheld, or None if the session itself is excluded."""
-        if not (held := self._held.get(row.session_id)):
+        return None if (reach := self._reach(row, private=False)) == WHOLE else reach
+
+    def private_until(self, row: SessionRow) -> int:
+        return self._reach(row, private=True)
+
+    def _reach(self, row: SessionRow, private: bool) -> int:
+        """The position of the last message that is covered, or `WHOLE`."""
+        held = self._held.get(row.session_id, {})
+        if not (turns := [turn for rule_pk, turn in held.items() if (rule_pk in self._private) == private]):
             return 0
-        if (turn := max(held.values())) == WHOLE:
-            return None
+        if (turn := max(turns)) == WHOLE:
+            return WHOLE
         query = "SELECT id FROM sessions_app_message WHERE id BETWEEN ? AND ? AND turn <= ? ORDER BY id DESC LIMIT 1"
         last = execute(query, [message_key(row.id, 1), message_key(row.id, row.inherited_count), turn]).fetchone()
         return last[0] & LAST_POSITION if last else 0

@@ -6,6 +6,7 @@ that follows the size of a part and not of the home.
 
 from collections.abc import Iterable
 
+from sessions_app.screen import shown_hits
 from sessions_app.sql import database, execute, execute_many
 
 SESSIONS_PER_PART = 256
@@ -55,7 +56,13 @@ def existing() -> list[int]:
 
 
 def union(template: str, parts: Iterable[int] | None = None) -> str:
-    """One query that asks the same of each of these parts, or of all."""
+    """One query that asks the same of each of these parts, or of all.
+
+    Whatever searches a part calls its rows `hit`, and has `{shown}` among its conditions.
+    """
+    if "{index}(" in template and "{shown}" not in template:
+        raise ValueError("This query would find what is private.")
+    template = template.replace("{shown}", shown_hits())
     return " UNION ALL ".join(for_part(template, part) for part in (existing() if parts is None else parts))
 
 

@@ -27,8 +27,8 @@ _SOURCES = "SELECT id, source FROM sessions_app_message WHERE id > ? AND id <= ?
 _DROP_VECTORS = "DELETE FROM sessions_app_embedding WHERE session_id = ? AND last BETWEEN ? AND ?"
 _PORTION_BYTES = 8 * 2**20
 
-_SESSIONS = f"""SELECT DISTINCT (rowid & {KEY_MASK}) >> {POSITION_BITS} FROM {{index}}(?1)
-    WHERE rowid BETWEEN ?2 AND ?3"""
+_SESSIONS = f"""SELECT DISTINCT (rowid & {KEY_MASK}) >> {POSITION_BITS} FROM {{index}}(?1) AS hit
+    WHERE rowid BETWEEN ?2 AND ?3 AND {{shown}}"""
 
 
 class Coverage(NamedTuple):

@@ -58,7 +58,7 @@ def test_the_mirror_is_rebuilt_under_a_process_that_has_it_open(in_use, run, set
 def test_lost_exclusions_keep_search_off_until_an_admin_rebuilds_it(in_use, run, settings):
     spoil("dshadmin.sqlite3", "sessions_app_exclusion")
     finished = run.apart("search", "zebrawood", "--json")
-    assert "were lost: exclusions from search. Search and MCP are off" in finished.stderr
+    assert "were lost: exclusions from search and private marks. Search" in finished.stderr
     assert "zebrawood" not in json.dumps(json.loads(finished.stdout)["hits"])
     viewer = logged_in("viewer")
     assert "Search and MCP are off" in viewer.get("/admin/").text

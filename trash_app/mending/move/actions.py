@@ -23,6 +23,7 @@ from sessions_app.dsh.log.problems import Fault
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound, Refusal, Unreadable, Unsupported
 from sessions_app.models import Exclusion, Session
+from sessions_app.people.models import ExclusionManager
 from trash_app.mending.folders import existing_folder, move_now, require_folder
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.drafts import Drafts
@@ -45,13 +46,15 @@ def move_sessions(actor: Actor, home: Home, session_ids: Sequence[str], old: str
         items = [_item(home, grouping, tree, leaving[tree.reference], folder) for tree in trees]
         plan = Plan(Confirm.MOVE_SESSIONS, items, _what_stays(trees, leaving))
         # Single sessions may be moved into any folder, which says nothing about the others there.
-        private = set() if session_ids else _folders_to_exclude(set(leaving.values()), folder)
-        sentence = gettext("%(path)s is excluded from search too, as its old folder is.")
+        old_spellings = set() if session_ids else set(leaving.values())
+        rules = _carried(Exclusion.objects, old_spellings, folder) + _carried(
+            Exclusion.private_marks, old_spellings, folder
+        )
         for item in plan.going[:1]:
-            item.changes += [sentence % {"path": path} for path in sorted(private)]
+            item.changes += map(_carrying, rules)
         if change.approves(plan, (sorted(session_ids), path_key(folder_named(old)) if old.strip() else "", folder)):
             change.carry_out(plan)
-            _exclude(private if plan.going else set())
+            Exclusion.objects.bulk_create(rules if plan.going else [])
         return plan
 
 
@@ -131,20 +134,23 @@ def _chosen_sessions(session_ids: Sequence[str], old: str) -> dict[str, str]:
     return chosen
 
 
-def _folders_to_exclude(old_spellings: set[str], new: str) -> set[str]:
-    """A folder that is kept out of search stays out under its new name, for sessions that will start there too."""
-    excluded = list(Exclusion.objects.filter(kind=Exclusion.WORKSPACE).values_list("value", flat=True))
+def _carried(rules: ExclusionManager, old_spellings: set[str], new: str) -> list[Exclusion]:
+    """A folder that is private or out of search stays so under its new name, for sessions that will start there too."""
+    excluded = list(rules.filter(kind=Exclusion.WORKSPACE).values_list("value", flat=True))
     arriving = set()
     for old in old_spellings:
         if any(is_within(old, folder) for folder in excluded):
             arriving.add(new)
         else:
             arriving |= {FolderMove(old, new, 0).carry(folder) for folder in excluded if is_within(folder, old)}
-    return {path for path in arriving if not any(is_within(path, folder) for folder in excluded)}
+    lacking = sorted(path for path in arriving if not any(is_within(path, folder) for folder in excluded))
+    return [Exclusion(kind=Exclusion.WORKSPACE, value=path, private=rules.private) for path in lacking]
 
 
-def _exclude(folders: set[str]) -> None:
-    Exclusion.objects.bulk_create(Exclusion(kind=Exclusion.WORKSPACE, value=folder) for folder in sorted(folders))
+def _carrying(rule: Exclusion) -> str:
+    if rule.private:
+        return gettext("%(path)s is private too, as its old folder is.") % {"path": rule.value}
+    return gettext("%(path)s is excluded from search too, as its old folder is.") % {"path": rule.value}
 
 
 class _Grouping:

@@ -21,6 +21,7 @@ from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
 from sessions_app.dsh.repair.images import flaw_of_image, has_to_be_read
 from sessions_app.homes import within
 from sessions_app.models import Session
+from sessions_app.sight import sees_all
 from trash_app.models import LogCheck
 
 # About what is replayed in a second, as it lies on the disk.
@@ -111,7 +112,7 @@ def _check(home: Home, sessions: Iterable[Session] | None, seconds: float | None
         lacks_preset = bool(check.preset) and not presets.has(check.preset, row.format_version or 0)
         if checkup := _as_things_stand(home, check, row.pk in orphan_pks, lacks_preset):
             found.flawed[row.pk] = checkup
-    if sessions is None and fresh:
+    if sessions is None and fresh and sees_all():
         with suppress(OperationalError):
             LogCheck.objects.exclude(directory__in=logged.values("directory")).delete()
     _save(fresh)

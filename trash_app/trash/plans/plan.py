@@ -115,6 +115,9 @@ class Plan(Generic[Subject]):
 
     def __post_init__(self) -> None:
         # Settled now, so that a refusal on the way does not change it.
+        self.settle_confirm()
+
+    def settle_confirm(self) -> None:
         self.confirm = self.verb.of(self.count if self.named is None else self.named)
 
     @property
