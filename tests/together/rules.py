@@ -35,14 +35,24 @@ def changing_only(world, shown):
     for path in before.keys() | after.keys():
         if before.get(path) != after.get(path) and not path.is_relative_to(world.home.trash):
             assert _was_shown(world, shown, path, path in before), f"{path} changed unannounced"
-    erasable = [Path(entry["destination"]) for entry in entries if entry["id"] in shown.erased]
+    erasable = [piece for entry in entries if entry["id"] in shown.erased for piece in _pieces(world, entry, before)]
     for path, file in before.items():
         is_kept = any(other.content.startswith(file.content) for other in after.values())
-        # An entry's other pieces, such as its subagents, lie in the folders beside it.
-        is_erased = any(path.is_relative_to(destination.parents[1]) for destination in erasable)
+        is_erased = any(path.is_relative_to(piece) for piece in erasable)
         is_original = shown.erases_originals and _owner(world, path) in shown.sessions
         is_disposable = path.parent == world.home.projections
         assert is_kept or is_erased or is_original or is_disposable, f"{path} is lost"
+
+
+def _pieces(world, entry, paths):
+    """A session's subagents and cache records lie in the same time-stamped folder, named after their ids."""
+    yield (destination := Path(entry["destination"]))
+    if entry["kind"] == "session":
+        tree = world.with_subagents({entry["sessionId"]})
+        for piece in {each for path in paths for each in (path, path.parent)}:
+            name = unescape(piece.name.rpartition("-")[0].removesuffix(".json"))
+            if piece.parents[1] == destination.parents[1] and name in tree:
+                yield piece
 
 
 def _was_shown(world, shown, path, existed):
@@ -107,7 +117,10 @@ def text_is_found_unless_it_is_excluded(world):
     logs = world.logs()
     in_excluded_folders = {name for name, (_, file) in logs.items() if file.header["cwd"] in world.excluded_folders}
     hidden = world.with_subagents(world.excluded | in_excluded_folders)
-    world.ever_excluded = world.with_subagents(world.ever_excluded | hidden)
+    # An exclusion goes by id, so a trashed version from an excluded folder withholds the living one too.
+    trashed = [file.header for path, file in world.files(world.home.trash).items() if path.name.startswith("session.v")]
+    withheld = {header["id"] for header in trashed if header["cwd"] in world.excluded_folders}
+    world.ever_excluded = world.with_subagents(world.ever_excluded | hidden | withheld)
     hits = world.api.post("/search", query="Please see to", limit=500)["hits"]
     found = {word.decode() for hit in hits for word in WORD.findall(hit["snippet"].encode())}
     live = {word for _path, file in logs.values() for word in file.words}

@@ -152,6 +152,8 @@ def confirmed(world, route, shown_by, preview=None, **request):
     if world.chance(0.25):
         world.note("| meanwhile", (event := world.random.choice([start_session, append_turn, edit_by_hand])).__name__)
         event(world)
+    elif world.chance(0.3):
+        _exchange_one(world, shown)
     replies = []
     with rules.changing_only(world, shown):
         _perhaps_killed(world, lambda: replies.append(_send(world, route, **request, **consent)))
@@ -160,6 +162,30 @@ def confirmed(world, route, shown_by, preview=None, **request):
     if replies[0].get("entryIds"):
         world.undos.append(replies[0]["entryIds"])
     return replies[0]
+
+
+def _exchange_one(world, shown):
+    """One of those shown leaves and a look-alike takes its place, so the count to confirm stays the same."""
+    childless = set(world.primaries()) - set(world.parents.values())
+    if name := world.pick(shown.sessions & childless):
+        file = world.logs()[name][1]
+        log = world.start(file.header["cwd"])
+        secrets = [secret for secret in world.secrets if secret.encode() in file.text]
+        log.prompt(" ".join(["Please see to", world.word(log), *secrets])).reply("Done")
+        if b"damage" in file.text:
+            log.add("plugin/damage", {})
+        world.save(log)
+    elif (name := world.pick(childless)) and (entry_id := world.pick(shown.erased)):
+        _at_once(world, "/trash/restore-batch", ids=[entry_id])
+    else:
+        return
+    world.note("| meanwhile exchanged", name)
+    _at_once(world, "/sessions/delete-batch", sessionIds=[name])
+
+
+def _at_once(world, route, **request):
+    if confirm := _send(world, route, **request, dryRun=True).get("confirm"):
+        _send(world, route, **request, confirm=confirm)
 
 
 def _perhaps_killed(world, action):

@@ -105,9 +105,9 @@ class World:
     def with_subagents(self, names):
         return {*names, *(child for child, parent in self.parents.items() if parent in names)}
 
-    def start(self):
+    def start(self, workspace=None):
         number = next(self.numbers)
-        return _priced(Log(f"s{number}", self.pick(self.workspaces), START + number * 60_000))
+        return _priced(Log(f"s{number}", workspace or self.pick(self.workspaces), START + number * 60_000))
 
     def resume(self, name):
         """As DSH would, from whatever the log has become."""
