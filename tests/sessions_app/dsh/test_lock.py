@@ -60,3 +60,19 @@ def test_the_windows_lock_is_named_for_both_spellings_of_a_linked_folder(tmp_pat
     [resolved] = semaphore_names(real)
     given, second = semaphore_names(tmp_path / "link")
     assert given != second == resolved
+
+
+@posix_only
+def test_a_lock_file_that_is_replaced_while_it_is_taken_does_not_count(tmp_path, monkeypatch):
+    import fcntl
+
+    flock = fcntl.flock
+
+    def replace_then_lock(descriptor, flags):
+        (tmp_path / "session.lock").unlink()
+        (tmp_path / "session.lock").touch()
+        flock(descriptor, flags)
+
+    monkeypatch.setattr(fcntl, "flock", replace_then_lock)
+    with pytest.raises(SessionRunning), hold_writer_locks([tmp_path]):
+        pass

@@ -185,3 +185,29 @@ def test_whatever_is_done_to_a_backup_it_is_refused_or_leaves_a_home_that_dsh_st
         assert {digest for path, digest in digests(home.root).items() if not path.startswith("trash")} <= genuine
 
     check()
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_file_or_a_session_that_is_there_twice_is_refused(refusal):
+    file, listing = zipped({LOG: LOG_BYTES}), manifest_for({LOG: LOG_BYTES})
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr(LOG, LOG_BYTES)
+    assert "two files of one name" in str(refusal(file))
+    listing["sessions"].append({"sessionId": "a"})
+    assert "there twice" in str(refusal(zipped({LOG: LOG_BYTES}, listing)))
+
+
+def test_a_method_whose_output_has_no_bound_is_refused(refusal):
+    assert "other than deflate" in str(refusal(zipped({LOG: LOG_BYTES}, method=zipfile.ZIP_BZIP2)))
+
+
+@pytest.mark.parametrize("limit", ["archive.MAX_MANIFEST_BYTES", "manifest.MAX_FILES"])
+def test_too_long_a_list_of_files_is_refused(refusal, monkeypatch, limit):
+    monkeypatch.setattr(f"trash_app.backup.{limit}", 0)
+    assert isinstance(refusal(zipped({LOG: LOG_BYTES})), TooLarge)
+
+
+def test_an_import_that_would_fill_the_disk_is_refused(refusal, monkeypatch, tmp_path):
+    full = shutil.disk_usage(tmp_path)._replace(free=1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    assert "the disk has only" in str(refusal(zipped({LOG: LOG_BYTES})))

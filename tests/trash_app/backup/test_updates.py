@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.access import local_actor
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.dsh.log.frames import whole_lines
+from sessions_app.dsh.log.writer import write_log
+from sessions_app.dsh.secrets.redactor import MARK
 from sessions_app.models import Exclusion, Session, Tag
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put_record, store_image
@@ -255,3 +258,44 @@ def test_another_backup_at_the_previewed_path_is_not_imported(project, api, pack
     assert api.refused("POST", ROUTE, path=path, confirm=confirm) == "confirm-mismatch"
     assert api.post(ROUTE, path=path)["confirm"] == confirm
     assert api.post(ROUTE, path=path, confirm=confirm)["count"] == 1
+
+
+def test_a_log_of_the_same_size_is_not_taken_for_the_same_log(home, api, project):
+    Log("other", project).save(home, "session.v4.jsonl")
+    ours, theirs = (Log("s", project, 1000).prompt(word).reply("ok") for word in ("heron", "egret"))
+    theirs.save(home, "session.v4.jsonl")
+    sync()
+    with open(path := project / "b.zip", "w+b") as file:
+        write_backup(local_actor(), home, list(Session.objects.filter(session_id="s")), file)
+    ours.save(home, "session.v4.jsonl")
+    assert fates(api.post(ROUTE, path=str(path))) == ["diverged"]
+
+
+def test_neither_of_two_folders_of_one_session_is_updated(home, admin, pack, start, longer):
+    backup, log = io.BytesIO(Path(pack(longer)).read_bytes()), start.save(home)
+    shutil.copytree(log.parent, home.sessions / "--elsewhere--" / "s")
+    [item] = import_backup(admin, home, backup, YES).items
+    assert ("same id" in item.reason, log.read_bytes()) == (True, b"".join(start.frames))
+
+
+def test_a_damaged_log_that_cannot_be_redacted_does_not_bring_the_secret_back(home, api, admin, pack, start, longer):
+    longer.flush()
+    longer.frames.append(b"not a frame" * 9)
+    path, _ = pack(longer), start.save(home)
+    api.post("/sessions/redact", text=SECRET, confirm=api.post("/sessions/redact", text=SECRET)["confirm"])
+    [item] = import_backup(admin, home, io.BytesIO(Path(path).read_bytes()), YES).items
+    assert "would have to be rewritten" in item.reason and SECRET not in text_of("s")
+
+
+def test_a_secret_that_is_redacted_after_the_plan_refuses_the_update(home, admin, pack, start, longer, monkeypatch):
+    backup, log, compare = io.BytesIO(Path(pack(longer)).read_bytes()), start.save(home), arrivals.compare
+
+    def compare_and_redact(*logs):
+        monkeypatch.setattr(arrivals, "compare", compare)
+        comparison = compare(*logs)
+        write_log(log, [line.replace(SECRET.encode(), MARK.encode()) for line in list(whole_lines(log))])
+        return comparison
+
+    monkeypatch.setattr(arrivals, "compare", compare_and_redact)
+    [item] = import_backup(admin, home, backup, YES).items
+    assert "changed meanwhile" in item.reason and SECRET not in text_of("s")

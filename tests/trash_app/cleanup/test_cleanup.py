@@ -8,6 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.amounts import parse_age, parse_size
 from sessions_app.lib.refusals import Refusal
@@ -177,3 +178,21 @@ def test_a_session_can_be_kept_out_and_the_whole_trash_emptied(home, project, ap
     assert api.as_role("operator").refused("POST", "/trash/empty", confirm="PURGE 1 ITEMS") == "forbidden"
     run("trash", "empty", "--confirm", "PURGE 1 ITEMS")
     assert [path.parent.name for path in home.root.rglob("*.zstd")] == ["stays"]
+
+
+def test_a_session_that_is_there_twice_is_left_to_the_doctor(home, project, said, api):
+    said("twin").save(home)
+    Log("twin", project.parent, days_ago(90)).prompt("other turns").save(home)
+    rows = api.post("/cleanup", olderThan="30d")["sessions"]
+    assert rows and all("same id" in row["reason"] for row in rows)
+
+
+@pytest.mark.parametrize("open_ids", [{"s"}, set()], ids=["known to be open", "in a format without locks"])
+def test_the_preview_spares_what_a_running_dsh_may_have_open(home, project, api, monkeypatch, open_ids):
+    version, name = (4, "session.v4.jsonl.zstd") if open_ids else (0, "session.jsonl.zstd")
+    Log("s", project, days_ago(100), version=version).prompt("hello").reply("hi").save(home, name)
+    assert chosen(api, olderThan="30d") == ["s"]
+    running = DshState(unbridged_pids=frozenset({1}), unbridged_open_ids=frozenset(open_ids))
+    for module in ("trash_app.cleanup.rules", "trash_app.trash.trees", "sessions_app.dsh.bridge.handover"):
+        monkeypatch.setattr(f"{module}.dsh_state", lambda home, fresh=False: running)
+    assert chosen(api, olderThan="30d") == []

@@ -12,7 +12,8 @@ from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.log.writer import append_line, encode
-from sessions_app.models import Session
+from sessions_app.lib.refusals import NotDeletable
+from sessions_app.models import MirroredHome, MirrorState, Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload
 from tests.support.mirror import sync
@@ -20,6 +21,8 @@ from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.cleanup import leftovers
 from trash_app.models import TrashEntry
+from trash_app.trash.changing import Change
+from trash_app.trash.known import known_ids
 from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries
 from trash_app.trash.put import trash_sessions
@@ -371,3 +374,76 @@ def test_an_attachment_is_not_purged_from_the_empty_home_in_a_moved_ones_place(h
     home.root.rename(tmp_path / "moved")
     home.sessions.mkdir(parents=True)
     assert api.refused("POST", "/trash/permanently-delete", id=entry, confirm=f"PURGE {entry}") == "not-deletable"
+
+
+def test_what_a_running_dsh_may_be_writing_stays(home, project, api, current, monkeypatch):
+    unlocked = put_older(Log("t", project).prompt("egret").save(home), "session.jsonl.zstd")
+    paths = [put_older(current), unlocked, put_record(home, "gone")]
+    os.utime(paths[2])
+    assert [statuses(api)[str(path)] for path in paths] == ["planned"] * 3
+    running = DshState(unbridged_pids=frozenset({1}), unbridged_open_ids=frozenset({"s"}))
+    monkeypatch.setattr(leftovers, "dsh_state", lambda home, fresh: running)
+    sweep(api)
+    assert [path.exists() for path in paths] == [True] * 3
+
+
+@pytest.mark.parametrize("lost", [True, False])
+def test_an_older_log_that_becomes_the_only_one_after_the_plan_stays(home, api, current, monkeypatch, lost):
+    older, find = put_older(current), leftovers._older_logs
+
+    def find_then_lose(change, dsh):
+        yield from find(change, dsh)
+        current.unlink() if lost else current.write_bytes(b"")
+
+    monkeypatch.setattr(leftovers, "_older_logs", find_then_lose)
+    monkeypatch.setattr(leftovers, "_is_sound", lambda session_id, log: True)
+    assert api.post("/cleanup/leftovers", confirm="DELETE 1 LEFTOVERS")["count"] == 0
+    assert older.exists()
+
+
+@pytest.mark.parametrize("is_first_sync", [False, True])
+def test_no_id_counts_as_unknown_while_logs_are_unread(home, current, is_first_sync):
+    sync()
+    assert known_ids(home) == {"s"}
+    MirroredHome.record(home, synced_at=None) if is_first_sync else MirrorState.record(logs_due=1)
+    assert known_ids(home) is None
+
+
+def test_no_record_is_swept_while_a_folder_of_sessions_cannot_be_listed(home, api, current, bound_by_modes):
+    record = put_record(home, "s")
+    current.parents[1].chmod(0)
+    try:
+        sweep(api)
+    finally:
+        current.parents[1].chmod(0o700)
+    assert record.exists()
+
+
+def test_a_purge_takes_no_attachment_while_a_log_that_may_name_it_is_unreadable(home, project, api, current, admin):
+    image, block = store_image(home)
+    Log("shown", project).prompt("look", block).save(home)
+    current.write_bytes(current.read_bytes() + b"not a frame" * 9)
+    purge_entries(admin, home, [trash(api, "shown")], YES, include_attachments=True)
+    assert image.exists() and not TrashEntry.objects.exists()
+
+
+def test_an_attachment_that_is_named_after_the_plan_is_not_purged(home, project, api, admin, monkeypatch):
+    _, block = store_image(home)
+    swept, approves = sweep(api)["entryIds"], Change.approves
+
+    def name_it_then_approve(*arguments):
+        Log("late", project).prompt("look", block).save(home)
+        return approves(*arguments)
+
+    monkeypatch.setattr(Change, "approves", name_it_then_approve)
+    with pytest.raises(NotDeletable, match="now names"):
+        purge_entries(admin, home, swept, YES)
+    assert os.path.exists(TrashEntry.objects.get().destination)
+
+
+def test_an_older_log_stays_while_dsh_would_refuse_the_current_one(home, project, api):
+    log = Log("s", project).prompt("heron").reply("noted")
+    older = put_older(log.save(home))
+    log.add("plugin/unknown", {})
+    log.save(home)
+    assert "not sound" in statuses(api)[str(older)]

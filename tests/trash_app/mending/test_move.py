@@ -284,3 +284,12 @@ def test_the_command_previews_and_then_moves(project, family, new, run):
     assert '--confirm "MOVE 2 SESSIONS"' in run(*arguments).stdout
     assert "dshadmin trash restore" in run(*arguments, "--confirm", "MOVE 2 SESSIONS").stdout
     assert set(folders().values()) == {str(new)}
+
+
+def test_a_log_that_cannot_be_rewritten_whole_is_refused_in_the_preview(home, project, new, api):
+    Log("future", project, version=9).prompt("x").save(home, "session.v9.jsonl.zstd")
+    log = Log("damaged", project).prompt("x").reply("y").save(home)
+    log.write_bytes(log.read_bytes() + b"not a frame" * 9)
+    with hold_writer_locks([Log("open", project).prompt("x").save(home).parent]):
+        plan = api.post(ROUTE, to=str(new), sessionIds=["future", "damaged", "open"])
+    assert [each["code"] for each in plan["sessions"]] == ["unsupported", "upstream-error", "session-running"]

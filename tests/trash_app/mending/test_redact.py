@@ -19,7 +19,8 @@ from tests.support.samples import digests
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
 from trash_app.mending.redact.target import Wanted
-from trash_app.trash.plans.plan import Consent
+from trash_app.trash.changing import Change
+from trash_app.trash.plans.plan import YES, Consent
 
 ROUTE = "/sessions/redact"
 KEY = "sk-9fQ2xLm7Vb4Tz8Kd1Rw6Yh3Nc5Jp0Gs"
@@ -417,3 +418,15 @@ def test_a_subagent_without_a_log_stays_with_its_parent(home, project, api):
 
     assert Session.objects.get(session_id="cached").parent_session == "root"
     assert PLAIN not in home.projection_file("root").read_text() + Session.objects.get(session_id="cached").label
+
+
+def test_a_log_that_is_damaged_after_the_plan_is_not_passed_off_as_redacted(home, project, admin, monkeypatch):
+    log, approves = Log("s", project).prompt(f"use {PLAIN}").reply("ok").save(home), Change.approves
+
+    def damage_then_approve(*arguments):
+        log.write_bytes(log.read_bytes() + b"not a frame" * 9)
+        return approves(*arguments)
+
+    monkeypatch.setattr(Change, "approves", damage_then_approve)
+    [item] = redact(admin, home, Wanted(text=PLAIN), YES).items
+    assert item.status == "refused"

@@ -142,3 +142,11 @@ def test_the_plugins_routes_preview_only_when_asked(api, new):
     assert api.refused("POST", "/sessions/delete-batch", sessionIds=["seen"]) == "confirm-mismatch"
     plan = api.post("/sessions/delete-batch", sessionIds=["seen"], confirm="DELETE 1 SESSIONS", dryRun=True)
     assert (plan["dryRun"], plan["confirm"], Session.objects.count()) == (True, "DELETE 1 SESSIONS", 1)
+
+
+def test_a_preview_says_that_a_session_is_open_and_that_its_files_stay(home, project, family, api):
+    with hold_writer_locks([Path(Session.objects.get(session_id="child").directory)]):
+        [row] = api.post("/sessions/move", sessionIds=["root"], to=str(project.parent))["sessions"]
+        assert row["code"] == "session-running"
+        request = {"sessionId": "root", "paths": [str(project / "out" / "made.txt")], "dryRun": True}
+        assert api.refused("POST", "/files/delete", **request) == "session-running"

@@ -18,6 +18,7 @@ from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.mending.repair import checkups, treatment
 from trash_app.mending.repair.actions import repair
+from trash_app.trash.changing import Change
 from trash_app.trash.plans.plan import YES
 
 ONE = "REPAIR 1 SESSIONS"
@@ -334,3 +335,27 @@ def test_repair_all_gives_one_folder_to_one_project_only(home, project, api):
     statuses = {each["sessionId"]: each["status"] for each in plan["sessions"]}
     assert statuses == {"one": "planned", "two": "planned", "other": "refused", "longer": "refused"}
     assert api.post("/sessions/repair", sessionIds=list(statuses), cwd=str(project))["count"] == 4
+
+
+def test_a_session_that_is_there_twice_is_not_repaired(home, directory, api):
+    spoil(directory, "bad line")
+    shutil.copytree(directory, home.sessions / "--elsewhere--" / "a")
+    before = logs(home)
+    reply = api.post("/sessions/repair", sessionIds=[str(directory)], confirm=ONE)
+    assert ([each["code"] for each in reply["sessions"]], logs(home)) == (["path-occupied"], before)
+
+
+@pytest.mark.parametrize("is_healed", [False, True])
+def test_a_log_whose_flaws_change_after_the_plan_is_left(home, directory, admin, monkeypatch, is_healed):
+    [log], approves = directory.glob("*.zstd"), Change.approves
+    sound = log.read_bytes()
+    spoil(directory, "bad line")
+    meanwhile = sound if is_healed else log.read_bytes() + b"not a frame" * 9
+
+    def write_then_approve(*arguments):
+        log.write_bytes(meanwhile)
+        return approves(*arguments)
+
+    monkeypatch.setattr(Change, "approves", write_then_approve)
+    [item] = repair(admin, home, ["a"], "", YES).items
+    assert ("changed meanwhile" in item.reason, log.read_bytes()) == (True, meanwhile)
