@@ -10,21 +10,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from sessions_app.dsh.fold.reader import current_log
+from sessions_app.dsh.fold.tools import FILE_TOOLS, READERS
 from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.secrets.credentials import edits_in_log
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.models import MaskedValue, Message, Session, TextReader
+from sessions_app.models import MaskedValue, Message, Note, Session, TextReader
 from sessions_app.sight import seeing_all
 
 from . import kin
 from .cached import apply_projections
 from .mask import check_mark, digest_of, secrets_for
-from .remembered import not_among, recall, remember, remembered
+from .remembered import follow_note, not_among, recall, remember, remembered
 from .rows import Job
 
 Values = dict[str, str]
@@ -88,15 +91,22 @@ def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     with transaction.atomic():
         for pk, head, _ in due:
             _mark(pk, secrets[head], digests.get(head))
+        noted = Session.with_trashed.filter(session_id__in=Note.objects.values("session_id"))
+        for session_id in noted.values_list("session_id", flat=True):
+            if (head := families.head(session_id)) in secrets:
+                follow_note(session_id, secrets[head])
 
 
 def _recall_lost_values(families: Families, pks: list[int]) -> None:
     """Those that no log of the family gives away any longer, from the stored text that shows them."""
     if not (by_session := remembered(MaskedValue.LOG)):
         return
-    for pk, session_id in list(kin.rows_of(pks, ["id", "session_id"])):
-        if lost := not_among(by_session.get(session_id, ()), families.values.get(families.head(session_id), {})):
-            for text in _shown_texts(Session.with_trashed.get(pk=pk)):
+    for pk, session_id, parent in list(kin.rows_of(pks, ["id", "session_id", "parent_session"])):
+        # An import may make a fork of a session, whose digests come under the old id.
+        rows = by_session.get(session_id, []) + by_session.get(parent, [])
+        if lost := not_among(rows, families.values.get(families.head(session_id), {})):
+            session = Session.with_trashed.get(pk=pk)
+            for text in chain(_shown_texts(session), _edits(session)):
                 families.add(session_id, recall(lost, text))
 
 
@@ -109,15 +119,24 @@ def _shown_texts(session: Session, after: int = 0) -> Iterator[bytes]:
         yield prepared(f"{name}\n{detail}\n") + texts.whole(key)
 
 
+def _edits(session: Session, after: int = 0) -> Iterator[bytes]:
+    """A diff shows the lines around an edit, which only the log holds. It is not opened unless it has a new edit."""
+    if session.log_path and Message.objects.of(session, after + 1).filter(name__in=FILE_TOOLS - READERS).exists():
+        with suppress(OSError):
+            yield from edits_in_log(session.log_path)
+
+
 def _rereading(home: Home, pk: int, secrets: Secrets, checked: int) -> Job | None:
     """The job that will mask what the messages after position `checked` still show."""
     session = Session.with_trashed.get(pk=pk)
     shown: Values = {}
     for text in _shown_texts(session, checked) if secrets.values else ():
         shown |= secrets.present_in(text)
+    own = Secrets(session.secrets)
+    for text in () if all(map(own.covers, secrets.values)) else _edits(session, checked):
+        shown |= {value: kind for value, kind in secrets.present_in(text).items() if not own.covers(value)}
     if not session.directory or not (shown := secrets_for(shown, session.cwd).values):
         return None
-    own = Secrets(session.secrets)
     learnt = {value: kind for value, kind in shown.items() if not own.covers(value)}
     remember(session.session_id, learnt, MaskedValue.LOG)
     with suppress(OSError):

@@ -11,9 +11,6 @@ from hashlib import blake2b
 from sessions_app.lib.masking import Secrets, prepared
 from sessions_app.models import MaskedValue, MirrorState, Note, Session
 
-# A third holder, beside a session's log and its audit lines.
-NOTE = "note"
-
 
 def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
     """`values` holds the kind of each, and `holder` says which text shows them."""
@@ -63,15 +60,19 @@ def not_among(rows: Iterable[MaskedValue], values: Collection[str]) -> list[Mask
 
 def values_in_note(session_id: str) -> dict[str, str]:
     """Those that were remembered for it."""
-    rows = MaskedValue.objects.filter(holder=NOTE, session_id=session_id)
+    rows = MaskedValue.objects.filter(holder=MaskedValue.NOTE, session_id=session_id)
     return recall(rows, _note_text(session_id)) if rows else {}
 
 
 def follow_note(session_id: str, secrets: Secrets) -> None:
     """Remember which of these values its note holds, and forget any that the note holds no longer."""
     held = secrets.present_in(_note_text(session_id)) if secrets.values else {}
-    remember(session_id, held, NOTE)
-    _forget(not_among(MaskedValue.objects.filter(holder=NOTE, session_id=session_id), values_in_note(session_id)))
+    remember(session_id, held, MaskedValue.NOTE)
+    _forget(
+        not_among(
+            MaskedValue.objects.filter(holder=MaskedValue.NOTE, session_id=session_id), values_in_note(session_id)
+        )
+    )
 
 
 def _note_text(session_id: str) -> bytes:
@@ -84,7 +85,7 @@ def forget_values(session_ids: Collection[str]) -> None:
         if session_id in session_ids:
             copies = Session.with_trashed.filter(session_id=session_id).values_list("secrets", flat=True)
             _forget(not_among(rows, [value for values in copies for value in values or ()]))
-    for session_id, rows in remembered(NOTE).items():
+    for session_id, rows in remembered(MaskedValue.NOTE).items():
         if session_id in session_ids and not Session.with_trashed.filter(session_id=session_id).exists():
             _forget(rows)
 

@@ -136,10 +136,10 @@ class Withheld(models.Model):
 class MaskedValue(models.Model):
     """Enough to find a credential again in a text that holds it, and not to read it. See `mirror/remembered.py`."""
 
-    LOG, AUDIT = "log", "audit"
+    LOG, NOTE, AUDIT = "log", "note", "audit"
 
     session_id = models.TextField()
-    holder = models.TextField()  # the session's log, or its lines in the audit file
+    holder = models.TextField()  # the session's log, its note, or its lines in the audit file
     kind = models.TextField()
     first_byte = models.IntegerField()
     length = models.IntegerField()

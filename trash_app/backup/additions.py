@@ -25,10 +25,11 @@ from sessions_app.dsh.home.workspaces import Placement, Registry, read_registry
 from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import Refusal, Unreadable
 from sessions_app.lib.times import from_millis
-from sessions_app.models import Exclusion, Favourite, Note, Session, Withheld
+from sessions_app.mirror.remembered import look_again
+from sessions_app.models import Exclusion, Favourite, MaskedValue, Note, Session, Withheld
 from trash_app.trash.disk.result import MoveResult
 
-from .manifest import SavedExclusion, SavedSession
+from .manifest import SavedExclusion, SavedMask, SavedSession
 
 _IMPORT_AGAIN = gettext_noop("Once that is put right, import this backup again for its workspaces and archive state.")
 Coverage = Mapping[str, list[SavedExclusion]]  # by session id
@@ -50,6 +51,7 @@ def lacking_annotations(sessions: list[SavedSession]) -> list[SavedSession]:
 
 @transaction.atomic
 def add_annotations(actor: Actor, sessions: list[SavedSession]) -> None:
+    _add_masks(sessions)
     tagged: dict[str, list[str]] = {}
     for session in sessions:
         for name in session.tags:
@@ -61,6 +63,24 @@ def add_annotations(actor: Actor, sessions: list[SavedSession]) -> None:
             Favourite.objects.get_or_create(session_id=session.session_id, defaults={"pinned": True})
     for name, session_ids in tagged.items():
         change_tags(actor, session_ids, add=[name])
+
+
+def masks_by_session() -> dict[str, list[SavedMask]]:
+    """A backup has no audit file."""
+    masks = defaultdict(list)
+    for row in MaskedValue.objects.exclude(holder=MaskedValue.AUDIT).order_by("pk"):
+        masks[row.session_id].append(SavedMask(*(getattr(row, name) for name in SavedMask.__struct_fields__)))
+    return masks
+
+
+def _add_masks(sessions: list[SavedSession]) -> None:
+    rows = [
+        MaskedValue(session_id=session.session_id, **msgspec.structs.asdict(mask))
+        for session in sessions
+        for mask in session.masks
+    ]
+    MaskedValue.objects.bulk_create(rows, ignore_conflicts=True)
+    look_again({row.session_id for row in rows})
 
 
 def exclusions_over(session_ids: Iterable[str]) -> dict[str, list[SavedExclusion]]:

@@ -56,6 +56,16 @@ class SavedExclusion(msgspec.Struct, rename="camel", frozen=True):
     private: bool = False
 
 
+class SavedMask(msgspec.Struct, rename="camel"):
+    """Finds a credential again that only a relative gave away, since that relative may not be in the backup."""
+
+    holder: Literal["log", "note"]
+    kind: Literal["password", "token", "api-key", "private-key"]
+    first_byte: Annotated[int, Meta(ge=0, le=255)]
+    length: Annotated[int, Meta(ge=1, le=2**16)]
+    digest: Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
+
+
 class SavedSession(msgspec.Struct, rename="camel"):
     session_id: Annotated[str, Meta(min_length=1, max_length=255)]
     title: str = ""
@@ -67,6 +77,7 @@ class SavedSession(msgspec.Struct, rename="camel"):
     grouped: bool = False
     moves: list[FolderMove] = []
     exclusions: list[SavedExclusion] = []
+    masks: list[SavedMask] = []
 
 
 class Envelope(msgspec.Struct, rename="camel"):

@@ -33,7 +33,7 @@ from trash_app.journal.moves import occupied
 from trash_app.journal.rename import rename_new
 from trash_app.trash.changing import changing
 
-from .additions import exclusions_over
+from .additions import exclusions_over, masks_by_session
 from .archive import CHUNK_BYTES, Archive
 from .manifest import (
     ATTACHMENTS,
@@ -188,7 +188,7 @@ def _store(archive: zipfile.ZipFile, path: str, source: Path) -> File:
 
 
 def _saved(sessions: list[Session]) -> list[SavedSession]:
-    tags = tags_by_session()
+    tags, masks = tags_by_session(), masks_by_session()
     notes = {n.session_id: SavedNote(n.text, n.author, to_millis(n.updated_at)) for n in Note.objects.all()}
     exclusions = exclusions_over(session.session_id for session in sessions)
     return [
@@ -202,6 +202,7 @@ def _saved(sessions: list[Session]) -> list[SavedSession]:
             archived=session.archived,
             grouped=session.is_primary and bool(session.workspace_id),
             moves=read_moves(session.directory),
+            masks=masks.get(session.session_id, []),
             exclusions=exclusions.get(session.session_id, []),
         )
         for session in sessions

@@ -186,6 +186,37 @@ def test_a_notes_mask_outlasts_the_source_and_goes_with_the_value(home, api):
     assert not MaskedValue.objects.exists()
 
 
+def lose_source(api, tmp_path):
+    purge(api, "source")
+
+
+def import_fork_alone(api, tmp_path):
+    (backup := tmp_path / "fork.zip").write_bytes(api.send("POST", "/backup", sessionIds=["fork"]).getvalue())
+    purge(api, "source")
+    purge(api, "fork")
+    assert not MaskedValue.objects.exists()
+    api.post("/backup/import", path=str(backup), confirm="IMPORT 1 SESSIONS")
+
+
+@pytest.mark.parametrize("parting", [lose_source, import_fork_alone])
+@pytest.mark.parametrize("place", ["prompt", "edit", "note"])
+def test_a_fork_stays_masked_alone_wherever_it_holds_the_value(home, project, api, tmp_path, place, parting):
+    held = {each: VALUE if each == place else "nothing" for each in ("prompt", "edit", "note")}
+    source = Log("source", project).prompt("kiwi").reply("ok")
+    fork = source.fork("fork").prompt(f"see {held['prompt']}").put("run", f"PORT=1\nconnect {held['edit']}\n")
+    fork.edit("run", "PORT=1", "PORT=2").reply("ok").save(home)
+    sync()
+    api.post("/sessions/note", sessionId="fork", text=f"try {held['note']}")
+    source.prompt(TELLING).reply("ok").save(home)
+    sync()
+    parting(api, tmp_path)
+    for full in (False, True):
+        assert_hidden(api, "fork")
+        assert VALUE not in str(api.as_role("viewer").get("/session/changes", sessionId="fork"))
+        sync(not full)
+    assert api.post("/sessions/redact", detected=True)["count"] == 1
+
+
 @pytest.mark.parametrize("is_redacted", [False, True])
 def test_what_is_remembered_of_a_value_goes_with_its_last_copy(home, api, is_redacted):
     fork_that_needs_its_source(home, Log("source", "/w").prompt(VALUE).reply("ok"))

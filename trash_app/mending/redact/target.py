@@ -17,7 +17,7 @@ from sessions_app.lib.masking.values import could_be_ordinary, is_unguessable
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.mirror.family_secrets import Families
 from sessions_app.mirror.mask import secrets_for
-from sessions_app.mirror.remembered import NOTE, look_again, remember, remembered, values_in_note
+from sessions_app.mirror.remembered import look_again, remember, remembered, values_in_note
 from sessions_app.models import MaskedValue, Session
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
@@ -73,7 +73,7 @@ class Target:
         self._families = Families([session.pk for session in kept] if wanted.detected else [])
         sources = [each for each in kept if wanted.detected and each.session_id in self.session_ids]
         if not named:
-            noted = remembered(NOTE)
+            noted = remembered(MaskedValue.NOTE)
             sources = [each for each in sources if _shows_credentials(each) or each.session_id in noted]
         self._source_ids = {session.session_id for session in sources}
         self._kinds: dict[str, str] = {}
