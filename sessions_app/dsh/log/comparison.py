@@ -158,7 +158,7 @@ def _agree(one: _Saying, other: _Saying, comparison: Comparison) -> bool:
     redacted_in_first: list[str] = []
     redacted_in_second: list[str] = []
     for ours, theirs in zip(one.texts, other.texts, strict=True):
-        if ours == theirs:
+        if ours == theirs or _is_lost_attachment(ours, theirs):
             continue
         if (secrets := _under_marks(ours, theirs)) is not None:
             redacted_in_first += secrets
@@ -169,6 +169,11 @@ def _agree(one: _Saying, other: _Saying, comparison: Comparison) -> bool:
     comparison.first.redacted.update(redacted_in_first)
     comparison.second.redacted.update(redacted_in_second)
     return True
+
+
+def _is_lost_attachment(one: str, other: str) -> bool:
+    """An attachment reads as the note that a repair leaves in the place of a lost one, followed by its id."""
+    return LOST_IMAGE in (one, other) and one.startswith(LOST_IMAGE) and other.startswith(LOST_IMAGE)
 
 
 def _under_marks(redacted: str, plain: str) -> list[str] | None:
@@ -297,8 +302,7 @@ def _texts(content: object) -> Iterator[str]:
         if block.get("type") == "tool-result":
             yield from _texts(block.get("content"))
         elif block.get("type") in ("image", "file"):
-            # Any attachment reads as the note that a repair leaves in the place of a lost one.
-            yield LOST_IMAGE
+            yield f"{LOST_IMAGE}{part(block, 'attachment').get('attachmentId', '')}"
         elif block.get("text"):
             yield str(block["text"])
 

@@ -12,6 +12,7 @@ from sessions_app.dsh.log.frames import read_lines
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.writer import intact_lines, rewrite_log, write_log
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose_file, mended_lines
+from sessions_app.dsh.repair.images import LOST_IMAGE
 from sessions_app.dsh.secrets.logs import LogRedactor
 from sessions_app.dsh.secrets.redactor import Redactor
 from tests.support.altered_logs import REFUSED, altered
@@ -149,3 +150,11 @@ def test_memory_does_not_grow_with_the_text(home):
         assert tracemalloc.get_traced_memory()[1] < sum(map(len, log.lines)) / 8
     finally:
         tracemalloc.stop()
+
+
+def test_two_attachments_differ_but_the_note_for_a_lost_one_stands_for_either():
+    blocks = [{"type": "image", "attachment": {"attachmentId": f"sha256:{digit * 64}"}} for digit in "12"]
+    blocks.append({"type": "text", "text": LOST_IMAGE})
+    one, other, lost = (Log("s", "/work").prompt("look", block).reply("seen") for block in blocks)
+    assert relation(one, other) == Relation.DIVERGED
+    assert relation(one, lost) == relation(lost, other) == Relation.SAME
