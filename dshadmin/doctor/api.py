@@ -40,8 +40,9 @@ def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> Gho
 
 
 @router.post("/doctor/delete-old-databases", response=DatabasesReply)
-def delete_databases(request: HttpRequest, body: Confirmable) -> DatabasesReply:
+def delete_databases(request: HttpRequest, body: Confirmable | None = None) -> DatabasesReply:
     """Erase the copies of a corrupt database that release 0.1 set aside."""
+    body = body or Confirmable.model_validate({})
     return databases_reply(delete_old_databases(actor_of(request), body.chosen_home, body.consent))
 
 
