@@ -1,12 +1,9 @@
 """What every command shares."""
 
-import re
-import shlex
 from collections.abc import Iterable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
-from django.utils.translation import gettext
 
 from sessions_app.catalog.lookup import completed_session_ids, session_ids
 from sessions_app.lib.text import json_text, one_line
@@ -56,13 +53,6 @@ class Command(BaseCommand):
 
     def write_json(self, value: object, indent: int | None = 2) -> None:
         self.stdout.write(json_text(value, indent))
-
-    def ask_to_confirm(self, confirmation: str) -> None:
-        """The last line of a preview."""
-        # An id is any text, and this line gets pasted into a shell.
-        quoted = f'"{confirmation}"' if re.fullmatch(r"[\w ./#:-]*", confirmation) else shlex.quote(confirmation)
-        sentence = gettext("Nothing was done. To go ahead, add: --confirm %(text)s")
-        self.stdout.write(one_line(sentence % {"text": quoted}))
 
     def tell(self, message: object) -> None:
         """Progress and remarks go to standard error, so that standard output holds only data."""

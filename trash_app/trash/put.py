@@ -98,7 +98,8 @@ def _what_stays(trees: list[SessionPlan], with_files: bool) -> list[Line]:
 
 
 def _file_line(file: FilePlan) -> Line:
-    return Line(file.name, join_sentences(file.reasons), file.size, file.path)
+    name = (file.entry and file.entry.display_name) or file.name
+    return Line(name, join_sentences(file.reasons), file.size, file.path)
 
 
 def trash_files(

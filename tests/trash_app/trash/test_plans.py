@@ -7,14 +7,17 @@ import time
 from pathlib import Path
 
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.lib.confirmations import Confirm
+from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from tests.support.commands import run_here
 from tests.support.mirror import sync
-from trash_app.trash.plans.plan import YES
+from trash_app.trash.plans.plan import YES, Item, Line, Plan
 from trash_app.trash.put import trash_sessions
 
 CONFIRM = "MOVE 1 SESSIONS"
@@ -150,3 +153,13 @@ def test_a_preview_says_that_a_session_is_open_and_that_its_files_stay(home, pro
         assert row["code"] == "session-running"
         request = {"sessionId": "root", "paths": [str(project / "out" / "made.txt")], "dryRun": True}
         assert api.refused("POST", "/files/delete", **request) == "session-running"
+
+
+def test_a_long_list_of_what_stays_is_cut_short_and_keeps_what_is_rare():
+    items = [Item(f"same {number}", None, changes=["Already here"]) for number in range(3000)]
+    items += [Item("parted", None, changes=["Diverged"]), Item("busy", None, refusal=Refusal("It is open"))]
+    plan = Plan(Confirm.IMPORT_SESSIONS, items, [Line("", "A remark")])
+    page = render_to_string("trash/plan.html", {"plan": plan})
+    assert page.count("<li ") == 101
+    places = [page.index(text) for text in ("A remark", "It is open", "Diverged", "Already here", "And 2903 more.")]
+    assert places == sorted(places)

@@ -44,6 +44,7 @@ class Command(VerbCommand):
 
     def describe(self, item: Item[FileRollback], plan: Plan[FileRollback]) -> Iterator[str]:
         label = gettext("To the trash") if item.subject.goes_to_trash else gettext("Roll back")
+        label = item.status_label if item.is_done else label
         yield f"{gettext('Not reversible') if item.refusal else label}\t{one_line(item.key)}"
         for sentence in [item.reason] if item.refusal else item.warnings:
             yield f"  ! {one_line(sentence)}"
