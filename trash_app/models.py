@@ -110,6 +110,10 @@ class TrashEntry(HomeRow):
     @property
     def version_label(self) -> str:
         """Which version an entry that was replaced holds."""
+        if noted := next((noted for *_, noted, _digest, _folder in self.pieces), ""):
+            if noted == "absent":
+                return gettext("A note that it was not there before the roll-back")
+            return gettext("A note that the folder’s mode was %(mode)s") % {"mode": noted}
         return str((ACTION_LABELS | _VERSION_LABELS).get(self.action, self.action))
 
     @property

@@ -3,13 +3,10 @@
 import os
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
-from sessions_app.dsh.edits.endings import Endings
 from sessions_app.dsh.edits.file_changes import Create, FileEdit
 from sessions_app.dsh.home.paths import is_local
 from sessions_app.lib.refusals import NotReversible, ProtectedPath, cannot_read
@@ -17,7 +14,6 @@ from sessions_app.lib.refusals import NotReversible, ProtectedPath, cannot_read
 _LARGEST_MIB = 64
 # A write is logged just after it happens, and some file systems round times to two seconds.
 _CLOCK_SLACK_MS = 5000
-_MOST_NEIGHBOURS, _LARGEST_NEIGHBOUR = 50, 2**20
 
 
 def require_same_file(edits: Sequence[FileEdit], modified: int) -> None:
@@ -33,19 +29,6 @@ def require_same_file(edits: Sequence[FileEdit], modified: int) -> None:
         is_later = is_folder_left and modified > edits[-1].time + _CLOCK_SLACK_MS
         if modified < edit.time - _CLOCK_SLACK_MS or (is_later and isinstance(edit.change, Create)):
             raise NotReversible(gettext_noop("The session was moved, and this may not be the file that it changed."))
-
-
-def usual_endings(path: str) -> set[Endings]:
-    """Those of the file and of others of its type in its folder, and those of the system if it is alone."""
-    folder, suffix = Path(path).parent, Path(path).suffix
-    found = []
-    with suppress(OSError):
-        neighbours = (other for other in folder.iterdir() if other.suffix == suffix and not other.is_symlink())
-        for other in islice(neighbours, _MOST_NEIGHBOURS):
-            if other.is_file() and other.stat().st_size <= _LARGEST_NEIGHBOUR:
-                text = other.read_bytes().decode(errors="replace")
-                found += [Endings.of(text)] if "\n" in text and "\0" not in text else []
-    return {*found} if len(found) > 1 else {*found, Endings(is_crlf=os.name == "nt", has_final_newline=True)}
 
 
 def read_text(path: str) -> tuple[str, int]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 from django.utils.translation import gettext, gettext_noop
 
@@ -20,7 +20,7 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
 
 from .diffs import Differ, FileDiff
-from .on_disk import read_text, require_same_file, usual_endings
+from .on_disk import read_text, require_same_file
 from .recorded import ALIASED, LOST_EVENTS, Names, Recorded, RecordedFile, unrecorded_files
 
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
@@ -101,7 +101,6 @@ class SessionPatch:
             is_untouched,
             self._committed.get(relative, []),
             self._is_named_by_command(file, is_gone=current is None),
-            cache(partial(usual_endings, file.path)) if current is not None else set,
             self._differ.masked_lines,
         )
         hunks = exact_hunks(file.links, evidence)

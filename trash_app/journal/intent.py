@@ -37,6 +37,7 @@ class Unit:
     moves: list[Move]
     line: dict[str, Any]
     erase: list[str] = field(default_factory=list)  # once the line is written
+    modes: dict[str, int] = field(default_factory=dict)  # that folders get then
     # By session id, for the verb's follow-up: where each stands in DSH's sidebar, and where if the unit is undone.
     placements: dict[str, Any] = field(default_factory=dict)
     former_placements: dict[str, Any] = field(default_factory=dict)

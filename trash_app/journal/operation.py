@@ -14,7 +14,7 @@ from sessions_app.dsh.home.paths import is_within
 from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, gettext_noop
 
-from .files import remove, sync_content, sync_folder
+from .files import kind_of, remove, sync_content, sync_folder
 from .intent import (
     VERSION,
     Intent,
@@ -182,6 +182,10 @@ def close(home: Home, journal: Path, intent: Intent, done: list[Unit]) -> None:
         drop_original(move)
     for path in erased:
         remove(path)
+    # The deepest first, since a folder's new mode may shut out what is below it.
+    for folder, mode in sorted((pair for unit in done for pair in unit.modes.items()), reverse=True):
+        if kind_of(folder) == "directory":
+            os.chmod(folder, mode)
     vacated = {os.path.dirname(path) for path in [*(move.source for move in moves), *erased]} - {str(own_folder(home))}
     groups = {folder for folder in vacated if is_within(folder, str(home.trash)) or is_within(folder, intent.trash)}
     for folder in sorted({*intent.new_folders, *groups, *map(os.path.dirname, groups)}, reverse=True):

@@ -18,7 +18,7 @@ from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from trash_app.trash.disk.guards import Bounds, check_place, movable_path
 
-_REDACTED = gettext_noop("Some of its old text has been redacted from the log.")
+_REDACTED = gettext_noop("Some of its text has been redacted from the log.")
 _BY_COMMAND = gettext_noop("A shell command may have changed it too. That change is not undone.")
 
 

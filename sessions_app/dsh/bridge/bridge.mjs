@@ -98,6 +98,14 @@ function methodsOf(ctx) {
         await ctx.get("sessions")?.flush?.(ctx.agents.list().find(({ id }) => id === sessionId).session);
         return sessionId;
       }),
+    fork:
+      controller?.fork &&
+      (async ({ sessionId, atSeq }) => {
+        const { sessionId: forkId } = await controller.fork({ sessionId, atSeq });
+        const fork = ctx.agents.list().find(({ id }) => id === forkId);
+        if (fork) await ctx.get("sessions")?.flush?.(fork.session);
+        return forkId;
+      }),
     deliver:
       controller?.resolveAgent &&
       (async ({ sessionId, mode, text }) => {

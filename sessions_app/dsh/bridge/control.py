@@ -70,6 +70,16 @@ def start_session(home: Home, folder: str, text: str) -> str:
     return session_id
 
 
+def fork_session(home: Home, session_id: str, last_seq: int) -> str:
+    """Returns the id of a new session that holds this one's events up to that one."""
+    bridges = sorted(_bridged_state(home).offering("fork"), key=lambda bridge: not bridge.holds(session_id))
+    if not bridges:
+        raise unsupported("fork")
+    fork_id = str(bridges[0].pairing.call("fork", sessionId=session_id, atSeq=last_seq))
+    expire_state(home)
+    return fork_id
+
+
 def deliver(home: Home, session_id: str, text: str, mode: Mode) -> Mode:
     """Returns the mode used: a session that is not open can only be woken by a follow-up."""
     state = _bridged_state(home)

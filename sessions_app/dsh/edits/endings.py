@@ -1,7 +1,6 @@
 """Line endings and byte order marks, which DSH's hunks and reads leave out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sessions_app.lib.diffs import common_runs
 from sessions_app.lib.refusals import gettext_noop
@@ -18,16 +17,6 @@ _UNRECORDED_BY_WRITES = gettext_noop(
     "It gets the line endings that the session wrote."
 )
 _FINAL_NEWLINE = gettext_noop("The log does not tell whether it ended with a newline.")
-
-
-@dataclass(frozen=True)
-class Endings:
-    is_crlf: bool
-    has_final_newline: bool
-
-    @classmethod
-    def of(cls, text: str) -> "Endings":
-        return cls(is_crlf(text), text.endswith("\n"))
 
 
 def is_crlf(text: str) -> bool:

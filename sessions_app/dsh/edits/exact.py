@@ -14,8 +14,8 @@ from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_r
 from sessions_app.lib.merging import merged
 from sessions_app.lib.refusals import NotReversible, Refusal, gettext_noop
 
-from .endings import Endings, is_crlf, model_after, with_endings
-from .file_changes import Create, Overwrite, Patch, Replace, comparable
+from .endings import is_crlf, model_after, with_endings
+from .file_changes import Create, Look, Overwrite, Patch, Replace, comparable
 from .history import Link
 from .hunks import CONTEXT, Hunk, has_lookalike, lines_of, places_of, reaches_end, text_of
 from .reversal import EXISTED_EARLIER, OUTCOME_UNKNOWN, not_tried_again, undo
@@ -43,8 +43,6 @@ class Evidence:
     is_untouched: bool  # since the last change
     committed: Sequence[str]
     is_named_by_command: bool
-    # Of the files like it in its folder. Empty if nothing can be told.
-    usual_endings: Callable[[], set[Endings]]
     # Which lines of two texts the reader may not see.
     masked_lines: Callable[[str, str], set[str]]
 
@@ -236,12 +234,12 @@ def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> l
         barred |= {at: reason for at, line in enumerate(lines if texts else ()) if _plain(line) in texts}
     # Several lines may have been redacted as one.
     is_numbered = origin.is_proven and not (redacted and not links[0].look and origin.text)
-    placing = _Placing(origin.text, after, links[0], is_numbered)
+    placing = _Placing(origin.text, after, links[0].look, is_numbered)
     if origin.own_bytes is None and not (evidence.is_untouched and _keeps_endings(links)):
         last = {at: _ENDINGS_UNKNOWN for at, line in enumerate(lines) if line.old_number == len(everything)}
         with suppress(Inexact):
             return placing.hunks(lines, last | barred)
-        if not _is_final_newline_known(old, after, links, evidence):
+        if not _is_final_newline_known(after, links, evidence):
             barred = last | barred
     return placing.hunks(lines, barred)
 
@@ -285,21 +283,17 @@ def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> st
     if origin.own_bytes is not None or "\n" not in origin.text:
         return origin.own_bytes or origin.text
     kept = evidence.current if _is_only_edited(links) else None
-    if model := next((text for text in (kept, links[0].earlier_write) if text and "\n" in text), None):
+    models = (kept, links[0].earlier_write, *evidence.committed)
+    if model := next((text for text in models if text and "\n" in text), None):
         return with_endings(origin.text, is_crlf(model))
-    # An overwrite leaves no trace of the old endings. They count as known only where nothing suggests other ones.
-    crlf = is_crlf(model_after(links) or "")
-    if {endings.is_crlf for endings in evidence.usual_endings()} != {crlf}:
-        raise Inexact(_ENDINGS_UNKNOWN)
-    return with_endings(origin.text, crlf)
+    # An overwrite leaves no trace of the old endings.
+    raise Inexact(_ENDINGS_UNKNOWN)
 
 
-def _is_final_newline_known(old: str, after: str, links: Sequence[Link], evidence: Evidence) -> bool:
+def _is_final_newline_known(after: str, links: Sequence[Link], evidence: Evidence) -> bool:
     if _keeps_endings(links):
         return evidence.current is not None and evidence.current.endswith("\n") == after.endswith("\n")
-    if not any(link.is_ending_unknown for link in links):
-        return len(links[0].texts) == 1
-    return {endings.has_final_newline for endings in evidence.usual_endings()} == {old.endswith("\n")}
+    return len(links[0].texts) == 1 and not any(link.is_ending_unknown for link in links)
 
 
 def _new_bytes(after: str, old: str, links: Sequence[Link]) -> str:
@@ -315,7 +309,7 @@ class _Placing:
 
     before: str
     after: str
-    first: Link
+    look: Look | None  # the read before the first change
     is_numbered: bool
 
     def hunks(self, lines: list[Line], barred: dict[int, str]) -> list[list[Line]]:
@@ -324,7 +318,7 @@ class _Placing:
             # To git, a hunk with no context below it ends the file.
             if line.sign != KEPT and (reason := barred.get(at) or barred.get(at + 1)):
                 raise Inexact(reason)
-        if not (self.is_numbered or self.first.look) and all(line.sign == KEPT for line in lines[:CONTEXT]):
+        if not (self.is_numbered or self.look) and all(line.sign == KEPT for line in lines[:CONTEXT]):
             # And one that starts at line 1 begins it.
             barred = barred | {0: _PLACE_UNKNOWN}
         for context in _CONTEXTS:
@@ -341,7 +335,7 @@ class _Placing:
         return found
 
     def _has_numbers(self, hunk: list[Line]) -> bool:
-        seen = self.first.look.lines if self.first.look else {}
+        seen = self.look.lines if self.look else {}
         return self.is_numbered or all(line.old_number in seen for line in hunk if line.old_number)
 
     def _is_unique(self, hunk: list[Line]) -> bool:
@@ -351,7 +345,7 @@ class _Placing:
             if (at := block.find(part)) != block.rfind(part):
                 return False
             # With no read to go by, a twin may have been edited since.
-            if not (self.is_numbered or self.first.look) and has_lookalike([Hunk(side, side)], text, [at]):
+            if not (self.is_numbered or self.look) and has_lookalike([Hunk(side, side)], text, [at]):
                 return False
         return True
 

@@ -162,6 +162,7 @@ class FileEdit(FileEvent):
     hunks: tuple[Hunk, ...] | None = None  # None where the tool or the release records none
     written: str | None = None  # the whole content, with its own line endings
     logged_path: str = ""  # where it was made, if the session has been moved from there
+    call_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,3 +173,4 @@ class ShellCommand:
     time: int
     turn: int
     may_change: tuple[str, ...]  # paths, as they are today
+    call_id: str = ""

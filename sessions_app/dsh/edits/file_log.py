@@ -32,6 +32,7 @@ _VIEW_LINE = re.compile(r"^ *(\d{1,9})  (.*?)\r?$", re.MULTILINE)
 _CLIPPED_VIEW = "<response clipped>"
 # The entries that a repair may leave where it closed a gap.
 _ASIDES = (b"plugin:dshadmin/removed", b"hook/result")
+_TURN_END = b'"turn/end"'
 _LOSS_MARK = f'"{LOSS_MARK}"'.encode()
 
 
@@ -50,6 +51,7 @@ class FileLog:
     records: list[Look | FileEdit] = field(default_factory=list)
     commands: list[ShellCommand] = field(default_factory=list)
     turn_times: dict[int, int] = field(default_factory=dict)
+    turn_ends: dict[int, int] = field(default_factory=dict)  # the `seq` of the event that ends each
     last_loss: float = -1  # no event that is missing from the log can be later
     marks_losses: bool = False  # a repair has said where
 
@@ -81,12 +83,21 @@ def _feed(fold: Fold, line: bytes, found: FileLog) -> None:
     time, faults = summary.time, _faults(summary)
     fold.feed([line])
     found.turn_times.setdefault(summary.turn, summary.time)
+    if _TURN_END in line and summary.seq is not None and _is_kind(line, b"turn/end"):
+        found.turn_ends[summary.turn] = summary.seq
     if _faults(summary) > faults:
         found.last_loss = math.inf
-    elif _LOSS_MARK in line and events.envelope(line)[0] in _ASIDES:
+    elif _LOSS_MARK in line and _is_kind(line, *_ASIDES):
         found.last_loss, found.marks_losses = math.inf, True
     elif found.last_loss == math.inf and summary.time != time:
         found.last_loss = summary.time
+
+
+def _is_kind(line: bytes, *kinds: bytes) -> bool:
+    try:
+        return events.envelope(line)[0] in kinds
+    except events.BadLine:
+        return False
 
 
 def _faults(summary: Summary) -> int:
@@ -108,10 +119,12 @@ class _Reading:
             found.records += self._records()
 
     def _command(self) -> ShellCommand:
-        named = (name for name in paths_in_call(self._tool, self._arguments, self._cwd) if name.may_change)
+        text = tools.command_run(self._exchange)
+        arguments = self._arguments | {tools.RUNNERS[self._tool]: text}
+        named = (name for name in paths_in_call(self._tool, arguments, self._cwd) if name.may_change)
         paths = (forwards(path, self._later_moves) for name in named if (path := locate(name.spelling, name.directory)))
-        text = text_argument(self._arguments, tools.RUNNERS[self._tool])
-        return ShellCommand(text, self._exchange.time, self._exchange.turn, tuple(dict.fromkeys(paths)))
+        exchange = self._exchange
+        return ShellCommand(text, exchange.time, exchange.turn, tuple(dict.fromkeys(paths)), exchange.call_id)
 
     def _records(self) -> Iterator[Look | FileEdit]:
         call, result = self._exchange.call, self._exchange.result
@@ -183,7 +196,8 @@ class _Reading:
     ) -> FileEdit:
         today = forwards(path, self._later_moves)
         former = "" if today == path else path
-        return FileEdit(today, self._exchange.time, self._exchange.turn, change, hunks, written, former)
+        exchange = self._exchange
+        return FileEdit(today, exchange.time, exchange.turn, change, hunks, written, former, exchange.call_id)
 
 
 def _is_outcome_unknown(result: events.ToolResult) -> bool:

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
-from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch
+from rapidfuzz.distance import Postfix, Prefix
+
+from sessions_app.lib.diffs import common_runs
+
+from .file_changes import Create, FileEdit, Look, Overwrite, Patch
 from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
 
 # Longer texts are followed by their hunks alone.
 _LONGEST_FOLLOWED = 2**21
-_EDITS_FROM_ONE_TEXT = 16
+_LONGEST_UNCOMPARED = 2000
 
 
 class Texts(NamedTuple):
@@ -34,36 +38,70 @@ class Link:
         return self.recall()
 
 
+class _Splice(NamedTuple):
+    """A stretch that differs between two texts: where it starts in each, and what each has there."""
+
+    starts: tuple[int, int]
+    sides: tuple[str, str]
+
+
 class _TextStore:
-    """Keeps the text before every few edits and makes the others again, so that memory is not size times edits."""
+    """Holds one text, and how each differs from the one before, so that memory is not size times edits."""
 
     def __init__(self) -> None:
-        # Each series has its first texts, and for each edit, which of the texts before it were edited.
-        self._series: list[tuple[list[str], list[tuple[Change, list[int]]]]] = []
-        self._latest: list[str] = []
-        self._remade = lru_cache(maxsize=2)(self._remake)
+        self._differences: list[list[_Splice]] = []
+        self._text, self._at = "", 0
 
-    def keep(self, change: Change | None, texts: list[Texts]) -> Callable[[], list[Texts]]:
-        if not texts or change is None or isinstance(change, Overwrite):
-            return lambda: texts
-        befores = [before for before, _ in texts]
-        goes_on = all(before in self._latest for before in befores)
-        if not goes_on or len(self._series[-1][1]) == _EDITS_FROM_ONE_TEXT:
-            self._series.append((befores, []))
-            self._latest = befores
-        edits = self._series[-1][1]
-        series, place = len(self._series) - 1, len(edits)
-        edits.append((change, [self._latest.index(before) for before in befores]))
-        self._latest = [after for _, after in texts]
-        return lambda: self._remade(series)[place]
+    def keep(self, texts: list[Texts]) -> Callable[[], list[Texts]]:
+        befores, afters = ([self._add(pair[side]) for pair in texts] for side in (0, 1))
+        return lambda: list(map(Texts, starmap(self._get, befores), starmap(self._get, afters)))
 
-    def _remake(self, series: int) -> list[list[Texts]]:
-        known, edits = self._series[series]
-        remade = []
-        for change, chosen in edits:
-            remade.append([Texts(known[at], change.apply(known[at]) or "") for at in chosen])
-            known = [after for _, after in remade[-1]]
-        return remade
+    def _add(self, text: str) -> tuple[int, str]:
+        """Its place, and its final newline. Most texts come with and without that, and are kept once."""
+        body, last = text.removesuffix("\n"), self._get(len(self._differences))
+        if body != last:
+            self._differences.append(_splices(last, body))
+            self._text, self._at = body, len(self._differences)
+        return self._at, text[len(body) :]
+
+    def _get(self, place: int, ending: str = "") -> str:
+        while self._at < place:
+            self._text, self._at = _spliced(self._text, self._differences[self._at], 0, 1), self._at + 1
+        while self._at > place:
+            self._text, self._at = _spliced(self._text, self._differences[self._at - 1], 1, 0), self._at - 1
+        return self._text + ending
+
+
+def _splices(old: str, new: str) -> list[_Splice]:
+    head = Prefix.similarity(old, new)
+    tail = min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+    sides = old[head : len(old) - tail], new[head : len(new) - tail]
+    if min(map(len, sides)) <= _LONGEST_UNCOMPARED:
+        return [_Splice((head, head), sides)]
+    old_lines, new_lines = (side.splitlines(keepends=True) for side in sides)
+    old_starts, new_starts = (list(accumulate(map(len, lines), initial=head)) for lines in (old_lines, new_lines))
+    splices, old_at, new_at = [], 0, 0
+    for old_run, new_run, size in _equal_runs(old_lines, new_lines):
+        differing = "".join(old_lines[old_at:old_run]), "".join(new_lines[new_at:new_run])
+        splices.append(_Splice((old_starts[old_at], new_starts[new_at]), differing))
+        old_at, new_at = old_run + size, new_run + size
+    return splices
+
+
+def _equal_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
+    """Any pairing will do here, and most replacements keep each line in its place."""
+    if len(old) != len(new):
+        return common_runs(old, new)
+    differing = [at for at, line in enumerate(old) if line != new[at]]
+    return [(start + 1, start + 1, end - start - 1) for start, end in pairwise([-1, *differing, len(old)])]
+
+
+def _spliced(text: str, splices: list[_Splice], side: int, other: int) -> str:
+    pieces, at = [], 0
+    for starts, sides in splices:
+        pieces += [text[at : starts[side]], sides[other]]
+        at = starts[side] + len(sides[side])
+    return "".join([*pieces, text[at:]])
 
 
 def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
@@ -85,7 +123,7 @@ def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
         else:
             texts = _edited(record, known)
             is_ending_unknown = isinstance(record.change, Patch) and record.change.may_end_the_file
-        recall = store.keep(record.change, texts)
+        recall = store.keep(texts)
         links.append(Link(record, recall, look, written, is_ending_unknown, existed=bool(links or look)))
         known, look = [after for _, after in texts], None
         if isinstance(record.change, Create | Overwrite):

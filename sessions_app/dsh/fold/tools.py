@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from sessions_app.dsh.home.paths import resolve
-from sessions_app.dsh.log.events import ResultMeta, ToolResult, parse
+from sessions_app.dsh.log.events import ResultMeta, ToolResult, parse, text_of
 
 from .fields import Answer, HunkText, ResultParts, leaves, text_argument
 
@@ -40,6 +40,9 @@ _EDITOR_ROLES = {"view": "read", "create": "created"}
 _PATCH_HEAD = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE)
 _PATCHED = re.compile(r"^([AMD]) (.+)$", re.MULTILINE)
 _TERMINAL_STARTED = re.compile(r"started terminal session (\S+)")
+_KEYS = re.compile(r"\x1b[\[O][0-9;?]*[A-Za-z~]")
+_PROMPT = re.compile(r"^(?:PS [^>]*>|\S*[$#%>]) ")
+_LONGEST_ECHO = 4096
 _SHELL_RESET = re.compile(r"The persistent \w+ shell was reset|\[shell (?:exited|killed)")
 _NO_SUCH_FOLDER = re.compile(r"\bcd: [^\n]*(?:No such file or|Not a) directory")
 
@@ -64,6 +67,7 @@ class ToolExchange:
     time: int
     turn: int
     result: ToolResult | None = None
+    call_id: str = ""  # empty for a call that `run_code` made
 
 
 class PatchOperation(NamedTuple):
@@ -154,6 +158,15 @@ def plan_feedback(text: str) -> str:
 
 def started_terminal(output: str) -> str | None:
     return started[1] if (started := _TERMINAL_STARTED.match(output)) else None
+
+
+def command_run(exchange: ToolExchange) -> str:
+    """What one of the `RUNNERS` ran. A terminal that was sent only keys, such as Up and Enter, shows it in its echo."""
+    text = text_argument(exchange.arguments, RUNNERS[exchange.call.name]) if exchange.call else ""
+    if not exchange.result or re.search(r"\w", _KEYS.sub("", text)):
+        return text
+    echo = _KEYS.sub("", text_of(exchange.result.content).lstrip()[:_LONGEST_ECHO]).partition("\n")[0]
+    return _PROMPT.sub("", echo).strip()
 
 
 def is_lasting_shell(output: str) -> bool:

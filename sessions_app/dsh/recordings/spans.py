@@ -151,19 +151,19 @@ def _differences(baseline: dict[str, Entry], workspace: str) -> Iterator[Change]
         if not _stays_inside(path):
             continue
         # Parents sort first, so nothing is looked up through a link that has taken a folder's place.
-        after = _entry_at(os.path.join(workspace, path)) if path.rpartition("/")[0] in folders else None
+        after = entry_at(os.path.join(workspace, path)) if path.rpartition("/")[0] in folders else None
         if after and after.kind == "folder":
             folders.add(path)
-        if not (after and (before.kind == "unkept" or _is_same(before, after))):
+        if not (after and (before.kind == "unkept" or is_same(before, after))):
             yield Change(path, before, after)
 
 
-def _is_same(before: Entry, after: Entry) -> bool:
+def is_same(before: Entry, after: Entry) -> bool:
     # Node and Python make up different modes on Windows.
     return before == (replace(after, mode=before.mode) if os.name == "nt" else after)
 
 
-def _entry_at(path: str) -> Entry | None:
+def entry_at(path: str) -> Entry | None:
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):

@@ -164,6 +164,18 @@ def test_programs_and_terminals_may_change_files(home, project, api):
     assert unrecorded(api, project) == {"a.txt", "web/src/b.txt", "c.txt", "d.txt"}
 
 
+def test_a_terminal_that_is_sent_only_keys_shows_the_command_in_its_echo(home, project, api):
+    log = Log("s", project).prompt("x").call("terminal_send", {"text": "\x1b[A"}, "ada@box:~$ rm a.txt\r\nrm b.txt")
+    mirrored(log.call("terminal_send", {"text": "cat notes"}, "rm c.txt"), home)
+    assert unrecorded(api, project) == {"a.txt"}
+
+
+def test_neighbours_do_not_prove_the_endings_of_an_overwritten_file(home, project, api):
+    log = Log("s", project).put("a.py", LINES).put("b.py", LINES).put("c.py", LINES.replace("\n", "\r\n")).prompt("x")
+    mirrored(log.read("c.py").write("c.py", LINES.replace("line 9", "nine")), home)
+    assert "endings" in left_out(api)["c.py"]
+
+
 def test_the_minimal_presets_shell_keeps_its_directory_until_it_is_reset(home, project, api):
     log = Log("s", project, agentPreset="minimal").prompt("x").shell("cd sub; (cd deep)")
     log.shell("cd typo", "bash: cd: typo: No such file or directory").shell("rm a.txt")

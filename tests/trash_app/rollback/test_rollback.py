@@ -165,7 +165,8 @@ def test_it_works_from_the_raw_log_and_shows_a_viewer_nothing_of_the_disk(home, 
     viewer = api.as_role("viewer")
     shown = [str(viewer.get("/session/changes", sessionId="s"))]
     shown += [logged_in("viewer").get(f"/admin/session/s/changes/{part}").text for part in ("", "diff/", "patch/")]
-    assert all("masked" in text and KEY[3:19] not in text and "only on the disk" not in text for text in shown)
+    assert all("masked" in text for text in shown[:3])
+    assert all(KEY[3:19] not in text and "only on the disk" not in text for text in shown)
     assert viewer.refused("GET", "/session/changes", sessionId="s", raw=True) == "forbidden"
     assert logged_in("viewer").get("/admin/session/s/changes/patch/?reveal=1").status_code == 403
     assert KEY not in str(go(api))
@@ -396,12 +397,13 @@ def test_rolling_back_after_the_agent_has_tried_again(wrecked, api, pages, home,
     assert contents(project)["a.txt"] == LINES
 
 
-def test_many_edits_of_a_long_file_keep_few_copies_of_it():
-    text = "".join(f"row {number} {'x' * 200}\n" for number in range(200))
+@pytest.mark.parametrize("places", [1, 2])
+def test_many_edits_of_a_long_file_keep_few_copies_of_it(places):
+    text = "".join(f"row {number} {'x' * 1000}\n" for number in range(200)) * places
     lines = dict(enumerate(text.splitlines(), 1))
-    edits = [FileEdit("f", 1, 1, Replace(f"row {number} ", f"ROW {number} ")) for number in range(200)]
+    edits = [FileEdit("f", 1, 1, Replace(f"row {number} ", f"ROW {number} ", True)) for number in range(200)]
     tracemalloc.start()
     links = follow([Look("f", 0, 1, lines, len(lines)), *edits])
     restored, (_, peak) = undo(links, text.replace("row", "ROW"), is_untouched=True), tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert restored == text and peak < len(edits) * len(text)
+    assert restored == text and peak < 25 * len(text)

@@ -1,6 +1,7 @@
 """What a verb hands to `replace`: the new content for sessions and files, and what only goes to the trash."""
 
 import os
+import stat
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,8 +16,8 @@ from sessions_app.dsh.log.generations import LOG_NAME
 from sessions_app.lib.refusals import FileSystemRefusal, ProtectedPath, gettext_noop
 from trash_app.journal.files import Snapshot, copy_permissions, copy_verified, exists, is_link, snapshot
 
-from .entries import Part
-from .guards import Bounds, check_dsh_file, check_vacant_session, movable_path, session_directory
+from .entries import ABSENT, Part
+from .guards import Bounds, check_dsh_file, check_vacant_session, movable_path, session_directory, workspace_path
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Swap:
     original: str = ""
     draft: str = ""
     target: str = ""
+    # Where no original leaves, an empty file goes to the trash, so that there is an entry to undo. See `Piece.noted`.
+    note: str = ""
+    noted: str = ""
 
 
 class Drafts:
@@ -41,6 +45,9 @@ class Drafts:
         self.placements = dict(placements)
         # Further fields for the audit line. No title or other conversation text: a purge could not erase it.
         self.details: dict[str, object] = {}
+        # Once the unit is done, these notes in the trash are erased, and these folders get their modes.
+        self.spent_notes: list[str] = []
+        self.modes: dict[str, int] = {}
         self._bounds, self._new_draft = bounds, new_draft
         self._session_id, self._workspace = session_id, workspace
         self._seen: dict[str, Snapshot] = {}
@@ -72,6 +79,21 @@ class Drafts:
         """Where to write the new content of a workspace file. It gets the original's mode."""
         source = movable_path(self._bounds, path, self._workspace)
         return self._file_draft(Part.FILE, source)
+
+    def anything(self, path: str) -> Path:
+        """Where to make a file, link or folder for a place in the workspace, whether or not something stands there."""
+        draft, is_taken = str(self._new_draft()), exists(path)
+        target = workspace_path(self._bounds, path, self._workspace, is_leaving=is_taken)
+        if is_taken:
+            self.add(Swap(Part.FILE, self._session_id, target, draft, target))
+        else:
+            self.add(Swap(Part.FILE, self._session_id, "", draft, target, self._note(), ABSENT))
+        return Path(draft)
+
+    def folder_mode(self, folder: str, mode: int) -> None:
+        """For a folder that stays where it is, and is already past the guards."""
+        self.modes[folder] = mode
+        self.add(Swap(Part.FILE, self._session_id, target=folder, note=self._note(), noted=octal_mode(folder)))
 
     def dsh_file(self, path: Path | str) -> Path:
         """The same for a file of DSH's own, other than a current log or a cache record."""
@@ -113,6 +135,11 @@ class Drafts:
                     continue
             raise FileSystemRefusal(gettext_noop("%(path)s changed meanwhile, so nothing was done."), path=original)
 
+    def _note(self) -> str:
+        note = self._new_draft()
+        note.touch(mode=0o600)
+        return str(note)
+
     def _file_draft(self, part: Part, source: str) -> Path:
         if is_link(os.lstat(source)) or not os.path.isfile(source):
             raise ProtectedPath(gettext_noop("%(path)s is not a regular file."), path=source)
@@ -124,6 +151,10 @@ class Drafts:
         self.add(swap)
         self._written.append(swap)
         return draft
+
+
+def octal_mode(path: str) -> str:
+    return f"{stat.S_IMODE(os.lstat(path).st_mode):04o}"
 
 
 def _carry_over(swap: Swap) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -24,6 +24,7 @@ from .moved_home import ENTRY_DEPTH, destination_now, home_file_now, session_dir
 
 SESSION_TRASH, FILES_TRASH = "session-tree-trash", "files-trash-or-hide"
 LEFTOVERS_TRASH = "leftovers-trashed"
+ABSENT = "absent"
 # File managers leave these in any folder that they show.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -47,6 +48,8 @@ class Piece:
     destination: str
     # The source as its line has it. The home may have moved since.
     former_source: str = ""
+    # If it is only an empty note: ABSENT where nothing stood, or the mode that a folder had, in octal.
+    noted: str = ""
     # If something took its place: the digest of that, and for a session its folder, from the sessions root.
     replacement_digest: str = ""
     replacement_folder: str = ""
@@ -116,6 +119,7 @@ class _Item(msgspec.Struct, rename="camel"):
     moved_to: str | None = None
     title: Any = None
     placement: Any = None
+    noted: Annotated[str, msgspec.Meta(pattern=r"\A(absent|[0-7]{4})?\Z")] = ""
     replacement: _Replacement = msgspec.field(default_factory=_Replacement)
 
 
@@ -207,6 +211,7 @@ def _entries_of(line: AuditLine) -> Iterator[DiskEntry]:
                 item.session_id or fields.session_id,
                 item.source or item.path or "",
                 destination,
+                noted=item.noted if part == Part.FILE else "",
                 replacement_digest=item.replacement.sha256,
                 replacement_folder=item.replacement.folder,
             )

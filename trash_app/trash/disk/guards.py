@@ -80,11 +80,16 @@ def check_place(bounds: Bounds, path: str, workspace: str) -> None:
 
 def movable_path(bounds: Bounds, path: str, workspace: str) -> str:
     """The one spelling under which a workspace file or folder may go to the trash."""
+    return workspace_path(bounds, path, workspace, is_leaving=True)
+
+
+def workspace_path(bounds: Bounds, path: str, workspace: str, is_leaving: bool = False) -> str:
+    """The one spelling of a place in a workspace that may be changed. There may be nothing there."""
     check_place(bounds, path, workspace)
     real_workspace = os.path.realpath(workspace)
     try:
         real = check_links(bounds, os.path.normpath(path), real_workspace)
-        if any(os.path.basename(inner).lower() == ".git" for inner, _ in walk(real)):
+        if is_leaving and any(os.path.basename(inner).lower() == ".git" for inner, _ in walk(real)):
             raise _in_git(path)
     except OSError as error:
         message = gettext_noop("Cannot read %(path)s: %(cause)s.")

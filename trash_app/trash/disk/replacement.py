@@ -100,30 +100,31 @@ def _unit(actor: str, folder: str, rewrite: Rewrite, drafts: Drafts, former: dic
     swaps = sorted(drafts.swaps, key=lambda swap: (swap.session_id != rewrite.session_id, swap.part != Part.LOG))
     replaced: dict[str, list[dict[str, Any]]] = {}
     leaving = []
-    for swap in (swap for swap in swaps if swap.original):
-        is_session = swap.part in _SESSION_PARTS
-        destination = destination_for(folder, "sessions" if is_session else "files", swap.session_id, swap.original)
-        leaving.append(Move(swap.original, destination))
-        item = {"sessionId": swap.session_id, "source": swap.original, "destination": destination}
+    for swap in (swap for swap in swaps if swap.original or swap.note):
+        is_session, source = swap.part in _SESSION_PARTS, swap.original or swap.target
+        destination = destination_for(folder, "sessions" if is_session else "files", swap.session_id, source)
+        leaving.append(Move(swap.original or swap.note, destination))
+        item = {"sessionId": swap.session_id, "source": source, "destination": destination}
         extras = {"placement": former.get(swap.session_id)} if is_session else {}
-        replaced.setdefault(LISTED_UNDER[swap.part], []).append(item | extras | _replacement(swap))
+        replaced.setdefault(LISTED_UNDER[swap.part], []).append(item | extras | _replacement(swap, drafts))
     line = audit_line(
         rewrite.action, actor, **drafts.details, sessionId=rewrite.session_id, cwd=rewrite.workspace, replaced=replaced
     )
     arriving = [Move(swap.draft, swap.target, target_is_ours=False) for swap in swaps if swap.draft]
     # The root arrives last, so that DSH finds the whole tree with it.
-    unit = Unit(rewrite.key, leaving + arriving[::-1], line, former_placements=former)
+    unit = Unit(rewrite.key, leaving + arriving[::-1], line, drafts.spent_notes, drafts.modes, former_placements=former)
     if any(swap.part in _SESSION_PARTS for swap in swaps):
         unit.placements = drafts.placements
     return unit
 
 
-def _replacement(swap: Swap) -> dict[str, dict[str, str]]:
+def _replacement(swap: Swap, drafts: Drafts) -> dict[str, Any]:
     """What a restore must find in place. A session's folder is told from the sessions root, which may be moved."""
+    noted = {"noted": swap.noted} if swap.note else {}
     if not swap.draft:
-        return {}
+        return noted | {"replacement": {"sha256": f"{drafts.modes[swap.target]:04o}"}} if noted else {}
     folder = {"folder": "/".join(Path(swap.target).parts[-2:])} if swap.part == Part.LOG else {}
-    return {"replacement": {"sha256": content_digest(swap.draft), **folder}}
+    return noted | {"replacement": {"sha256": content_digest(swap.draft), **folder}}
 
 
 def content_digest(path: str) -> str:

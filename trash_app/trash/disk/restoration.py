@@ -18,12 +18,13 @@ from sessions_app.dsh.home.paths import base_name, is_local, is_within, path_key
 from sessions_app.dsh.log.moves import forwards, read_moves, since
 from sessions_app.lib.refusals import NotFound, PathOccupied, ProtectedPath, Refusal, cannot_read, gettext_noop
 from sessions_app.lib.times import to_millis
+from trash_app.journal.files import kind_of
 from trash_app.journal.intent import Unit
 from trash_app.journal.moves import Move, occupied
 from trash_app.journal.operation import Operation
 
-from .drafts import Drafts, Swap
-from .entries import DiskEntry, Part, Piece
+from .drafts import Drafts, Swap, octal_mode
+from .entries import ABSENT, DiskEntry, Part, Piece
 from .guards import (
     Bounds,
     check_dsh_file,
@@ -164,7 +165,13 @@ def _swap_back(bounds: Bounds, entry: DiskEntry, known_workspace: str) -> Rewrit
     def write(drafts: Drafts) -> None:
         for piece in entry.pieces:
             target, standing = way_back(bounds, entry, piece, known_workspace)
-            drafts.add(Swap(piece.part, piece.session_id, standing, piece.destination, target))
+            if not piece.noted:
+                drafts.add(Swap(piece.part, piece.session_id, standing, piece.destination, target))
+            elif piece.noted == ABSENT:
+                drafts.add(Swap(piece.part, piece.session_id, standing))
+            else:
+                drafts.folder_mode(target, int(piece.noted, 8))
+            drafts.spent_notes += [piece.destination] if piece.noted else []
             recorded, now = entry.placements.get(piece.session_id), drafts.placements.get(piece.session_id)
             if piece.part == Part.LOG and isinstance(recorded, dict) and now:
                 # The group goes with the folder. A pin or an archiving since then stays.
@@ -205,6 +212,8 @@ def way_back(bounds: Bounds, entry: DiskEntry, piece: Piece, known_workspace: st
         standing = _unchanged_replacement(piece, target)
         if not standing and os.path.lexists(target):
             raise occupied(target)
+        if piece.noted and not standing:
+            raise NotFound(gettext_noop("%(path)s is gone, so there is nothing to undo."), path=target)
     nearest = next((folder for folder in Path(target).parents if os.path.lexists(folder)), None)
     if nearest and not os.path.isdir(nearest):
         raise occupied(str(nearest))
@@ -221,7 +230,8 @@ def _unchanged_replacement(piece: Piece, path: str) -> str:
     if not piece.replacement_digest or not os.path.lexists(path):
         return ""
     try:
-        is_unchanged = content_digest(path) == piece.replacement_digest
+        is_about_mode = piece.noted not in ("", ABSENT) and kind_of(path) == "directory"
+        is_unchanged = (octal_mode if is_about_mode else content_digest)(path) == piece.replacement_digest
     except OSError as error:
         raise cannot_read(path, error.strerror) from error
     if not is_unchanged:

@@ -18,6 +18,8 @@ def tool_call(log: Recorder, call: events.ToolCall) -> None:
     pending = _start(log, call.name, call.arguments)
     pending.shares_id = call.call_id in log.summary.pending
     log.summary.pending[call.call_id] = pending
+    if exchange := log.harvest.exchanges.get(pending.position):
+        exchange.call_id = call.call_id
 
 
 def tool_result(log: Recorder, result: events.ToolResult) -> None:
@@ -81,6 +83,8 @@ def _finish(log: Recorder, call: PendingCall | None, result: events.ToolResult) 
         _follow_shell(log, call, text)
     if log.calls_only and name not in tools.RUNNERS:
         _keep_exchange(log, call, result, position)
+    elif call and name == tools.TERMINAL_SEND and (exchange := log.harvest.exchanges.get(call.position)):
+        exchange.result = result
 
 
 def _keep_exchange(log: Recorder, call: PendingCall | None, result: events.ToolResult, position: int) -> None:
@@ -88,7 +92,9 @@ def _keep_exchange(log: Recorder, call: PendingCall | None, result: events.ToolR
     started = exchanges.pop(call.position, None) if call else None
     if started or tools.hunks_in(result) or (call and call.name == tools.LOST_CALL):
         arguments = started.arguments if started else {}
-        exchanges[position] = ToolExchange(call, arguments, summary.cwd, summary.time, summary.turn, result)
+        exchanges[position] = ToolExchange(
+            call, arguments, summary.cwd, summary.time, summary.turn, result, result.call_id
+        )
 
 
 def _lasting_directory(log: Recorder, tool: str, shell: str | None) -> str | None:
