@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.homes import home_named
+from sessions_app.homes import answering, home_named
 from sessions_app.interface.pages import asked_home
 
 from .actions import add_found_home, found_homes, homes_reply, remove_home
@@ -18,8 +18,10 @@ from .actions import add_found_home, found_homes, homes_reply, remove_home
 
 @require_GET
 def settings_page(request: HttpRequest) -> HttpResponse:
+    home = asked_home(request)
     context = {
-        "home": asked_home(request),
+        "home": home,
+        "has_bridge": not home.read_only and answering([home]),
         "data_dir": settings.DATA_DIR,
         "listed_homes": homes_reply()["homes"],
         "found_homes": list(found_homes().values()) if actor_of(request).is_admin else [],

@@ -9,6 +9,7 @@ from sessions_app.dsh.fold.mentions.names import is_surely_a_file
 from sessions_app.dsh.home.paths import is_local, path_key, resolve
 from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.log.moves import forwards, read_moves
+from sessions_app.homes import answering
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.models import HiddenPath, Message, Session
 
@@ -150,7 +151,7 @@ def _attachment_name(path: str, claim: Claim) -> str:
 
 def hidden_paths(session: Session) -> set[str]:
     try:
-        plugin = read_monitor_index(session.home).sessions
+        plugin = read_monitor_index(session.home).sessions if answering([session.home]) else []
     except Refusal:
         plugin = []  # The sync has reported it.
     made = [(path, True) for item in plugin if item.session_id == session.session_id for path in item.hidden_paths]

@@ -292,3 +292,32 @@ def test_a_home_whose_logs_are_being_read_holds_up_nothing_and_is_read_once(home
 def test_every_home_is_back_after_the_mirror_was_corrupt(laptop, run):
     spoil("mirror.sqlite3", "sessions_app_mirroredhome")
     assert len(run("list").stdout.splitlines()) == 2
+
+
+@pytest.mark.parametrize("closed", ["", "sessions", "storages", "trash"])
+def test_a_home_that_may_not_be_read_is_still_shown(laptop, api, pages, bound_by_modes, closed):
+    Log("t", "/w").prompt("hello").save(laptop)
+    trash(api, "t")
+    (folder := laptop.root / closed).mkdir(exist_ok=True)
+    folder.chmod(0)
+    try:
+        assert str(laptop.root) in str(*sync().warnings[:1])
+        assert (len(listed(api)), api.get("/trash")["total"], api.get("/stats")["sessions"]) == (2, 1, 2)
+        assert "on the train" in pages.get(reverse("session", args=["b"])).text
+        assert pages.get(reverse("settings"), {"home": "laptop"}).status_code == 200
+        assert trash(api, "a")["entryIds"]
+    finally:
+        folder.chmod(0o700)
+
+
+def test_a_transcript_is_read_while_its_homes_disk_does_not_answer(laptop, pages, monkeypatch):
+    if not hasattr(os, "mkfifo"):
+        pytest.skip("this system has no named pipes in folders")
+    monkeypatch.setattr(homes, "_probes", {})
+    laptop.workspace_file.parent.mkdir(exist_ok=True)
+    os.mkfifo(laptop.workspace_file)
+    try:
+        for address in (reverse("session", args=["b"]), reverse(LIST), reverse("admin:index")):
+            assert "on the train" in pages.get(address).text
+    finally:
+        os.close(os.open(laptop.workspace_file, os.O_RDWR))

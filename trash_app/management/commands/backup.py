@@ -9,7 +9,7 @@ from sessions_app.catalog.filters import SessionFilter
 from sessions_app.catalog.lookup import find_session, home_of
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.dsh.home.layout import expand
-from sessions_app.homes import within
+from sessions_app.homes import has_several_homes, within
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.commands import add_home_option
 from sessions_app.interface.progress import sync_in_terminal
@@ -44,4 +44,6 @@ class Command(Base):
             self.tell(warning)
         figures = {"count": written.sessions, "size": size(target.stat().st_size)}
         self.tell(gettext("Sessions backed up: %(count)s (%(size)s). The file is not masked.") % figures)
+        if has_several_homes():
+            self.tell(gettext("In the home %(name)s only.") % {"name": home.name})
         self.stdout.write(printable(str(target)))
