@@ -67,6 +67,8 @@ def url_in_dsh(session: Session) -> str | None:
 
 
 def own_workspace_title(session: Session) -> str | None:
+    if not answering([session.home]):
+        return None
     try:
         return own_workspace(read_registry(session.home), session.cwd).title
     except Refusal:

@@ -88,7 +88,7 @@ def follow(
 def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
     wanted = [home.sessions, home.workspace_file.parent, home.projections, home.audit_file]
     # Each step wakes the thread, and many homes would add up.
-    step = 50 if home.key == Home.FIRST else 300
+    step = 50 if home.key == Home.FIRST else 600
     while not stop.is_set():
         # Setting up a watch on a slow disk takes long, and only a sync reports that.
         paths = _existing(wanted) if answering([home]) else []

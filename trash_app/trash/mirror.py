@@ -43,7 +43,11 @@ def before_sync(home: Home, **signal: object) -> bool:
 
 
 def _is_unsettled(home: Home) -> bool:
-    return not home.read_only and (has_unfinished(home) or note_path(home).exists())
+    try:
+        return not home.read_only and (has_unfinished(home) or note_path(home).exists())
+    except OSError:
+        # The sync goes on to report what cannot be read.
+        return False
 
 
 def settle_unfinished(home: Home) -> list[Refusal]:

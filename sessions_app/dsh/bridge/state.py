@@ -108,7 +108,7 @@ def dsh_states(homes: Sequence[Home], fresh: bool = False) -> dict[Home, DshStat
         timeout = FRESH_TIMEOUT if fresh else PAGE_TIMEOUT
         with ThreadPoolExecutor() as pool:
             asked = {
-                home: {each.pid: pool.submit(_ask, each, timeout) for each in read_pairings(home)} for home in stale
+                home: {each.pid: pool.submit(_ask, each, timeout) for each in _pairings(home, fresh)} for home in stale
             }
             launched = dsh_processes()
         for home in stale:
@@ -137,6 +137,16 @@ def needs_bridge() -> DshUnavailable:
             "DSH is running, but no bridge answers. Install the bridge in Settings, or quit DSH, and try again."
         )
     )
+
+
+def _pairings(home: Home, fresh: bool) -> list[Pairing]:
+    """A page goes on without the bridge of a home that it may not read. An action hears why."""
+    try:
+        return list(read_pairings(home))
+    except OSError:
+        if fresh:
+            raise
+        return []
 
 
 def _state(home: Home, asked: dict[int, Future[Bridge]], processes: list[psutil.Process]) -> DshState:
