@@ -16,7 +16,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_absolute
 from sessions_app.files.reveal import reveal
 from sessions_app.homes import has_several_homes, home_named, home_with, one_home, within_named
-from sessions_app.lib.refusals import NotFound, Refusal, gettext_noop
+from sessions_app.lib.refusals import NotFound, Refusal, cannot_read, gettext_noop
 from sessions_app.lib.text import storable
 from sessions_app.sight import sees_all
 from trash_app.models import AuditRow, TrashEntry, TrashState
@@ -108,6 +108,8 @@ def with_obstacles(rows: Iterable[TrashEntry]) -> list[tuple[TrashEntry, str]]:
             return obstacle(bounds(row.home_key), as_on_disk(row), row.workspace)
         except Refusal as refusal:
             return refusal
+        except OSError as error:
+            return cannot_read(error.filename, error.strerror)
 
     found = [(row, refusal_of(row)) for row in rows]
     reasons = masked_sentences([storable(refusal.sentence(gettext)) if refusal else "" for _, refusal in found])
