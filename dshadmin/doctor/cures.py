@@ -21,7 +21,7 @@ from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import base_name, is_local, path_key
 from sessions_app.dsh.home.plugins import read_monitor_index
-from sessions_app.dsh.home.salvage import Defect, Group, IdList, Sidebar, defects_of, repeated, salvage
+from sessions_app.dsh.home.salvage import Defect, IdList, SalvagedWorkspace, Sidebar, defects_of, repeated, salvage
 from sessions_app.dsh.home.workspaces import NOWHERE, Registry, read_registry
 from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.confirmations import Confirm
@@ -138,7 +138,7 @@ def _complete(home: Home, sidebar: Sidebar) -> None:
         if not group and session.folder and (session.is_new or session.session_id in homeless):
             key = path_key(session.folder)
             if key not in by_folder and (may_lack_groups or homeless):
-                by_folder[key] = Group(path=session.folder, title=base_name(session.folder))
+                by_folder[key] = SalvagedWorkspace(path=session.folder, title=base_name(session.folder))
             group = by_folder.get(key)
         if group and not group.sessions.is_whole:
             group.sessions.ids.append(session.session_id)
@@ -168,13 +168,13 @@ def _recall_groups(sidebar: Sidebar) -> None:
         if group := described.get(seen.workspace_id):
             group.path, group.title = group.path or seen.path, group.title or seen.title
         elif seen.workspace_id in lost or not sidebar.order.is_whole:
-            sidebar.groups.append(Group(seen.workspace_id, seen.path, seen.title))
+            sidebar.groups.append(SalvagedWorkspace(seen.workspace_id, seen.path, seen.title))
     ranks = {workspace_id: rank for rank, workspace_id in enumerate(sidebar.order.ids)}
     sidebar.groups.sort(key=lambda group: ranks.get(group.id, len(ranks)))
 
 
-def _one_for_each_folder(sidebar: Sidebar) -> dict[str, Group]:
-    by_folder: dict[str, Group] = {}
+def _one_for_each_folder(sidebar: Sidebar) -> dict[str, SalvagedWorkspace]:
+    by_folder: dict[str, SalvagedWorkspace] = {}
     for group in (group for group in sidebar.groups if group.path):
         group.title = group.title or base_name(group.path)
         if (first := by_folder.setdefault(path_key(group.path), group)) is not group:
@@ -182,7 +182,7 @@ def _one_for_each_folder(sidebar: Sidebar) -> dict[str, Group]:
     return by_folder
 
 
-def _list_each_once(groups: Collection[Group], folders: dict[str, str]) -> None:
+def _list_each_once(groups: Collection[SalvagedWorkspace], folders: dict[str, str]) -> None:
     """DSH shows a session only in the workspace at its own folder, so that one wins."""
     holders = defaultdict(list)
     for group in groups:

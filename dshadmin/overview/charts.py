@@ -13,7 +13,7 @@ from django.utils.translation import gettext
 from sessions_app.cost.charts import DayBuckets
 from sessions_app.lib.figures import compact, thousands
 
-from .ledger import Ledger, Tally
+from .ledger import ActivityLedger, Tally
 from .stats import token_stats
 
 _DATE_LABELS = 6
@@ -63,7 +63,7 @@ def series_of(tally: Tally) -> dict[str, int]:
     }
 
 
-def token_chart(ledger: Ledger, first: date, last: date) -> dict[str, Any] | None:
+def token_chart(ledger: ActivityLedger, first: date, last: date) -> dict[str, Any] | None:
     """Stacked bars of a day each or, over a long period, of whole weeks."""
     period = DayBuckets(first, last)
     count = period.count
@@ -108,7 +108,7 @@ def _round_up(value: int) -> float:
     return next(unit * factor for factor in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if unit * factor >= value)
 
 
-def activity_calendar(ledger: Ledger, first: date, last: date) -> dict[str, Any]:
+def activity_calendar(ledger: ActivityLedger, first: date, last: date) -> dict[str, Any]:
     """The year up to `last`, a column for each week. Days before the period are dimmed."""
     monday = last - timedelta(last.weekday() + 7 * (_WEEKS - 1))
     days = [monday + timedelta(offset) for offset in range((last - monday).days + 1)]

@@ -55,7 +55,7 @@ class Tally:
         self.trees |= other.trees
 
 
-class Ledger:
+class ActivityLedger:
     """A tree is active when it spent tokens or its root last changed: the rule of the list's date filter."""
 
     def __init__(self, period: Period) -> None:

@@ -19,7 +19,7 @@ from sessions_app.sql import execute
 from trash_app.models import TrashEntry
 
 from .disk import Footprint, attachment_bytes, footprint
-from .ledger import Ledger, Tally, Tree
+from .ledger import ActivityLedger, Tally, Tree
 
 TOP_SESSIONS = 10
 _TOOL_USES = """
@@ -97,7 +97,7 @@ class StatsWithCost(Stats):
 
 
 def stats_with_cost(report: Report) -> StatsWithCost:
-    stats, others = stats_of(Ledger(report.period)), footprint()
+    stats, others = stats_of(ActivityLedger(report.period)), footprint()
     return {**stats, "cost": cost_stats(report), "footprint": others, "totalBytes": total_bytes(stats, others)}
 
 
@@ -105,7 +105,7 @@ def total_bytes(stats: Stats, others: Footprint) -> int:
     return stats["bytes"] + others["profiles"] + others["rest"] + others["dataFolder"]
 
 
-def stats_of(ledger: Ledger) -> Stats:
+def stats_of(ledger: ActivityLedger) -> Stats:
     period, active = ledger.period, ledger.active
     members = [pk for tree in active for pk in tree.members]
     disk = Disk(
@@ -150,7 +150,7 @@ def token_stats(tally: Tally) -> TokenStats:
     }
 
 
-def _workspaces(ledger: Ledger) -> list[WorkspaceStats]:
+def _workspaces(ledger: ActivityLedger) -> list[WorkspaceStats]:
     names = {path_key(path): name for path, name in folder_choices()}
     sizes: Counter[str] = Counter()
     paths = {}

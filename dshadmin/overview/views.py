@@ -24,7 +24,7 @@ from sessions_app.models import Preferences, Session
 
 from .charts import activity_calendar, length, percent, series_names, series_of, token_chart
 from .disk import footprint_if_known
-from .ledger import Ledger
+from .ledger import ActivityLedger
 from .stats import Stats, stats_of, total_bytes
 
 _ROWS, _SCROLLING_ROWS = 8, 100
@@ -36,7 +36,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     # Whole days, so that the page, its date fields and its links all mean the same period.
     asked = Period.parse(request.GET.get("after", ""), request.GET.get("before", ""))
     after, before = (str(timezone.localdate(moment)) if moment else "" for moment in (asked.after, asked.before))
-    ledger = Ledger(Period.parse(after, before))
+    ledger = ActivityLedger(Period.parse(after, before))
     cost = cost_summary(Report(ledger.period, Preferences.shown_currency()))
     context: dict[str, Any] = {"after": after, "before": before, "cost": cost}
     if ledger.trees:
@@ -47,7 +47,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 class _Figures:
     """Gives each figure its wording, the length of its bar, and the link to the sessions behind it."""
 
-    def __init__(self, ledger: Ledger, after: str, before: str) -> None:
+    def __init__(self, ledger: ActivityLedger, after: str, before: str) -> None:
         self.ledger, self.stats = ledger, stats_of(ledger)
         self.period = {name: day for name, day in (("after", after), ("before", before)) if day}
         self.list_url = reverse("admin:sessions_app_session_changelist")

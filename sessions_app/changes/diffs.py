@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
 from sessions_app.access import Actor, Role, require
-from sessions_app.dsh.edits.net import Net, Piece, net_change
+from sessions_app.dsh.edits.net import Net, NetPiece, net_change
 from sessions_app.dsh.home.paths import base_name
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
@@ -70,11 +70,11 @@ class Differ:
         return diff
 
     def between(self, path: str, old: str, new: str) -> FileDiff:
-        return self._diff(path, Net([Piece(old, new, line=1)]))
+        return self._diff(path, Net([NetPiece(old, new, line=1)]))
 
     def masked_lines(self, old: str, new: str) -> set[str]:
         """The lines of two texts that this reader may not see as they are."""
-        [masked] = self._masked([Piece(old, new)])
+        [masked] = self._masked([NetPiece(old, new)])
         return set(f"{old}\n{new}".split("\n")) - set(f"{masked.old}\n{masked.new}".split("\n"))
 
     def mask(self, text: str) -> str:
@@ -88,7 +88,7 @@ class Differ:
             diff.notes.append(gettext("Credentials are masked, so a change to one may not show."))
         return diff
 
-    def _masked(self, pieces: list[Piece]) -> list[Piece]:
+    def _masked(self, pieces: list[NetPiece]) -> list[NetPiece]:
         """What one side gives away is masked on the other too. The mirror has not seen the context of edits."""
         if not (secrets := self._secrets):
             return pieces
@@ -104,7 +104,7 @@ class Differ:
         return [replace(piece, old=secrets.mask(piece.old), new=secrets.mask(piece.new)) for piece in pieces]
 
 
-def _blocks(pieces: list[Piece]) -> list[DiffBlock]:
+def _blocks(pieces: list[NetPiece]) -> list[DiffBlock]:
     in_order = sorted(pieces, key=lambda piece: piece.line or 0)
     is_laid_out = all(piece.line for piece in pieces) and all(
         (above.line or 0) + above.old.count("\n") <= (below.line or 0) for above, below in pairwise(in_order)

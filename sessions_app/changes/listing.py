@@ -22,7 +22,7 @@ class Call(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class ChangedFile:
+class EditedFile:
     key: str  # not masked, so never shown
     path: str
     name: str
@@ -38,18 +38,16 @@ class ChangeList:
         self.session = session
         self.members = {member.pk: member for member in session.tree()}
 
-    def files(self, from_turn: int = 1) -> list[ChangedFile]:
+    def files(self, from_turn: int = 1) -> list[EditedFile]:
         """In the order of their paths, each with its calls oldest first."""
         chosen = (
-            ChangedFile(
-                file.key, file.path, file.name, [c for c in file.calls if c.turn >= from_turn or from_turn <= 1]
-            )
+            EditedFile(file.key, file.path, file.name, [c for c in file.calls if c.turn >= from_turn or from_turn <= 1])
             for file in self._files
         )
         return [file for file in chosen if file.calls]
 
     @cached_property
-    def by_turn(self) -> dict[int, list[ChangedFile]]:
+    def by_turn(self) -> dict[int, list[EditedFile]]:
         turns = defaultdict(list)
         for file in self._files:
             for turn in {call.turn for call in file.calls}:
@@ -57,12 +55,12 @@ class ChangeList:
         return dict(sorted(turns.items()))
 
     @cached_property
-    def _files(self) -> list[ChangedFile]:
-        files: dict[str, ChangedFile] = {}
+    def _files(self) -> list[EditedFile]:
+        files: dict[str, EditedFile] = {}
         names = Names(self.session.cwd)
         for touch in SessionFile.objects.filter(session__in=self.members, role__in=("created", "modified")):
             if touch.path_key not in files:
-                files[touch.path_key] = ChangedFile(touch.path_key, touch.path, names.shown(touch.path))
+                files[touch.path_key] = EditedFile(touch.path_key, touch.path, names.shown(touch.path))
             member = self.members[touch.session_id]
             files[touch.path_key].calls += [
                 Call(time, self._turn_of(member, position, time), position, member, touch.role == "created")

@@ -22,7 +22,7 @@ from sessions_app.lib.text import one_line
 from sessions_app.models import Session
 
 from .diffs import Differ, FileDiff
-from .listing import ChangedFile, ChangeList
+from .listing import ChangeList, EditedFile
 from .patches import SessionPatch
 from .recorded import LONG_LOG_BYTES, Recorded, unrecorded_files
 
@@ -53,10 +53,10 @@ class _Asked:
         choices = f"turn={self.turn}" + "&reveal=1" * self.form["reveal"]
         return {"session": self.session, "turn": self.turn, "choices": choices, "reveal": self.form["reveal"]}
 
-    def files(self, changes: ChangeList) -> list[ChangedFile]:
+    def files(self, changes: ChangeList) -> list[EditedFile]:
         return [file for file in changes.files(self.turn) if self.form["file"] in ("", file.path)]
 
-    def diff(self, recorded: Recorded, file: ChangedFile) -> FileDiff:
+    def diff(self, recorded: Recorded, file: EditedFile) -> FileDiff:
         found = recorded.files.get(file.key)
         return self.differ.of_file(found) if found and found.edits else FileDiff(file.path, file.name)
 

@@ -25,7 +25,7 @@ from . import actions, starting
 RECENT_RECIPIENTS = 200
 
 
-class ExcerptForm(InputForm):
+class HandOffForm(InputForm):
     text = forms.CharField(strip=False)
     max_chars = forms.IntegerField(initial=DEFAULT_CHARS, min_value=1)
     max_tokens = forms.IntegerField(initial=DEFAULT_TOKENS, min_value=1)
@@ -44,7 +44,7 @@ class ExcerptForm(InputForm):
         return str(self.cleaned_data["text"]).replace("\r\n", "\n")
 
 
-class NewChatForm(ExcerptForm):
+class NewChatForm(HandOffForm):
     question = forms.CharField()
     folder = forms.CharField(strip=False)
 
@@ -52,7 +52,7 @@ class NewChatForm(ExcerptForm):
 @require_POST
 def choose_recipient(request: HttpRequest) -> HttpResponse:
     require(actor_of(request), Role.ADMIN)
-    form = ExcerptForm(request.POST)
+    form = HandOffForm(request.POST)
     chosen = form.checked()
     text = chosen["text"]
     actions.check_budget(text, chosen["max_chars"], chosen["max_tokens"])
@@ -72,7 +72,7 @@ def choose_recipient(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def send(request: HttpRequest) -> HttpResponse:
-    chosen = ExcerptForm(request.POST).checked()
+    chosen = HandOffForm(request.POST).checked()
     session, asked = find_session(chosen["recipient"]), chosen["mode"]
     limits = chosen["max_chars"], chosen["max_tokens"]
     used = actions.send_excerpt(actor_of(request), session.home, session, chosen["text"], asked, *limits)

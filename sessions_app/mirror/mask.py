@@ -32,7 +32,7 @@ _OPENING_LENGTH = 80
 _NUL_MARK = "\ufffd".encode()
 
 
-class Questions:
+class QuestionTracker:
     """Follows what a reply, a question or a terminal asks for, since that alone may make the answer a credential."""
 
     def __init__(self, asked: Kinds) -> None:
@@ -149,7 +149,7 @@ class StretchMask:
         self.secrets = secrets_for(values, (summary.header and summary.header.cwd) or "")
 
     def _values_in_messages(self) -> Iterator[Kinds]:
-        harvest, questions, printouts = self._stretch.harvest, Questions(self.asked), Printouts(self.asked)
+        harvest, questions, printouts = self._stretch.harvest, QuestionTracker(self.asked), Printouts(self.asked)
         last_settled = self._stretch.cursor.summary.position
         for entry, text, findings in zip(harvest.entries, self._texts, self._findings, strict=True):
             if findings:

@@ -28,7 +28,7 @@ Row = tuple[Any, ...]
 _encode = msgspec.json.Encoder().encode
 
 
-class Progress(msgspec.Struct):
+class Checkpoint(msgspec.Struct):
     """What is stored with a session so that a later read can go on."""
 
     cursor: Cursor
@@ -92,9 +92,9 @@ def read_jobs(jobs: list[Job]) -> tuple[list[Batch], list[Job]]:
     """Read about two stretches' worth of text. Returns its rows, and the jobs that are still to do."""
     reads, size = [], 0
     for job in jobs:
-        saved = msgspec.msgpack.decode(job.progress, type=Progress) if job.progress else None
+        saved = msgspec.msgpack.decode(job.progress, type=Checkpoint) if job.progress else None
         stretch = read_stretch(job.log, saved.cursor if saved else None)
-        earlier = saved if saved and not stretch.restarted else Progress(stretch.cursor, secrets=job.secrets)
+        earlier = saved if saved and not stretch.restarted else Checkpoint(stretch.cursor, secrets=job.secrets)
         reads.append((job, stretch, earlier))
         size += stretch.size
         if size > 2 * STRETCH_BYTES or not stretch.is_last:
@@ -156,7 +156,7 @@ def _batch(job: Job, stretch: Stretch, mask: StretchMask) -> Batch:
         (job.pk, *mask.fact(use), harvest.calls[use], harvest.failures[use]) for use in harvest.calls + harvest.failures
     ]
     batch.session = _session_columns(job, stretch) | mask.session_columns()
-    progress = Progress(stretch.cursor, dict(mask.settled), mask.secrets.values, mask.asked)
+    progress = Checkpoint(stretch.cursor, dict(mask.settled), mask.secrets.values, mask.asked)
     batch.session["cursor"] = msgspec.msgpack.encode(progress)
     return batch
 

@@ -19,10 +19,10 @@ _FEWEST_LOGS_IN_A_ROUND = 100
 
 _QUIET_SECONDS = 1.0
 
-_latest: dict[Home, "Survey"] = {}
+_latest: dict[Home, "AdvanceScan"] = {}
 
 
-class Survey:
+class AdvanceScan:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._revision = MirroredHome.of(home).revision
@@ -50,12 +50,12 @@ class Survey:
         return self._outcome.result() if MirroredHome.of(self._home).revision == self._revision else None
 
 
-def surveyed(home: Home, on_slow: Callable[[], None]) -> Survey:
+def surveyed(home: Home, on_slow: Callable[[], None]) -> AdvanceScan:
     """`on_slow` is called for each round that gets almost nowhere, and raises to give up."""
     # One that was given up on is waited for first, or threads would pile up at a dead disk.
     if earlier := _latest.get(home):
         earlier.finish(on_slow)
-    survey = _latest[home] = Survey(home)
+    survey = _latest[home] = AdvanceScan(home)
     survey.finish(on_slow)
     _latest.pop(home, None)
     return survey

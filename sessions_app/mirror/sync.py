@@ -36,7 +36,7 @@ from .lock import mirror_lock
 from .moved_home import follow_home
 from .rows import Batch, Job
 from .signals import sessions_synced, sync_starting
-from .survey import Overtaken, Survey, await_quiet, read_aside, surveyed
+from .survey import AdvanceScan, Overtaken, await_quiet, read_aside, surveyed
 from .workers import read_all
 
 Result = TypeVar("Result")
@@ -113,7 +113,7 @@ def _sync(home: Home, full: bool, on_progress: OnProgress | None, waits: bool) -
         return report.counted()
 
 
-def _scan(home: Home, survey: Survey | None) -> Scan:
+def _scan(home: Home, survey: AdvanceScan | None) -> Scan:
     follow_home(home)
     try:
         return (survey.scan_if_current() if survey else None) or scan_sessions(home.sessions)

@@ -21,7 +21,7 @@ _REVIEWS = {
 }
 
 
-class Outcome(NamedTuple):
+class CallResult(NamedTuple):
     message: Entry
     parts: ResultParts
 
@@ -89,7 +89,7 @@ class PlanCard:
 Card = Questions | Todos | PlanCard
 
 
-def _questions(arguments: dict[str, Any], outcome: Outcome | None) -> Questions:
+def _questions(arguments: dict[str, Any], outcome: CallResult | None) -> Questions:
     answers = outcome.parts.answers if outcome else None
     exchanges = []
     for asked in msgspec.convert(arguments.get("questions"), list[Question]):
@@ -103,24 +103,24 @@ def _questions(arguments: dict[str, Any], outcome: Outcome | None) -> Questions:
     return Questions(exchanges, outcome.parts.body if outcome and not all_placed else "")
 
 
-def _todos(arguments: dict[str, Any], outcome: Outcome | None) -> Todos:
+def _todos(arguments: dict[str, Any], outcome: CallResult | None) -> Todos:
     remark = outcome.parts.body if outcome and outcome.message.failed else ""
     return Todos(msgspec.convert(arguments.get("todos"), list[Todo]), remark)
 
 
-def _plan(arguments: dict[str, Any], outcome: Outcome | None) -> PlanCard:
+def _plan(arguments: dict[str, Any], outcome: CallResult | None) -> PlanCard:
     review, body = (outcome.message.detail.get("review", ""), outcome.parts.body) if outcome else ("", "")
     return PlanCard(msgspec.convert(arguments.get("plan"), str), review, plan_feedback(body), "" if review else body)
 
 
-CARD_TOOLS: dict[str, Callable[[dict[str, Any], Outcome | None], Card]] = {
+CARD_TOOLS: dict[str, Callable[[dict[str, Any], CallResult | None], Card]] = {
     "ask_user_question": _questions,
     "todo_write": _todos,
     "exit_plan_mode": _plan,
 }
 
 
-def card_of(tool: str, arguments: dict[str, Any], outcome: Outcome | None) -> Card | None:
+def card_of(tool: str, arguments: dict[str, Any], outcome: CallResult | None) -> Card | None:
     try:
         return CARD_TOOLS[tool](arguments, outcome)
     except msgspec.ValidationError:

@@ -17,7 +17,7 @@ _TEXT_FIELDS = (*_OLD_FIELDS, *_NEW_FIELDS)
 
 
 @dataclass
-class Change:
+class ShownDiff:
     hunks: list[list[diffs.Line]]
     is_cut: bool
     fields: tuple[str, ...]  # the arguments that these lines stand for
@@ -32,7 +32,7 @@ class Change:
         return diff_html(map(DiffBlock, self.hunks))
 
 
-def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int | None) -> Change | None:
+def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int | None) -> ShownDiff | None:
     """Whole texts are compared, and only then is the outcome cut to `limit` characters."""
     has_text = (result and result.hunks) or not arguments.keys().isdisjoint(_TEXT_FIELDS)
     if not (has_text and text_argument(arguments, "file_path", "path")):
@@ -49,18 +49,18 @@ def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int 
     lines = diffs.compare(old, new)
     whole = _cut([lines], limit, _TEXT_FIELDS)
     if whole.is_cut and (hunks := diffs.hunks(lines)):
-        return Change(_cut(hunks, limit, _TEXT_FIELDS).hunks, True, _TEXT_FIELDS)
+        return ShownDiff(_cut(hunks, limit, _TEXT_FIELDS).hunks, True, _TEXT_FIELDS)
     return whole
 
 
-def _cut(hunks: list[list[diffs.Line]], limit: int | None, fields: tuple[str, ...]) -> Change:
+def _cut(hunks: list[list[diffs.Line]], limit: int | None, fields: tuple[str, ...]) -> ShownDiff:
     room = limit or sys.maxsize
     kept: list[list[diffs.Line]] = []
     for hunk in hunks:
         for at, line in enumerate(hunk):
             if len(line.text) >= room:
                 start = diffs.Line(line.sign, line.text[: max(room, 0)], None, None)
-                return Change([*kept, [*hunk[:at], start]], True, fields)
+                return ShownDiff([*kept, [*hunk[:at], start]], True, fields)
             room -= len(line.text) + len(line.sign + "\n")
         kept.append(hunk)
-    return Change(kept, False, fields)
+    return ShownDiff(kept, False, fields)

@@ -14,8 +14,8 @@ from sessions_app.dsh.home.layout import escape
 from sessions_app.lib.text import json_text
 from sessions_app.models import Session
 
-from .cards import CARD_TOOLS, Card, Outcome, card_of
-from .changes import Change, change_of
+from .cards import CARD_TOOLS, CallResult, Card, card_of
+from .changes import ShownDiff, change_of
 from .markup import markdown
 from .stored import Entry
 
@@ -195,11 +195,11 @@ class TranscriptItem:
     def _card(self) -> Card | None:
         if not self.fields or self.has_long_part:
             return None
-        outcome = Outcome(self.result.message, self.result.parts) if self.result else None
+        outcome = CallResult(self.result.message, self.result.parts) if self.result else None
         return card_of(self.message.name, self.fields, outcome)
 
     @cached_property
-    def change(self) -> Change | None:
+    def change(self) -> ShownDiff | None:
         if self.has_long_part:
             return None
         return change_of(self.fields, self.result.parts if self.result else None, self.limit)

@@ -16,7 +16,7 @@ from tests.support.mirror import sync
 from tests.support.registry import BREAKAGES
 from trash_app.backup.imports import import_backup
 from trash_app.backup.writer import write_backup
-from trash_app.cleanup.rules import Rules, clean_up
+from trash_app.cleanup.rules import CleanupRules, clean_up
 from trash_app.trash.plans.plan import YES
 
 
@@ -89,7 +89,7 @@ def test_a_running_dsh_shows_an_imported_session_in_its_workspace(dsh, session_i
 
 def test_a_clean_up_leaves_an_idle_open_session_that_the_bridge_could_close(dsh, session_id, admin):
     still_open = dsh.start_bridged().new_session()
-    cleanup = clean_up(admin, settings.DSH_HOME, Rules(older_than="0d"), [], YES)
+    cleanup = clean_up(admin, settings.DSH_HOME, CleanupRules(older_than="0d"), [], YES)
     assert [item.key for item in cleanup.going] == [session_id]
     assert list(dsh.listed()) == [still_open]
     dsh.prompt(still_open, "still here")

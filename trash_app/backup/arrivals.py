@@ -84,7 +84,7 @@ class Arrival:
         return home.sessions / (slug(self.cwd) if self.destination else self.packed.folder) / escape(self.session_id)
 
 
-class Judge:
+class ArrivalJudge:
     """Holds each session of a backup against the home."""
 
     def __init__(self, home: Home, archive: Archive, scan: Scan, folder_map: FolderMap) -> None:

@@ -41,7 +41,7 @@ from trash_app.trash.trees import probe_locks
 
 from . import additions
 from .archive import Archive
-from .arrivals import Arrival, Fate, Judge, write_logs, write_record, write_replacement
+from .arrivals import Arrival, ArrivalJudge, Fate, write_logs, write_record, write_replacement
 from .folders import FolderMap, folder_warning
 from .manifest import ATTACHMENTS, File, SavedSession
 
@@ -136,7 +136,7 @@ def _plan(change: Change, archive: Archive, folder_map: FolderMap, keep_both: bo
     for folder, cause in scan.unreadable.items():
         # It may hold one of these sessions, and DSH does not start with two.
         raise cannot_read(folder, cause)
-    judge = Judge(home, archive, scan, folder_map)
+    judge = ArrivalJudge(home, archive, scan, folder_map)
     arrivals = [judge(packed, keep_both) for packed in archive.sessions if packed.files]
     _note_open_sessions(change, [arrival for arrival in arrivals if arrival.replaces])
     lacking = [file for file in archive.attachments if not os.path.lexists(_attachment_path(home, file))]

@@ -8,7 +8,7 @@ from trash_app.trash.plans.routes import Confirmable
 
 from .leftovers import sweep_leftovers
 from .replies import CleanupReply, LeftoversReply, cleanup_reply, leftovers_reply
-from .rules import Rules, clean_up
+from .rules import CleanupRules, clean_up
 
 router = ContractRouter(tags=["Housekeeping"])
 
@@ -32,7 +32,7 @@ class CleanupRequest(Previewed):
 @router.post("/cleanup", response=CleanupReply)
 def clean_up_sessions(request: HttpRequest, body: CleanupRequest) -> CleanupReply:
     """Move the sessions that meet the rules to the trash. Favourites, open sessions and damaged logs stay."""
-    rules = Rules(**body.model_dump(exclude={"keep", *Previewed.model_fields}))
+    rules = CleanupRules(**body.model_dump(exclude={"keep", *Previewed.model_fields}))
     keep = [session.session_id for session in require_sessions(body.keep)]
     return cleanup_reply(clean_up(actor_of(request), body.chosen_home, rules, keep, body.consent))
 

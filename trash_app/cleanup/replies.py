@@ -9,7 +9,7 @@ from trash_app.trash.plans.plan import Item, Plan
 from trash_app.trash.plans.replies import PlanReply, plan_reply
 
 from .leftovers import Leftover
-from .rules import Candidate
+from .rules import CleanupTree
 
 
 class CleanupRow(TypedDict):
@@ -42,7 +42,7 @@ class LeftoversReply(PlanReply):
     leftovers: list[LeftoverRow]
 
 
-def cleanup_reply(plan: Plan[Candidate]) -> CleanupReply:
+def cleanup_reply(plan: Plan[CleanupTree]) -> CleanupReply:
     return {**plan_reply(plan), "bytes": plan.size, "sessions": list(map(_session_row, plan.items))}
 
 
@@ -50,7 +50,7 @@ def leftovers_reply(plan: Plan[Leftover]) -> LeftoversReply:
     return {**plan_reply(plan), "bytes": plan.size, "leftovers": list(map(_leftover_row, plan.items))}
 
 
-def _session_row(item: Item[Candidate]) -> SessionRow:
+def _session_row(item: Item[CleanupTree]) -> SessionRow:
     session = item.subject.session
     return {
         **_row(item, item.session_id, item.title),

@@ -27,11 +27,11 @@ from trash_app.journal.files import is_link
 from trash_app.trash.changing import Change, changing
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
 from trash_app.trash.put import trash_planned
-from trash_app.trash.trees import SessionPlan, plan_sessions
+from trash_app.trash.trees import TargetTree, plan_sessions
 
 
 @dataclass(frozen=True)
-class Rules:
+class CleanupRules:
     """A session must meet all that are set, except that any one of the last three will do."""
 
     older_than: str = ""
@@ -83,7 +83,7 @@ _DERIVED = {
 
 
 @dataclass
-class Candidate:
+class CleanupTree:
     """A primary session with its subagents. They stay or go together."""
 
     session: Member
@@ -119,7 +119,9 @@ class Candidate:
         return self.session.kind == Session.SUBAGENT
 
 
-def clean_up(actor: Actor, home: Home, rules: Rules, keep: Collection[str], consent: Consent) -> Plan[Candidate]:
+def clean_up(
+    actor: Actor, home: Home, rules: CleanupRules, keep: Collection[str], consent: Consent
+) -> Plan[CleanupTree]:
     """`keep` names sessions that stay although they match."""
     with changing(actor, Role.OPERATOR if consent.is_given else Role.VIEWER, home, consent) as change:
         candidates, kept = matching(rules, all_candidates()), set(keep)
@@ -135,7 +137,7 @@ def clean_up(actor: Actor, home: Home, rules: Rules, keep: Collection[str], cons
         return plan
 
 
-def _item(candidate: Candidate, tree: SessionPlan | None, kept: set[str]) -> Item[Candidate]:
+def _item(candidate: CleanupTree, tree: TargetTree | None, kept: set[str]) -> Item[CleanupTree]:
     session_id, members = candidate.session.session_id, sorted(member.session_id for member in candidate.members)
     item = Item(session_id, candidate, candidate.title, session_id, candidate.size, state=members, is_due=True)
     item.refusal = _reason_to_spare(candidate, tree)
@@ -144,7 +146,7 @@ def _item(candidate: Candidate, tree: SessionPlan | None, kept: set[str]) -> Ite
     return item
 
 
-def _reason_to_spare(candidate: Candidate, tree: SessionPlan | None) -> Refusal | None:
+def _reason_to_spare(candidate: CleanupTree, tree: TargetTree | None) -> Refusal | None:
     """What protects a subagent protects its whole tree."""
     if any(member.pinned for member in candidate.members):
         return NotDeletable(gettext_noop("It is, or contains, a favourite."))
@@ -158,18 +160,18 @@ def _reason_to_spare(candidate: Candidate, tree: SessionPlan | None) -> Refusal 
     return tree.refusal if tree else None
 
 
-def all_candidates() -> list[Candidate]:
+def all_candidates() -> list[CleanupTree]:
     """Oldest first."""
     trees, ids = defaultdict(list), set()
     for session in map(Member._make, Session.objects.annotate(**_DERIVED).values_list(*Member._fields)):
         trees[session.root_pk].append(session)
         ids.add(session.session_id)
     roots = (member for members in trees.values() for member in members if member.is_primary)
-    candidates = (Candidate(root, trees[root.pk], root.parent_session in ids) for root in roots)
+    candidates = (CleanupTree(root, trees[root.pk], root.parent_session in ids) for root in roots)
     return sorted(candidates, key=lambda candidate: (candidate.last_active, candidate.session.pk))
 
 
-def matching(rules: Rules, candidates: list[Candidate]) -> list[Candidate]:
+def matching(rules: CleanupRules, candidates: list[CleanupTree]) -> list[CleanupTree]:
     if not rules:
         raise Refusal(gettext_noop("Choose at least one rule, such as an age."))
     if rules.older_than.strip():
@@ -194,7 +196,7 @@ def matching(rules: Rules, candidates: list[Candidate]) -> list[Candidate]:
     return candidates
 
 
-def _in_doubt(change: Change, candidates: list[Candidate]) -> list[Candidate]:
+def _in_doubt(change: Change, candidates: list[CleanupTree]) -> list[CleanupTree]:
     """At least those that `plan_sessions` would refuse or find open. It is too slow to preview thousands."""
     dsh = dsh_state(change.home, fresh=True)
     in_use = dsh.open_ids | read_reminders(change.home).keys()

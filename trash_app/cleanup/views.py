@@ -25,7 +25,7 @@ from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
 
 from .leftovers import Leftover, LeftoverKind, sweep_leftovers
-from .rules import Candidate, Rules, all_candidates, clean_up, matching
+from .rules import CleanupRules, CleanupTree, all_candidates, clean_up, matching
 
 _PER_PAGE = 50
 
@@ -39,8 +39,8 @@ class RulesForm(InputForm):
     empty_forks = Flag(initial=False)
     orphans = Flag(initial=False)
 
-    def rules(self) -> Rules:
-        return Rules(**self.checked())
+    def rules(self) -> CleanupRules:
+        return CleanupRules(**self.checked())
 
 
 class TicksForm(InputForm):
@@ -91,7 +91,7 @@ def _address_keeping(request: HttpRequest, keep: list[str]) -> str:
     return f"{request.path}?{urlencode({**query, 'keep': keep}, doseq=True)}"
 
 
-def _rows(request: HttpRequest, plan: Plan[Candidate]) -> dict[str, Any]:
+def _rows(request: HttpRequest, plan: Plan[CleanupTree]) -> dict[str, Any]:
     """Unticking a row leaves it in its place."""
     ticks = [item for item in plan.items if item.subject.is_unticked or not item.refusal]
     page = Paginator(ticks, _PER_PAGE).get_page(request.GET.get("p"))
@@ -104,7 +104,7 @@ def _rows(request: HttpRequest, plan: Plan[Candidate]) -> dict[str, Any]:
     }
 
 
-def _sessions_moved(plan: Plan[Candidate]) -> str:
+def _sessions_moved(plan: Plan[CleanupTree]) -> str:
     return gettext("Sessions moved to the trash: %(count)s (%(size)s).") % {
         "count": plan.count,
         "size": size(plan.size),

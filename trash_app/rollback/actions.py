@@ -25,7 +25,7 @@ from trash_app.trash.changing import Change, bounds_of, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Offer, Plan
-from trash_app.trash.trees import SessionPlan, family_directories, note_obstacles
+from trash_app.trash.trees import TargetTree, family_directories, note_obstacles
 
 from .verdicts import Verdict, judge_files
 
@@ -161,7 +161,7 @@ def _family(session: Session) -> SessionTree:
 
 def _obstacle(change: Change, session: Session) -> Refusal | None:
     tree = _family(session)
-    family = SessionPlan(tree.root_id, directories=dict(tree.directories))
+    family = TargetTree(tree.root_id, directories=dict(tree.directories))
     note_obstacles(change, [family])
     return family.refusal
 

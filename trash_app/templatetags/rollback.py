@@ -2,7 +2,7 @@ from datetime import datetime
 
 from django import template
 
-from sessions_app.changes.listing import ChangedFile
+from sessions_app.changes.listing import EditedFile
 from sessions_app.dsh.log.moves import forwards, read_moves, since
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
@@ -22,7 +22,7 @@ def rolled_back(session: Session) -> dict[str, datetime]:
 
 
 @register.filter
-def time_of(times: dict[str, datetime], file: ChangedFile) -> datetime | None:
+def time_of(times: dict[str, datetime], file: EditedFile) -> datetime | None:
     """None too if the session has changed the file again since."""
     moment = times.get(file.path)
     return moment if moment and to_millis(moment) >= file.calls[-1].time else None

@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 
 from sessions_app.lib.text import join_sentences
 from trash_app.trash.plans.plan import Item, Line, Plan
-from trash_app.trash.trees import FilePlan
+from trash_app.trash.trees import TargetFile
 
 register = template.Library()
 _LINES_IN_SIGHT = 5
@@ -14,7 +14,7 @@ _MOST_LINES = 100
 
 
 @register.filter
-def only_hides(plan: Plan[FilePlan]) -> bool:
+def only_hides(plan: Plan[TargetFile]) -> bool:
     return all(item.subject.is_missing for item in plan.going) and not any(offer.lines for offer in plan.offers)
 
 

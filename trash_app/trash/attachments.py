@@ -26,7 +26,7 @@ Entries = Sequence[TrashEntry] | Sequence[DiskEntry]
 
 
 @dataclass(frozen=True)
-class Attachment:
+class StoredAttachment:
     digest: str
     name: str  # an upload's; an image has none but its digest
     paths: list[str]  # what moves: its object, and the folder of an upload's names
@@ -59,7 +59,7 @@ def stored_digests(home: Home) -> set[str]:
     return {stored_digest(str(path)) for store in STORES for path in home.attachments.glob(f"{store}/*/*")} - {""}
 
 
-def stored_attachments(home: Home, digests: Collection[str]) -> list[Attachment]:
+def stored_attachments(home: Home, digests: Collection[str]) -> list[StoredAttachment]:
     """Those of them that the home holds."""
     found = []
     for digest in sorted(digests):
@@ -69,22 +69,24 @@ def stored_attachments(home: Home, digests: Collection[str]) -> list[Attachment]
     return found
 
 
-def _attachment(digest: str, files: list[Path]) -> Attachment:
+def _attachment(digest: str, files: list[Path]) -> StoredAttachment:
     named = [file for file in files if file.parent.name == digest]
     paths = list(dict.fromkeys(file.parent if file in named else file for file in files))
     # An upload's names are hard links to its object, and take no space of their own.
     sizes = {(status := file.stat()).st_ino or file: status.st_size for file in files}
     # The folder is newer than the object if the same bytes came again under another name.
     modified = max(os.stat(path).st_mtime for path in [*files, *(paths if len(named) > 1 else [])])
-    return Attachment(digest, named[0].name if named else digest, list(map(str, paths)), sum(sizes.values()), modified)
+    return StoredAttachment(
+        digest, named[0].name if named else digest, list(map(str, paths)), sum(sizes.values()), modified
+    )
 
 
-def attachments_named_by(home: Home, entries: Entries) -> list[Attachment]:
+def attachments_named_by(home: Home, entries: Entries) -> list[StoredAttachment]:
     directories = [folder for entry in entries if entry.kind == "session" for folder in entry.destinations]
     return stored_attachments(home, references_in(filter(os.path.isdir, directories)).digests)
 
 
-def unreferenced(home: Home, attachments: list[Attachment], purged: Entries = ()) -> list[Attachment]:
+def unreferenced(home: Home, attachments: list[StoredAttachment], purged: Entries = ()) -> list[StoredAttachment]:
     """None while any log is unreadable."""
     if not attachments or (naming := Naming(home, purged)).doubt:
         return []

@@ -19,7 +19,7 @@ from .lookup import as_entry_id, with_obstacles
 from .plans.plan import Plan
 from .plans.replies import PlanReply, plan_reply
 from .purges import Purge
-from .trees import FilePlan, SessionPlan
+from .trees import TargetFile, TargetTree
 
 
 class TreeFile(TypedDict):
@@ -209,11 +209,11 @@ def _answer(refusal: Refusal | None) -> Answer:
     return {"ok": True, "error": None, "code": None}
 
 
-def planned_files(files: list[FilePlan]) -> list[PlannedFile]:
+def planned_files(files: list[TargetFile]) -> list[PlannedFile]:
     return [{"path": file.path, "size": file.size, "reasons": file.reasons} for file in files]
 
 
-def inspection(home: Home, plan: Plan[SessionPlan]) -> Inspection:
+def inspection(home: Home, plan: Plan[TargetTree]) -> Inspection:
     tree = plan.items[0].subject
     session, state = tree.require_session(), dsh_state(home)
     return {
@@ -244,16 +244,16 @@ def inspection(home: Home, plan: Plan[SessionPlan]) -> Inspection:
     }
 
 
-def _moves(tree: SessionPlan, plan: Plan[SessionPlan]) -> list[Move]:
+def _moves(tree: TargetTree, plan: Plan[TargetTree]) -> list[Move]:
     return plan.result.moved.get(tree.reference, []) if plan.result else []
 
 
-def _moved_files(tree: SessionPlan, plan: Plan[SessionPlan]) -> list[str]:
+def _moved_files(tree: TargetTree, plan: Plan[TargetTree]) -> list[str]:
     sources = {move.source for move in _moves(tree, plan)}
     return [file.path for file in tree.files if file.source in sources]
 
 
-def session_trashed(plan: Plan[SessionPlan]) -> SessionTrashed:
+def session_trashed(plan: Plan[TargetTree]) -> SessionTrashed:
     if plan.result and plan.failure:
         raise plan.failure
     tree = plan.items[0].subject
@@ -271,7 +271,7 @@ def session_trashed(plan: Plan[SessionPlan]) -> SessionTrashed:
     }
 
 
-def sessions_trashed(plan: Plan[SessionPlan]) -> SessionsTrashed:
+def sessions_trashed(plan: Plan[TargetTree]) -> SessionsTrashed:
     results: list[SessionResult] = [
         {
             "sessionId": item.session_id,
@@ -284,7 +284,7 @@ def sessions_trashed(plan: Plan[SessionPlan]) -> SessionsTrashed:
     return {**plan_reply(plan), "results": results}
 
 
-def files_trashed(plan: Plan[FilePlan]) -> FilesTrashed:
+def files_trashed(plan: Plan[TargetFile]) -> FilesTrashed:
     moved = [move.source for move in plan.result.moves] if plan.result else []
     hidden = [item.key for item in plan.going if item.subject.is_missing]
     return {**plan_reply(plan), "moved": moved, "hiddenEntries": hidden}

@@ -19,7 +19,7 @@ from sessions_app.lib.refusals import TooLarge
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
-from .attachments import Attachment, attachments_named_by, still_needed, unreferenced
+from .attachments import StoredAttachment, attachments_named_by, still_needed, unreferenced
 from .changing import Change, changing
 from .copies import TRASHED, forks_keeping_text
 from .discards import Discard, discard
@@ -40,7 +40,7 @@ _UNNAMED = (RECORD, OLDER_LOG, HAND_COPY)
 class Purge(Plan[TrashEntry | None]):
     copies: list[Copy] = field(default_factory=list)  # of the same conversations, outside the chosen entries
     forks: list[Session] = field(default_factory=list)  # they keep some of the text
-    attachments: list[Attachment] = field(default_factory=list)  # in the home, and named by nothing afterwards
+    attachments: list[StoredAttachment] = field(default_factory=list)  # in the home, and named by nothing afterwards
 
 
 def purge_entries(
@@ -190,7 +190,7 @@ def purge_planned(change: Change, entry_ids: Sequence[str]) -> MoveResult:
     return result
 
 
-def _erase_unreferenced(change: Change, attachments: list[Attachment], result: MoveResult) -> None:
+def _erase_unreferenced(change: Change, attachments: list[StoredAttachment], result: MoveResult) -> None:
     """By way of the trash, so that each is checked once more when DSH can no longer reach it."""
     spare = unreferenced(change.home, attachments)
     trashed = discard(change, [Discard(attachment.paths) for attachment in spare])

@@ -20,7 +20,7 @@ from .disk.removal import trash_paths, trash_trees
 from .disk.result import MoveResult
 from .mirror import refresh_trash
 from .plans.plan import Consent, Item, Line, Offer, Plan
-from .trees import FilePlan, SessionPlan, family_directories, plan_files, plan_sessions
+from .trees import TargetFile, TargetTree, family_directories, plan_files, plan_sessions
 
 
 def trash_sessions(
@@ -30,7 +30,7 @@ def trash_sessions(
     consent: Consent,
     include_files: bool = False,
     as_batch: bool = False,
-) -> Plan[SessionPlan]:
+) -> Plan[TargetTree]:
     """Each tree goes whole or stays whole. One alone is confirmed by its id, unless it comes `as_batch`."""
     with changing(actor, Role.OPERATOR if consent.is_given else Role.VIEWER, home, consent) as change:
         if not references:
@@ -53,7 +53,7 @@ def trash_sessions(
         return plan
 
 
-def trash_planned(change: Change, trees: Sequence[SessionPlan], include_files: bool = False) -> MoveResult:
+def trash_planned(change: Change, trees: Sequence[TargetTree], include_files: bool = False) -> MoveResult:
     result = MoveResult()
     if cargoes := [tree.cargo(include_files) for tree in trees if tree.moves_itself]:
         result = change.apply(lambda: trash_trees(change.home, change.actor.name, cargoes))
@@ -64,7 +64,7 @@ def trash_planned(change: Change, trees: Sequence[SessionPlan], include_files: b
     return result
 
 
-def _tree_item(tree: SessionPlan, in_full: bool) -> Item[SessionPlan]:
+def _tree_item(tree: TargetTree, in_full: bool) -> Item[TargetTree]:
     title = str(tree.session or "")
     item = Item(tree.reference, tree, title, tree.session_id, tree.size, is_due=True, refusal=tree.refusal)
     item.state = sorted(tree.directories)
@@ -80,13 +80,13 @@ def _tree_item(tree: SessionPlan, in_full: bool) -> Item[SessionPlan]:
     return item
 
 
-def _files_offer(trees: list[SessionPlan], with_files: bool, is_taken: bool) -> Offer:
+def _files_offer(trees: list[TargetTree], with_files: bool, is_taken: bool) -> Offer:
     label = gettext("Also move the files that were created and that nothing else has changed")
     files = [_file_line(file) for tree in trees if tree.moves_itself for file in tree.files]
     return Offer("include_files", label, files if with_files else None, is_taken, shapes_plan=len(trees) > 1)
 
 
-def _what_stays(trees: list[SessionPlan], with_files: bool) -> list[Line]:
+def _what_stays(trees: list[TargetTree], with_files: bool) -> list[Line]:
     fork = gettext("A fork is a conversation of its own.")
     twin = gettext(
         "Another folder holds the same session. It stays, with its subagents and its place in DSH’s sidebar."
@@ -97,7 +97,7 @@ def _what_stays(trees: list[SessionPlan], with_files: bool) -> list[Line]:
     return stays + ([] if with_files else [Line("", gettext("The files in their workspaces stay."))])
 
 
-def _file_line(file: FilePlan) -> Line:
+def _file_line(file: TargetFile) -> Line:
     name = (file.entry and file.entry.display_name) or file.name
     return Line(name, join_sentences(file.reasons), file.size, file.path)
 
@@ -110,7 +110,7 @@ def trash_files(
     consent: Consent,
     force: bool = False,
     all_or_none: bool = True,
-) -> Plan[FilePlan]:
+) -> Plan[TargetFile]:
     """Missing files are only hidden. Without `all_or_none`, what cannot go is left out and refuses nothing."""
     with changing(actor, Role.OPERATOR, home, consent) as change:
         session, files = plan_files(change, session_id, paths)
@@ -136,13 +136,13 @@ def trash_files(
         return plan
 
 
-def _file_item(file: FilePlan) -> Item[FilePlan]:
+def _file_item(file: TargetFile) -> Item[TargetFile]:
     changes = [gettext("It is missing, so it is only hidden from the list.")] if file.is_missing else []
     state = file.is_missing
     return Item(file.path, file, file.name, "", file.size, changes, state=state, is_due=True, refusal=file.refusal)
 
 
-def _require_movable(files: list[FilePlan], force: bool) -> None:
+def _require_movable(files: list[TargetFile], force: bool) -> None:
     for file in files:
         if file.refusal:
             raise file.refusal

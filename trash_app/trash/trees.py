@@ -26,7 +26,7 @@ from .disk.removal import Cargo
 
 
 @dataclass
-class FilePlan:
+class TargetFile:
     """One workspace path. `source` is the spelling that moves; a missing or refused path has none."""
 
     path: str
@@ -56,15 +56,15 @@ class FilePlan:
 
 
 @dataclass
-class SessionPlan:
+class TargetTree:
     reference: str  # the id or the folder that was asked for; results are filed under it
     session: Session | None = None
     members: list[Session] = field(default_factory=list)
     directories: dict[str, Path | None] = field(default_factory=dict)
     records: list[str] = field(default_factory=list)
     size: int = 0
-    files: list[FilePlan] = field(default_factory=list)  # the deletable ones, which move only if asked for
-    kept_files: list[FilePlan] = field(default_factory=list)
+    files: list[TargetFile] = field(default_factory=list)  # the deletable ones, which move only if asked for
+    kept_files: list[TargetFile] = field(default_factory=list)
     forks: list[Session] = field(default_factory=list)
     is_open: bool = False
     covered_by: str = ""  # an ancestor in the same batch, which takes this session along
@@ -107,7 +107,7 @@ class SessionPlan:
         return Cargo(self.tree, self.members[0].cwd, files, self.reference)
 
 
-def plan_sessions(change: Change, session_ids: Iterable[str], with_files: bool = False) -> list[SessionPlan]:
+def plan_sessions(change: Change, session_ids: Iterable[str], with_files: bool = False) -> list[TargetTree]:
     """One plan for each distinct id or folder. Workspaces are only looked at `with_files`."""
     bounds = change.bounds
     ids = list(dict.fromkeys(session_ids))
@@ -131,8 +131,8 @@ def plan_sessions(change: Change, session_ids: Iterable[str], with_files: bool =
     return plans
 
 
-def _plan_tree(bounds: Bounds, session_id: str, session: Session | None) -> SessionPlan:
-    plan = SessionPlan(session_id)
+def _plan_tree(bounds: Bounds, session_id: str, session: Session | None) -> TargetTree:
+    plan = TargetTree(session_id)
     try:
         plan.session = session or find_session(session_id)
         require_unambiguous(plan.session, session_id)
@@ -147,8 +147,8 @@ def _plan_tree(bounds: Bounds, session_id: str, session: Session | None) -> Sess
     return plan
 
 
-def _note_covered(plans: list[SessionPlan]) -> None:
-    by_id: dict[str, SessionPlan] = {}
+def _note_covered(plans: list[TargetTree]) -> None:
+    by_id: dict[str, TargetTree] = {}
     for plan in (plan for plan in plans if not plan.refusal):
         if (first := by_id.setdefault(plan.session_id, plan)).session != plan.session:
             plan.refusal = Refusal(
@@ -162,7 +162,7 @@ def _note_covered(plans: list[SessionPlan]) -> None:
                 by_id[member.session_id].covered_by = plan.reference
 
 
-def note_obstacles(change: Change, plans: list[SessionPlan]) -> None:
+def note_obstacles(change: Change, plans: list[TargetTree]) -> None:
     if not plans:
         return
     found = obstacles(change.home, [plan.tree for plan in plans])
@@ -186,18 +186,18 @@ def probe_locks(directories: Iterable[Path | None]) -> Refusal | None:
         return refusal
 
 
-def _note_files(bounds: Bounds, plan: SessionPlan, with_mentions: bool) -> None:
+def _note_files(bounds: Bounds, plan: TargetTree, with_mentions: bool) -> None:
     session = plan.members[0]
     for entry in Listing(session, with_mentions).entries:
         if entry.deletable and entry.kind == "file":
             file = _plan_file(bounds, session, entry)
             (plan.kept_files if file.refusal else plan.files).append(file)
         elif entry.exists and not entry.deletable:
-            plan.kept_files.append(FilePlan(entry.path, entry, size=entry.size or 0))
+            plan.kept_files.append(TargetFile(entry.path, entry, size=entry.size or 0))
 
 
-def _plan_file(bounds: Bounds, session: Session, entry: FileEntry) -> FilePlan:
-    file = FilePlan(entry.path, entry)
+def _plan_file(bounds: Bounds, session: Session, entry: FileEntry) -> TargetFile:
+    file = TargetFile(entry.path, entry)
     if entry.exists:
         try:
             file.source = movable_path(bounds, entry.path, session.cwd)
@@ -207,7 +207,7 @@ def _plan_file(bounds: Bounds, session: Session, entry: FileEntry) -> FilePlan:
     return file
 
 
-def plan_files(change: Change, session_id: str, paths: Sequence[str]) -> tuple[Session, list[FilePlan]]:
+def plan_files(change: Change, session_id: str, paths: Sequence[str]) -> tuple[Session, list[TargetFile]]:
     """Paths may be in any spelling, or relative to the workspace. Raises if the session is open and any would move."""
     if not paths:
         raise Refusal(gettext_noop("Select at least one file."))
@@ -223,12 +223,12 @@ def plan_files(change: Change, session_id: str, paths: Sequence[str]) -> tuple[S
     return session, list(files.values())
 
 
-def _plan_unlisted(bounds: Bounds, session: Session, path: str) -> FilePlan:
+def _plan_unlisted(bounds: Bounds, session: Session, path: str) -> TargetFile:
     try:
         check_place(bounds, resolve(path, session.cwd) or path, session.cwd)
     except Refusal as refusal:
-        return FilePlan(path, refusal=refusal)
-    return FilePlan(path, refusal=NotFound(gettext_noop("This session does not list %(path)s."), path=path))
+        return TargetFile(path, refusal=refusal)
+    return TargetFile(path, refusal=NotFound(gettext_noop("This session does not list %(path)s."), path=path))
 
 
 @seeing_all()
@@ -239,7 +239,7 @@ def family_directories(session: Session) -> dict[str, Path | None]:
 
 
 def _require_closed(change: Change, session: Session) -> None:
-    family = SessionPlan(session.session_id, directories=family_directories(session))
+    family = TargetTree(session.session_id, directories=family_directories(session))
     note_obstacles(change, [family])
     if family.is_open or isinstance(family.refusal, SessionRunning):
         message = gettext_noop(

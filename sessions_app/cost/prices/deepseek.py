@@ -38,7 +38,7 @@ LAST_ANNOUNCED_YEAR = DAYS_OFF[-1][1].year
 _FIXED_HOLIDAYS = frozenset({(1, 1), (5, 1), (5, 2), (10, 1), (10, 2), (10, 3)})
 
 
-class Listing(NamedTuple):
+class ListedPrice(NamedTuple):
     """Cache hit, cache miss and output, per million tokens. From `_PEAK_FROM` on, these are the peak prices."""
 
     start: datetime
@@ -52,13 +52,13 @@ class Listing(NamedTuple):
 
 LISTINGS = {
     "deepseek-flash": [
-        Listing(_ALWAYS, (0.0028, 0.14, 0.28), (0.02, 1, 2)),
-        Listing(_PEAK_FROM, (0.014, 0.44, 1.32), (0.10, 3, 9)),
-        Listing(datetime(2026, 9, 10, 12, tzinfo=_BEIJING), (0.006, 0.30, 1.20), (0.04, 2, 8)),
+        ListedPrice(_ALWAYS, (0.0028, 0.14, 0.28), (0.02, 1, 2)),
+        ListedPrice(_PEAK_FROM, (0.014, 0.44, 1.32), (0.10, 3, 9)),
+        ListedPrice(datetime(2026, 9, 10, 12, tzinfo=_BEIJING), (0.006, 0.30, 1.20), (0.04, 2, 8)),
     ],
     "deepseek-v4-pro": [
-        Listing(_ALWAYS, (0.003625, 0.435, 0.87), (0.025, 3, 6)),
-        Listing(_PEAK_FROM, (0.044, 1.32, 3.96), (0.30, 9, 27)),
+        ListedPrice(_ALWAYS, (0.003625, 0.435, 0.87), (0.025, 3, 6)),
+        ListedPrice(_PEAK_FROM, (0.044, 1.32, 3.96), (0.30, 9, 27)),
     ],
 }
 _BILLED_AS = {"deepseek-v4-flash": "deepseek-flash", "deepseek-v4-flash-vision-exp": "deepseek-flash"}

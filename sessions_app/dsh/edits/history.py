@@ -17,7 +17,7 @@ _LONGEST_FOLLOWED = 2**21
 _LONGEST_UNCOMPARED = 2000
 
 
-class Texts(NamedTuple):
+class BeforeAndAfter(NamedTuple):
     before: str
     after: str
 
@@ -25,7 +25,7 @@ class Texts(NamedTuple):
 @dataclass(frozen=True)
 class Link:
     edit: FileEdit
-    recall: Callable[[], list[Texts]]
+    recall: Callable[[], list[BeforeAndAfter]]
     # What was read since the change before. DSH demands a new read once anyone else has touched the file.
     look: Look | None
     earlier_write: str | None  # the last whole content before it, which tells the line endings
@@ -33,7 +33,7 @@ class Link:
     existed: bool  # the log has met the file before
 
     @property
-    def texts(self) -> list[Texts]:
+    def texts(self) -> list[BeforeAndAfter]:
         """A read does not show whether the file ends with a newline, so there may be two. There may be none."""
         return self.recall()
 
@@ -52,9 +52,9 @@ class _TextStore:
         self._differences: list[list[_Splice]] = []
         self._text, self._at = "", 0
 
-    def keep(self, texts: list[Texts]) -> Callable[[], list[Texts]]:
+    def keep(self, texts: list[BeforeAndAfter]) -> Callable[[], list[BeforeAndAfter]]:
         befores, afters = ([self._add(pair[side]) for pair in texts] for side in (0, 1))
-        return lambda: list(map(Texts, starmap(self._get, befores), starmap(self._get, afters)))
+        return lambda: list(map(BeforeAndAfter, starmap(self._get, befores), starmap(self._get, afters)))
 
     def _add(self, text: str) -> tuple[int, str]:
         """Its place, and its final newline. Most texts come with and without that, and are kept once."""
@@ -119,7 +119,7 @@ def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
         if isinstance(record.change, Overwrite):
             befores = _overwritten(record, record.change.content, known, look, is_certain)
             before, is_ending_unknown = _settle_ending(record, record.change.content, befores)
-            texts = [] if before is None else [Texts(before, record.change.content)]
+            texts = [] if before is None else [BeforeAndAfter(before, record.change.content)]
         else:
             texts = _edited(record, known)
             is_ending_unknown = isinstance(record.change, Patch) and record.change.may_end_the_file
@@ -141,12 +141,12 @@ def _with_either_ending(lines: list[str]) -> list[str]:
     return list(dict.fromkeys(text_of(lines, ended) for ended in (True, False)))
 
 
-def _edited(edit: FileEdit, known: list[str]) -> list[Texts]:
+def _edited(edit: FileEdit, known: list[str]) -> list[BeforeAndAfter]:
     """Make the edit again, and believe the outcome only if it has the hunks that DSH logged."""
     if edit.change is None or isinstance(edit.change, Create):
         return []
     return [
-        Texts(before, after)
+        BeforeAndAfter(before, after)
         for before in known
         if (after := edit.change.apply(before)) is not None
         if edit.hunks is None or explains(edit.hunks, before, after)

@@ -17,7 +17,7 @@ _MOST_JOINED = 300
 
 
 @dataclass(frozen=True)
-class Piece:
+class NetPiece:
     old: str
     new: str
     line: int | None = None  # the number that its first line had before the changes, where that is known
@@ -28,7 +28,7 @@ class Piece:
 class Net:
     """Pieces are in the order in which they must be applied."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[NetPiece] = field(default_factory=list)
     is_created: bool = False
     has_gaps: bool = False  # some of the changes are not in the log, or not with the lines around them
     includes_others: bool = False  # what someone else changed in between could not be told apart
@@ -55,14 +55,14 @@ def _last_text(link: Link) -> str | None:
 def _whole(links: Sequence[Link], before: str, after: str, is_created: bool) -> Net:
     old = with_endings(before, is_crlf(model_before(links) or ""))
     new = links[-1].edit.written or with_endings(after, is_crlf(model_after(links) or ""))
-    return Net([Piece(old, new, line=1)], is_created)
+    return Net([NetPiece(old, new, line=1)], is_created)
 
 
 def _in_pieces(links: Sequence[Link], is_created: bool) -> Net:
     net = Net(is_created=is_created)
     joined: list[Hunk] = []
     makers: list[Link] = []  # the call that began each
-    loose: list[Piece] = []
+    loose: list[NetPiece] = []
     for link in links:
         change = link.edit.change
         if link.edit.hunks:
@@ -74,9 +74,9 @@ def _in_pieces(links: Sequence[Link], is_created: bool) -> Net:
         else:
             net.has_gaps = True
             if isinstance(change, Replace):
-                loose.append(Piece(f"{change.old}\n", f"{change.new}\n"))
+                loose.append(NetPiece(f"{change.old}\n", f"{change.new}\n"))
             elif isinstance(change, Create | Overwrite):
-                loose.append(Piece("", text_of(lines_of(change.content))))
+                loose.append(NetPiece("", text_of(lines_of(change.content))))
         makers += [link] * (len(joined) - len(makers))
     for index, hunk in enumerate(joined):
         if hunk.old == hunk.new:
@@ -87,7 +87,7 @@ def _in_pieces(links: Sequence[Link], is_created: bool) -> Net:
         else:
             meets_earlier = any(_meet(earlier, hunk) for earlier in joined[:index])
         line = _first_line(hunk, links[0].look)
-        net.pieces.append(Piece(text_of(hunk.old), text_of(hunk.new), line, meets_earlier))
+        net.pieces.append(NetPiece(text_of(hunk.old), text_of(hunk.new), line, meets_earlier))
     net.pieces += loose
     return net
 

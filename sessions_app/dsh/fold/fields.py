@@ -36,7 +36,7 @@ class HunkText(NamedTuple):
     new: str
 
 
-class Answer(NamedTuple):
+class GivenAnswer(NamedTuple):
     selected: list[str]  # the labels of the chosen options
     custom: str  # what the person typed
 
@@ -45,7 +45,7 @@ class ResultParts(NamedTuple):
     body: str
     path: str = ""
     hunks: tuple[HunkText, ...] = ()
-    answers: dict[str, Answer] | None = None  # by the question's id; a skipped question has none
+    answers: dict[str, GivenAnswer] | None = None  # by the question's id; a skipped question has none
 
 
 def arguments_of(text: str, detail: Detail) -> dict[str, Any]:
@@ -74,13 +74,15 @@ def result_of(text: str, detail: Detail) -> ResultParts:
     )
 
 
-def _answers_of(text: str, kinds: list[str]) -> dict[str, Answer]:
-    answers: dict[str, Answer] = {}
+def _answers_of(text: str, kinds: list[str]) -> dict[str, GivenAnswer]:
+    answers: dict[str, GivenAnswer] = {}
     for field, kind in zip(text.split(FIELD_SEPARATOR), kinds, strict=False):
         label, _, value = field.partition(": ")
         selected, custom = answers.get(unquote(label), ([], ""))
         words = _unquoted(value)
-        answers[unquote(label)] = Answer(selected, words) if kind == "custom" else Answer([*selected, words], custom)
+        answers[unquote(label)] = (
+            GivenAnswer(selected, words) if kind == "custom" else GivenAnswer([*selected, words], custom)
+        )
     return answers
 
 
@@ -106,7 +108,7 @@ def pack_result(parts: ResultParts) -> str:
     return _joined([parts.path, parts.body, *sides])
 
 
-def pack_answers(answers: dict[str, Answer]) -> tuple[str, list[str]]:
+def pack_answers(answers: dict[str, GivenAnswer]) -> tuple[str, list[str]]:
     """Answers as text, and whether each field of it was selected or is custom."""
     kinds = [
         kind for each in answers.values() for kind in ["selected"] * len(each.selected) + ["custom"] * bool(each.custom)
@@ -114,7 +116,7 @@ def pack_answers(answers: dict[str, Answer]) -> tuple[str, list[str]]:
     return _joined(answer_lines(answers)), kinds
 
 
-def answer_lines(answers: dict[str, Answer]) -> list[str]:
+def answer_lines(answers: dict[str, GivenAnswer]) -> list[str]:
     """The question's id goes before each, since it may be all that marks the answer as a password."""
     return [
         _text_leaf(_escaped(question), words)

@@ -9,7 +9,7 @@ import msgspec
 from sessions_app.dsh.home.paths import resolve
 from sessions_app.dsh.log.events import ResultMeta, ToolResult, parse, text_of
 
-from .fields import Answer, HunkText, ResultParts, leaves, text_argument
+from .fields import GivenAnswer, HunkText, ResultParts, leaves, text_argument
 
 SHELLS = frozenset({"bash", "pwsh"})
 READERS = frozenset({"read", "read_image"})
@@ -137,13 +137,15 @@ def shell_failure(output: str) -> str:
     return timeout[1] if (timeout := _TIMED_OUT.match(output)) else ""
 
 
-def answers_in(text: str) -> dict[str, Answer] | None:
+def answers_in(text: str) -> dict[str, GivenAnswer] | None:
     """A person's answers by the question's id, or None if the text is something else."""
     try:
         given = parse(text, _ANSWERS).answers
     except ValueError:
         return None
-    return {answer.id: Answer(answer.selected, answer.custom) for answer in given if answer.selected or answer.custom}
+    return {
+        answer.id: GivenAnswer(answer.selected, answer.custom) for answer in given if answer.selected or answer.custom
+    }
 
 
 def plan_review(text: str) -> str:

@@ -20,19 +20,19 @@ class _Task(msgspec.Struct, rename="camel"):
     status: str = "active"
 
 
-class _Tables(msgspec.Struct):
+class _ReminderTables(msgspec.Struct):
     tasks: dict[str, _Task] = {}
 
 
-class _Document(msgspec.Struct):
-    tables: _Tables
+class _ReminderFile(msgspec.Struct):
+    tables: _ReminderTables
 
 
 def read_reminders(home: Home) -> dict[str, list[str]]:
     """The titles of the reminders still to come, by session id."""
     path = home.root / "storages" / "schedule.json"
     try:
-        document = msgspec.convert(json.loads(path.read_text(encoding="utf-8-sig")), _Document)
+        document = msgspec.convert(json.loads(path.read_text(encoding="utf-8-sig")), _ReminderFile)
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:

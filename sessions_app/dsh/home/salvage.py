@@ -40,7 +40,7 @@ class Defect(StrEnum):
     SHARED_SESSION = "shared-session"
 
 
-class _Row(msgspec.Struct, rename="camel"):
+class _SalvagedRow(msgspec.Struct, rename="camel"):
     path: str
     title: str
     session_ids: list[str]
@@ -71,12 +71,12 @@ class _Header(msgspec.Struct):
     unit: _Unit
 
 
-class _Tables(msgspec.Struct):
-    workspaces: dict[str, _Row] = {}
+class _SalvagedTables(msgspec.Struct):
+    workspaces: dict[str, _SalvagedRow] = {}
 
 
 class _Body(msgspec.Struct):
-    tables: _Tables
+    tables: _SalvagedTables
     state: _State | None = msgspec.field(name="global", default=None)
 
 
@@ -104,7 +104,7 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(constant)
 
 
-def _contradictions(state: _State, rows: dict[str, _Row]) -> Iterator[Defect]:
+def _contradictions(state: _State, rows: dict[str, _SalvagedRow]) -> Iterator[Defect]:
     if state.pending_mutation:
         # DSH finishes an interrupted change by dropping its workspace.
         rows.pop(state.pending_mutation.workspace_id, None)
@@ -128,7 +128,7 @@ class IdList:
 
 
 @dataclass
-class Group:
+class SalvagedWorkspace:
     """A workspace in the sidebar. What the file no longer says is empty."""
 
     id: str = ""
@@ -141,7 +141,7 @@ class Group:
 
 @dataclass
 class Sidebar:
-    groups: list[Group] = field(default_factory=list)
+    groups: list[SalvagedWorkspace] = field(default_factory=list)
     order: IdList = field(default_factory=IdList)
     archived: IdList = field(default_factory=IdList)
     pinned: IdList = field(default_factory=IdList)
@@ -173,12 +173,12 @@ def salvage(content: bytes) -> Sidebar:
     encoding = (
         json.detect_encoding(content) if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     )
-    sidebar, group = Sidebar(), Group()
+    sidebar, group = Sidebar(), SalvagedWorkspace()
     for match in _FIELD.finditer(content.decode(encoding, "replace")):
         key, text = _text(match["key"]), _text(match["text"] or "")
         ids = IdList([*filter(None, map(_text, re.findall(_STRING, match["list"] or "")))], bool(match["closed"]))
         if (match["object"] and key not in _FRAME) or (key == "path" and group.path):
-            group = Group(key if match["object"] else "")
+            group = SalvagedWorkspace(key if match["object"] else "")
         match key:
             case "workspaceIds":
                 sidebar.order = ids
@@ -198,7 +198,7 @@ def salvage(content: bytes) -> Sidebar:
                 group.created_at = text
             case "updatedAt":
                 group.updated_at = text
-        if group != Group() and not (sidebar.groups and sidebar.groups[-1] is group):
+        if group != SalvagedWorkspace() and not (sidebar.groups and sidebar.groups[-1] is group):
             sidebar.groups.append(group)
     return sidebar
 

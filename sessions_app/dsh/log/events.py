@@ -86,7 +86,7 @@ class Sender(Route):
     call_id: str = ""
 
 
-class Usage(Shape):
+class LoggedUsage(Shape):
     input_tokens: Count = 0
     cache_read_tokens: Count | None = 0
     cache_write_tokens: Count | None = 0
@@ -140,7 +140,7 @@ class RequestHeader(Shape):
 class Reply(Shape):
     message: Body = field(default_factory=Body)
     content: list[Block] = []
-    usage: Usage | None = None
+    usage: LoggedUsage | None = None
     interrupted: bool = False
     provenance: Route | None = None  # where the earliest logs name the model
     stream: msgspec.Raw = _NO_STREAM
@@ -198,7 +198,7 @@ class Dispatch(ToolResult):
     arguments: Any = None
 
 
-class Failure(Shape):
+class LoggedError(Shape):
     message: str = ""
     code: str | int | None = None
 
@@ -209,7 +209,7 @@ class Failure(Shape):
 
 class _Reason(Shape):
     kind: str = ""
-    error: Failure | None = None
+    error: LoggedError | None = None
 
 
 class TurnStart(Shape):
@@ -225,7 +225,7 @@ class StepEnd(Shape):
 
 
 class Retry(Shape):
-    failure: Failure = field(default_factory=Failure)
+    failure: LoggedError = field(default_factory=LoggedError)
 
 
 class Title(Shape):
@@ -251,7 +251,7 @@ class SeedEnd(Shape):
 
 class Compaction(Route):
     summary: list[Block] | str = ""
-    usage: Usage | None = None
+    usage: LoggedUsage | None = None
 
 
 class SlashCommand(Shape):

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .events import Block, Count, Millis, Shape, Usage, parse
+from .events import Block, Count, LoggedUsage, Millis, Shape, parse
 from .vocabulary import ATTEMPT, REPLY, ends_request, is_chunk
 
 
 class Stream(NamedTuple):
     blocks: list[Block]
-    usage: Usage | None
+    usage: LoggedUsage | None
     time: int  # of its last piece
 
 
@@ -22,21 +22,21 @@ class _Chunk(Shape):
     index: Count = 0
     text: str = ""
     block: Block | None = None
-    usage: Usage | None = None
+    usage: LoggedUsage | None = None
 
 
-class _Row(_Chunk):
+class _StreamRow(_Chunk):
     """One chunk, or a run of text chunks. In formats 0 and 1 it is a line, and keeps these fields in `data`."""
 
     time: Millis = 0
     time0: Millis = 0
     chunk: _Chunk | None = None
     texts: list[str] = []
-    data: "_Row | None" = None
+    data: "_StreamRow | None" = None
 
 
-_ROW = msgspec.json.Decoder(_Row)
-_ROWS = msgspec.json.Decoder(list[_Row])
+_ROW = msgspec.json.Decoder(_StreamRow)
+_ROWS = msgspec.json.Decoder(list[_StreamRow])
 _BLOCK_TYPES = {
     "text-delta": "text",
     "text-chunks": "text",
@@ -77,7 +77,7 @@ def _holds_chunk(line: bytes, kind: str) -> bool:
     return False
 
 
-def _assemble(rows: Iterable[_Row]) -> Stream:
+def _assemble(rows: Iterable[_StreamRow]) -> Stream:
     pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)  # by the block's index and type
     usage, time = None, 0.0
     for row in rows:

@@ -25,20 +25,20 @@ _SPOKEN = ("text", "reasoning")
 _WHOLE_BLOCK = messages.block(0)
 
 
-class _Piece(NamedTuple):
+class _Delta(NamedTuple):
     row: Row
     type: str
     fields: Json
 
 
 @dataclass
-class _Block:
+class _StreamedBlock:
     """One block of a reply, as its pieces tell it."""
 
     type: object
     index: object
-    deltas: list[_Piece] = field(default_factory=list)
-    end: _Piece | None = None
+    deltas: list[_Delta] = field(default_factory=list)
+    end: _Delta | None = None
 
     @property
     def content(self) -> Json:
@@ -56,9 +56,9 @@ class _Block:
 class _Stream:
     """What DSH makes of a reply's pieces."""
 
-    def __init__(self, pieces: list[_Piece], is_interrupted: bool) -> None:
-        blocks: dict[str, _Block] = {}
-        self.usage: _Piece | None = None
+    def __init__(self, pieces: list[_Delta], is_interrupted: bool) -> None:
+        blocks: dict[str, _StreamedBlock] = {}
+        self.usage: _Delta | None = None
         finish: Json = {}
         for piece in pieces:
             fields, index = piece.fields, piece.fields.get("index")
@@ -67,12 +67,12 @@ class _Stream:
             elif piece.type == "finish":
                 finish = fields
             elif piece.type == "block-start":
-                blocks.setdefault(repr(index), _Block(fields.get("blockType"), index))
+                blocks.setdefault(repr(index), _StreamedBlock(fields.get("blockType"), index))
             elif piece.type == "block-end":
-                block = blocks.setdefault(repr(index), _Block(None, index))
+                block = blocks.setdefault(repr(index), _StreamedBlock(None, index))
                 block.end = block.end or piece
             elif piece.type in _DELTAS:
-                blocks.setdefault(repr(index), _Block(_DELTAS[piece.type][0], index)).deltas.append(piece)
+                blocks.setdefault(repr(index), _StreamedBlock(_DELTAS[piece.type][0], index)).deltas.append(piece)
         # A reply that was cut short leaves some of its blocks out.
         ran_out = part(finish, "reason").get("kind") == "max-tokens"
         is_kept = [not ran_out or block.content.get("type") != "tool-call" for block in blocks.values()]
@@ -102,10 +102,10 @@ class Replies:
     def __init__(self, ledger: Ledger, turns: Turns) -> None:
         self._ledger, self._turns = ledger, turns
         # Formats 0 and 1: the pieces since the last reply, and their old and new numbers.
-        self._pieces: list[_Piece] = []
+        self._pieces: list[_Delta] = []
         self._written: list[int] = []
         self._seqs: list[int] = []
-        self._aligned: list[tuple[_Block, Json]] = []  # of the last reply
+        self._aligned: list[tuple[_StreamedBlock, Json]] = []  # of the last reply
         turns.before_step_end.append(self.give_up)
 
     @property
@@ -124,7 +124,7 @@ class Replies:
         self._written += range(row.seq, row.seq + row.width)
         self._seqs += range(seq, seq + row.width)
         fields = row.data["chunk"] if row.type == CHUNK else row.data
-        self._pieces.append(_Piece(row, fields["type"] if row.type == CHUNK else row.type, fields))
+        self._pieces.append(_Delta(row, fields["type"] if row.type == CHUNK else row.type, fields))
 
     def restore(self, row: Row) -> None:
         """Before a reply is mended by itself: take from its pieces what it has lost."""
@@ -184,7 +184,7 @@ class Replies:
         if self._ledger.version >= 2:
             entries = row.data["stream"] if isinstance(row.data.get("stream"), list) else []
             held = [part(entry, "chunk") or part(entry) for entry in entries]
-            pieces = [_Piece(row, str(fields.get("type")), fields) for fields in held]
+            pieces = [_Delta(row, str(fields.get("type")), fields) for fields in held]
         return _Stream(pieces, row.data.get("interrupted") is True)
 
     def _agrees(self, row: Row) -> bool:
@@ -198,7 +198,7 @@ class Replies:
         is_alike &= self._agrees_on_usage(row, stream.usage)
         return is_alike and row.message["source"].get("replayState", UNUSABLE) == stream.replay_state
 
-    def _align(self, streamed: _Block, block: Json) -> bool:
+    def _align(self, streamed: _StreamedBlock, block: Json) -> bool:
         self._ledger.note(Flaw.BAD_FIELD)
         if streamed.end:
             streamed.end.row.put(streamed.end.fields, "block", dict(block))
@@ -210,7 +210,7 @@ class Replies:
                     piece.row.put(piece.fields, "name", block["name"])
         return streamed.content == block
 
-    def _agrees_on_usage(self, row: Row, piece: _Piece | None) -> bool:
+    def _agrees_on_usage(self, row: Row, piece: _Delta | None) -> bool:
         if piece is None or "usage" not in piece.fields:
             return "usage" not in row.data
         if row.data.get("usage", UNUSABLE) != piece.fields["usage"]:

@@ -13,10 +13,10 @@ from functools import cache
 from ahocorasick_rs import BytesAhoCorasick
 
 from sessions_app.lib.masking import find
-from sessions_app.lib.masking.rules import PRIVATE_KEY, Finding, decoded
+from sessions_app.lib.masking.rules import PRIVATE_KEY, Detection, decoded
 from sessions_app.lib.masking.scan import merged
 from sessions_app.lib.masking.secrets import url_spellings
-from sessions_app.lib.masking.values import Look, judge_value
+from sessions_app.lib.masking.values import Appearance, judge_value
 
 MARK = "[redacted]"
 # Stands for any private key in a tally. No secret has a NUL in it.
@@ -94,40 +94,40 @@ class Redactor:
             kept = end
         return MARK.encode().join([*pieces, data[kept:]]).decode("utf-8", "surrogatepass"), len(pieces)
 
-    def _detected(self, data: bytes, label: str, known: list[Finding]) -> list[Finding]:
+    def _detected(self, data: bytes, label: str, known: list[Detection]) -> list[Detection]:
         """What the text gives away, beside the `known` values and their parts."""
         spans = {(start, end) for start, end, _ in known}
         return [
-            Finding(start, end, PRIVATE_KEYS if kind == PRIVATE_KEY else decoded(data[start:end]))
+            Detection(start, end, PRIVATE_KEYS if kind == PRIVATE_KEY else decoded(data[start:end]))
             for start, end, kind in find(data) + (_found_behind(_encoded(label), data) if label else [])
             if (start, end) not in spans
         ]
 
-    def _occurrences(self, data: bytes) -> Iterator[Finding]:
+    def _occurrences(self, data: bytes) -> Iterator[Detection]:
         for _, start, end in self._end_finder.find_matches_as_indexes(data, overlapping=True):
             for spelling in self._by_end[data[start:end]]:
                 if data.startswith(spelling, start):
-                    yield Finding(start, start + len(spelling), self._value_of[spelling])
+                    yield Detection(start, start + len(spelling), self._value_of[spelling])
                 else:
                     yield from _parts(data, start, end, spelling, self._value_of[spelling])
 
-    def _stumps(self, data: bytes) -> Iterator[Finding]:
+    def _stumps(self, data: bytes) -> Iterator[Detection]:
         text = data.removesuffix("…".encode()).removesuffix(b"...")
         for length in range(_SHORTEST_STUMP, min(len(text), self.longest) + 1):
             index = bisect_left(self._spellings, stump := text[-length:])
             if index < len(self._spellings) and self._spellings[index].startswith(stump):
-                yield Finding(len(text) - length, len(text), self._value_of[self._spellings[index]])
+                yield Detection(len(text) - length, len(text), self._value_of[self._spellings[index]])
 
 
-def _parts(data: bytes, start: int, end: int, spelling: bytes, value: str) -> Iterator[Finding]:
+def _parts(data: bytes, start: int, end: int, spelling: bytes, value: str) -> Iterator[Detection]:
     """The head or tail of a secret counts only at a cut. Elsewhere it is another key from the same provider."""
     head_end = start + _shared_length(data[start : start + len(spelling)], spelling)
     tail_start = end - _shared_length(data[max(0, end - len(spelling)) : end][::-1], spelling[::-1])
     if head_end >= end and _CUT_AFTER.match(data, head_end) and _is_telling(data[start:head_end]):
-        yield Finding(start, head_end, value)
+        yield Detection(start, head_end, value)
     before = data[max(0, tail_start - _LONGEST_CUT_MARK) : tail_start]
     if tail_start <= start and _CUT_BEFORE.search(before) and _is_telling(data[tail_start:end]):
-        yield Finding(tail_start, end, value)
+        yield Detection(tail_start, end, value)
 
 
 def _shared_length(part: bytes, whole: bytes) -> int:
@@ -135,13 +135,13 @@ def _shared_length(part: bytes, whole: bytes) -> int:
 
 
 def _is_telling(part: bytes) -> bool:
-    return judge_value(decoded(part)) >= Look.MIXED
+    return judge_value(decoded(part)) >= Appearance.MIXED
 
 
-def _found_behind(label: bytes, data: bytes) -> list[Finding]:
+def _found_behind(label: bytes, data: bytes) -> list[Detection]:
     found = find(label + data + b'"')
     shifted = [
-        Finding(max(0, start - len(label)), min(len(data), end - len(label)), kind) for start, end, kind in found
+        Detection(max(0, start - len(label)), min(len(data), end - len(label)), kind) for start, end, kind in found
     ]
     return [finding for finding in shifted if finding.start < finding.end]
 

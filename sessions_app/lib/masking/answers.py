@@ -2,9 +2,9 @@
 
 import re
 
-from .names import CJK_NAME, Name, judge_name, kind_named_by
+from .names import CJK_NAME, NameKind, judge_name, kind_named_by
 from .rules import PASSWORD, compiled, decoded
-from .values import Look, could_be_ordinary, is_code, is_password_like, is_random, is_sentence, judge_value
+from .values import Appearance, could_be_ordinary, is_code, is_password_like, is_random, is_sentence, judge_value
 
 _LAST_BYTES = 1200
 # A longer text is about something else.
@@ -34,7 +34,7 @@ def kind_asked_for(question: bytes) -> str:
         return ""
     if b"phrase" in names[-1].lower():
         return _PASSPHRASE
-    kinds = [PASSWORD if judge_name(name) is Name.SECRET else kind_named_by(name) for name in map(decoded, names)]
+    kinds = [PASSWORD if judge_name(name) is NameKind.SECRET else kind_named_by(name) for name in map(decoded, names)]
     return PASSWORD if PASSWORD in kinds else kinds[-1]
 
 
@@ -59,8 +59,8 @@ def values_in_answer(answer: str, kind: str) -> dict[str, str]:
 
 def _fits(word: str, kind: str, is_alone: bool) -> bool:
     look = judge_value(word)
-    if look is Look.HARMLESS or (is_code(word) and not is_random(word)):
+    if look is Appearance.HARMLESS or (is_code(word) and not is_random(word)):
         return False
     if kind != PASSWORD:
-        return look is Look.RANDOM or (is_alone and is_password_like(word))
-    return is_alone or look is Look.RANDOM or is_password_like(word)
+        return look is Appearance.RANDOM or (is_alone and is_password_like(word))
+    return is_alone or look is Appearance.RANDOM or is_password_like(word)

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from .names import CJK_NAME
-from .values import Look, is_code, judge_value
+from .values import Appearance, is_code, judge_value
 
 
 class Context(IntEnum):
@@ -82,7 +82,7 @@ def _stated(site: Site) -> Context:
 def _paired(site: Site) -> Context:
     """In a map on one line, a comma or a brace ends the value. A plain word there is more likely a variable."""
     is_in_map = "{" in site.before and re.match(r" ?\}|, ?[\w-]+: ", site.after)
-    is_unlike_words = not site.quote and judge_value(site.value) >= Look.MIXED
+    is_unlike_words = not site.quote and judge_value(site.value) >= Appearance.MIXED
     return Context.STATED if is_in_map and is_unlike_words else _stated(site)
 
 

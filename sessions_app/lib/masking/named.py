@@ -9,18 +9,18 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from .links import BELOW_HEADING, FLAG_IN_LIST, HEADING, LINKS, Context, Link, Site
-from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, Name, judge_name, kind_named_by
+from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, NameKind, judge_name, kind_named_by
 from .prefixes import prefix_length
-from .rules import Finding, Rule, byte_length, compiled, decoded
-from .values import Look, is_code, judge_value
+from .rules import Detection, Rule, byte_length, compiled, decoded
+from .values import Appearance, is_code, judge_value
 
 # The least that a value must look like when it is nearby, stated and literal.
 _LEAST_LOOK = {
-    Name.PASSWORD: (Look.MIXED, Look.WORDS, Look.WORDS),
-    Name.SECRET: (Look.MIXED, Look.WORDS, Look.WORDS),
-    Name.VERB: (Look.RANDOM, Look.WORDS, Look.WORDS),
-    Name.TOKEN: (Look.RANDOM, Look.MIXED, Look.MIXED),
-    Name.VAGUE: (Look.RANDOM, Look.RANDOM, Look.RANDOM),
+    NameKind.PASSWORD: (Appearance.MIXED, Appearance.WORDS, Appearance.WORDS),
+    NameKind.SECRET: (Appearance.MIXED, Appearance.WORDS, Appearance.WORDS),
+    NameKind.VERB: (Appearance.RANDOM, Appearance.WORDS, Appearance.WORDS),
+    NameKind.TOKEN: (Appearance.RANDOM, Appearance.MIXED, Appearance.MIXED),
+    NameKind.VAGUE: (Appearance.RANDOM, Appearance.RANDOM, Appearance.RANDOM),
 }
 
 _CLOSER = r"""(?:\\*["'`\]*”]|</(?:b|strong|code)>)*(?: ?[(（][^()（）"'\n]*[)）]\**|\))?"""
@@ -54,22 +54,22 @@ _VALUE_FIRST = rf"""(?:- |\{{{_INDENT}")[vV]alue"?: ["']?([^\s"'\x1e]+)["']?,?{_
 
 def is_secret(name: str, context: Context, value: str) -> bool:
     strength = judge_name(name)
-    if strength is Name.PIN:
+    if strength is NameKind.PIN:
         return value.isdigit() and 4 <= len(value) <= 8
     if strength is None or judge_value(value) < _LEAST_LOOK[strength][context]:
         return False
     if context is not Context.LITERAL and (is_code(value) or len(value) < 6):
         return False
-    if strength is Name.SECRET:
+    if strength is NameKind.SECRET:
         # Kubernetes and vaults call a secret by its name, as in `secret: tls-cert`.
         is_name = re.fullmatch(r"[a-z]+(?:[-_./][a-z]+\d?)+", value) and not name.isupper() and len(value) < 24
         return len(value) >= 8 and not is_name
-    if strength is Name.VERB:
+    if strength is NameKind.VERB:
         return not re.match(r"[Tt]est[_A-Z]|\d{1,5}$", value)
-    return strength is Name.PASSWORD or not (len(value) < 8 or value.isdigit() or " " in value or is_code(value))
+    return strength is NameKind.PASSWORD or not (len(value) < 8 or value.isdigit() or " " in value or is_code(value))
 
 
-def _find(data: bytes) -> Iterator[Finding]:
+def _find(data: bytes) -> Iterator[Detection]:
     position = 0
     while cue := compiled(_CUE).search(data, position):
         start = cue.start()
@@ -81,7 +81,7 @@ def _find(data: bytes) -> Iterator[Finding]:
             first, position = (start + byte_length(text[:offset]) for offset in span)
             if span[1] == len(text):
                 position = compiled(r"[\w+/=.~-]*").match(data, position).end()
-            yield Finding(first, position, kind_named_by(name))
+            yield Detection(first, position, kind_named_by(name))
         elif 0 < name_end < len(text) and cue.end() - start < _VALUE_BYTES:
             # A refused value may hold the next name, as in `auth={token: …}`.
             position = start + byte_length(text[:name_end])
@@ -144,15 +144,15 @@ def _bare(text: str, start: int, before: str) -> str:
         if opening in line and value.count(closing) > value.count(opening):
             value = value.removesuffix(closing)
     # `Wrong!` is an exclamation, and `correcthorse!` a password.
-    return value[:-1] if value.endswith("!") and judge_value(value[:-1]) is Look.HARMLESS else value
+    return value[:-1] if value.endswith("!") and judge_value(value[:-1]) is Appearance.HARMLESS else value
 
 
-def _named_below(data: bytes) -> Iterator[Finding]:
+def _named_below(data: bytes) -> Iterator[Detection]:
     """In a record that begins with its value."""
     for match in compiled(_VALUE_FIRST).finditer(data):
         value, name = decoded(match.group(1)), decoded(match.group(2))
         if is_secret(name, Context.STATED, value):
-            yield Finding(*match.span(1), kind_named_by(name))
+            yield Detection(match.start(1), match.end(1), kind_named_by(name))
 
 
 NAME_RULES = (Rule(_CUE, _find), Rule(rf"{_VALUE_FIELD}[^\n]*\n[^\n]*{_NAME_FIELD}", _named_below))
@@ -170,14 +170,14 @@ def _table_rule(separator: str, cue: str) -> Rule:
     row = rf"{inside}*{between}[^\n\x1e]*"
     table = rf"{row}(?:\n(?:{row}|[-+=]+\r?))+"
 
-    def find(data: bytes) -> Iterator[Finding]:
+    def find(data: bytes) -> Iterator[Detection]:
         for match in compiled(table).finditer(data):
             yield from _secret_cells(match.group(), match.start(), separator.encode())
 
     return Rule(cue, find)
 
 
-def _secret_cells(table: bytes, offset: int, separator: bytes) -> Iterator[Finding]:
+def _secret_cells(table: bytes, offset: int, separator: bytes) -> Iterator[Detection]:
     heading, *rows = table.split(b"\n")
     # Before a bar, a prefix is only one more column.
     prefix = 0 if separator == b"|" else prefix_length(heading)
@@ -197,7 +197,7 @@ def _secret_cells(table: bytes, offset: int, separator: bytes) -> Iterator[Findi
                 value = cell.strip(_PADDING)
                 if index in columns and b" " not in value and is_secret(columns[index], Context.STATED, decoded(value)):
                     first = start + cell.index(value)
-                    yield Finding(first, first + len(value), kind_named_by(columns[index]))
+                    yield Detection(first, first + len(value), kind_named_by(columns[index]))
                 start += len(cell) + 1
         offset += len(row) + 1
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from .rules import API_KEY, PASSWORD, TOKEN
 
 
-class Name(Enum):
+class NameKind(Enum):
     PASSWORD = auto()  # people choose these, so the value may be anything
     SECRET = auto()  # a password for a program, so a longer one
     VERB = auto()  # `pass` alone, which is also what tests do
@@ -39,15 +39,15 @@ _ENDINGS = (
     (None, r"\b(?:first|second|last|single|multi|render|forward|backward|low|high|tests?|num|n) pass"),
     (None, r"\b(?:proxy|fastcgi|uwsgi|grpc) pass|(?:by|com|sur|tres|over|under|ask)pass|etc passwd"),
     # These name something to do, on a button or in a table of routes.
-    (Name.VAGUE, r"\b(?:show|hide|forgot|reset|change|enter|invalid|wrong) password"),
-    (Name.VERB, r"^pass"),
-    (Name.PIN, r"^pin|\b(?:card|sim|user|admin|security) pin|\bpin code"),
-    (Name.PASSWORD, rf"pass(?:word|wd|wort|phrase|code)?|pwd?|pswd?|psk|masterauth|{_CJK_PASSWORD}"),
-    (Name.SECRET, r"secret(?: ?key)?"),
-    (Name.TOKEN, rf"token|credentials?|creds|authorization|bearer|{_CJK_KEY}|\w auth"),
-    (Name.TOKEN, r"(?:api|app|access|private|account|encryption|signing|master|license|auth|client|aes) ?key"),
-    (Name.VAGUE, r"keys?|tokens|secrets|passwords|auth|salt|pepper|jwt|hmac|\b(?:[as]k|pat|sig)|x .*signature"),
-    (Name.VAGUE, r"sessionid|sessid|sessdata|bduss|secret id|\w cookie"),
+    (NameKind.VAGUE, r"\b(?:show|hide|forgot|reset|change|enter|invalid|wrong) password"),
+    (NameKind.VERB, r"^pass"),
+    (NameKind.PIN, r"^pin|\b(?:card|sim|user|admin|security) pin|\bpin code"),
+    (NameKind.PASSWORD, rf"pass(?:word|wd|wort|phrase|code)?|pwd?|pswd?|psk|masterauth|{_CJK_PASSWORD}"),
+    (NameKind.SECRET, r"secret(?: ?key)?"),
+    (NameKind.TOKEN, rf"token|credentials?|creds|authorization|bearer|{_CJK_KEY}|\w auth"),
+    (NameKind.TOKEN, r"(?:api|app|access|private|account|encryption|signing|master|license|auth|client|aes) ?key"),
+    (NameKind.VAGUE, r"keys?|tokens|secrets|passwords|auth|salt|pepper|jwt|hmac|\b(?:[as]k|pat|sig)|x .*signature"),
+    (NameKind.VAGUE, r"sessionid|sessid|sessdata|bduss|secret id|\w cookie"),
 )
 # After these the value is a fact about the secret, as in `password_file` and `token_type`.
 _FACT = (
@@ -63,7 +63,7 @@ _VARIANT = (
 
 
 @lru_cache(4096)
-def judge_name(name: str) -> Name | None:
+def judge_name(name: str) -> NameKind | None:
     words = [word.lower() for word in re.findall(_WORD, name)]
     strength = _judge_ending(words)
     while not strength and len(words) > 1 and re.fullmatch(_VARIANT, words[-1]):
@@ -72,15 +72,15 @@ def judge_name(name: str) -> Name | None:
     if strength or len(words) < 2 or re.fullmatch(_FACT, words[-1]):
         return strength
     # `API_KEY_OPENAI` may be a key, and so may `token_v2_backup`.
-    return Name.VAGUE if any(_judge_ending(words[:end]) for end in range(1, len(words))) else None
+    return NameKind.VAGUE if any(_judge_ending(words[:end]) for end in range(1, len(words))) else None
 
 
-def _judge_ending(words: list[str]) -> Name | None:
+def _judge_ending(words: list[str]) -> NameKind | None:
     phrase = " ".join(words)
     return next((name for name, ending in _ENDINGS if re.search(f"(?:{ending})$", phrase)), None)
 
 
 def kind_named_by(name: str) -> str:
-    if judge_name(name) in (Name.PASSWORD, Name.VERB, Name.PIN):
+    if judge_name(name) in (NameKind.PASSWORD, NameKind.VERB, NameKind.PIN):
         return PASSWORD
     return TOKEN if re.search(r"(?i)token|auth|bearer|sess|令牌", name) else API_KEY

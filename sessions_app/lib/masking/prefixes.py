@@ -40,14 +40,14 @@ _PART = re.compile(rb"\d+|[A-Za-z_\x80-\xff]+|\s+|.")
 _LINES_BELOW, _LONGEST_PREFIX, _LONGEST_LINE = 6, 160, 4096
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     start: int  # of the text, in the whole
     text: bytes
     mark: bytes = b""
 
 
-class Passage(NamedTuple):
-    lines: list[Line]
+class LineBlock(NamedTuple):
+    lines: list[TextLine]
 
     @property
     def text(self) -> bytes:
@@ -62,7 +62,7 @@ class Passage(NamedTuple):
         return line.start + min(offset, len(line.text))
 
 
-def passages(data: bytes) -> Iterator[Passage]:
+def passages(data: bytes) -> Iterator[LineBlock]:
     """Each line that holds the cue, with those below it, if they have prefixes."""
     position = 0
     while position < len(data) and (cue := compiled(CUE).search(data, position)):
@@ -70,27 +70,27 @@ def passages(data: bytes) -> Iterator[Passage]:
         position = written[0].start + len(written[0].text) + 1
         if len(written[0].text) <= _LONGEST_LINE and (lines := _without_prefixes(written)) != written:
             lines = lines[: _neighbours(written)]
-            yield Passage(lines)
+            yield LineBlock(lines)
             # In a diff, the old value stands between the name and the new one.
             if any(line.mark == b"-" for line in lines[1:]):
-                yield Passage([lines[0], *(line for line in lines[1:] if line.mark != b"-")])
+                yield LineBlock([lines[0], *(line for line in lines[1:] if line.mark != b"-")])
 
 
 def prefix_length(line: bytes) -> int:
     """Of a prefix that can be told from one line."""
-    return _unmarked(_without_known(Line(0, line))).start
+    return _unmarked(_without_known(TextLine(0, line))).start
 
 
-def _lines_from(data: bytes, start: int) -> Iterator[Line]:
+def _lines_from(data: bytes, start: int) -> Iterator[TextLine]:
     for _ in range(1 + _LINES_BELOW):
         end = data.find(b"\n", start)
-        yield Line(start, data[start : end if end >= 0 else None])
+        yield TextLine(start, data[start : end if end >= 0 else None])
         if end < 0:
             return
         start = end + 1
 
 
-def _neighbours(written: list[Line]) -> int:
+def _neighbours(written: list[TextLine]) -> int:
     """How many of them belong together. A search puts lines side by side that are far apart in the file."""
     first, *below = [_NUMBER.match(line.text, 0, _LONGEST_PREFIX) for line in written]
     for count, number in enumerate(below, 1):
@@ -99,7 +99,7 @@ def _neighbours(written: list[Line]) -> int:
     return len(written)
 
 
-def _without_prefixes(written: list[Line]) -> list[Line]:
+def _without_prefixes(written: list[TextLine]) -> list[TextLine]:
     first, *below = [_unmarked(_without_known(line)) for line in written]
     if not below or not _shared_length(below[0].text, first.text):
         return [first, *below]
@@ -107,16 +107,16 @@ def _without_prefixes(written: list[Line]) -> list[Line]:
     return [_unmarked(_without_known(_cut(line, _shared_length(line.text, other.text)))) for line, other in shortened]
 
 
-def _cut(line: Line, length: int) -> Line:
-    return Line(line.start + length, line.text[length:], line.mark)
+def _cut(line: TextLine, length: int) -> TextLine:
+    return TextLine(line.start + length, line.text[length:], line.mark)
 
 
-def _without_known(line: Line) -> Line:
+def _without_known(line: TextLine) -> TextLine:
     known = _KNOWN.match(line.text, 0, _LONGEST_PREFIX)
     return _cut(line, known.end()) if known else line
 
 
-def _unmarked(line: Line) -> Line:
+def _unmarked(line: TextLine) -> TextLine:
     mark = _MARKS.match(line.text, 0, _LONGEST_PREFIX)
     return _cut(line, mark.end())._replace(mark=mark[0]) if mark and mark[0] else line
 

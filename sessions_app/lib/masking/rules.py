@@ -13,7 +13,7 @@ IN_LINE = r"[^\n\x1e]"
 WORD_START = r"(?:\b|\\[nrt]|%[0-9A-F]{2})"
 
 
-class Finding(NamedTuple):
+class Detection(NamedTuple):
     """Where a credential lies in UTF-8 text."""
 
     start: int
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 
 class Rule(NamedTuple):
     cue: str  # an RE2 pattern; `find` is only called for text that holds it
-    find: Callable[[bytes], Iterator[Finding]]
+    find: Callable[[bytes], Iterator[Detection]]
 
 
 def options() -> Any:
@@ -55,10 +55,10 @@ def pattern_rule(kind: str, pattern: str, accept: Callable[[str], bool], cue: st
     `cue` is a telling part of a pattern that would be slow to look for in every text.
     """
 
-    def find(data: bytes) -> Iterator[Finding]:
+    def find(data: bytes) -> Iterator[Detection]:
         for match in compiled(pattern).finditer(data):
             start, end = match.span(match.lastindex)
             if accept(decoded(data[start:end])):
-                yield Finding(start, end, kind)
+                yield Detection(start, end, kind)
 
     return Rule(cue or pattern, find)

@@ -14,7 +14,7 @@ import re2
 
 from . import prefixes
 from .named import NAME_RULES, TABLE_RULES
-from .rules import Finding, options
+from .rules import Detection, options
 from .shapes import KEY_RULES, SHAPE_RULES
 from .syntax import CALL_RULES, SYNTAX_RULES
 
@@ -38,7 +38,7 @@ def without_colours(data: bytes) -> bytes:
     return _COLOUR.sub(b"", data) if b"\x1b" in data else data
 
 
-def find(data: bytes) -> list[Finding]:
+def find(data: bytes) -> list[Detection]:
     """The credentials that UTF-8 text gives away by itself, in order."""
     if not (cued := _cues().Match(data)):
         return []
@@ -48,22 +48,22 @@ def find(data: bytes) -> list[Finding]:
     return merged(found)
 
 
-def _by_rules(data: bytes, cued: list[int], first: int = 0) -> Iterator[Finding]:
+def _by_rules(data: bytes, cued: list[int], first: int = 0) -> Iterator[Detection]:
     for index in sorted(cued):
         if first <= index < len(_RULES):
             yield from _RULES[index].find(data)
 
 
-def _behind_prefixes(data: bytes) -> Iterator[Finding]:
+def _behind_prefixes(data: bytes) -> Iterator[Detection]:
     for passage in prefixes.passages(data):
         text = passage.text
         # The rules for private keys know prefixes, and need more lines than these.
         for start, end, kind in _by_rules(text, _cues().Match(text) or [], first=len(KEY_RULES)):
-            yield Finding(passage.place_of(start), passage.place_of(end), kind)
+            yield Detection(passage.place_of(start), passage.place_of(end), kind)
 
 
-def merged(findings: Iterable[Finding]) -> list[Finding]:
-    result: list[Finding] = []
+def merged(findings: Iterable[Detection]) -> list[Detection]:
+    result: list[Detection] = []
     for finding in sorted(findings, key=lambda finding: finding.start):
         if result and finding.start < result[-1].end:
             result[-1] = result[-1]._replace(end=max(result[-1].end, finding.end))

@@ -12,7 +12,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from sessions_app.lib.text import is_inside_character
 
-from .rules import PRIVATE_KEY, Finding
+from .rules import PRIVATE_KEY, Detection
 from .scan import find, merged, without_colours
 from .shapes import key_lines
 from .values import could_be_ordinary
@@ -37,7 +37,7 @@ def prepared(text: str) -> bytes:
     return without_colours(text.encode("utf-8", "replace"))
 
 
-def values_in(data: bytes, findings: list[Finding]) -> dict[str, str]:
+def values_in(data: bytes, findings: list[Detection]) -> dict[str, str]:
     """The kind of each found value that could not be an ordinary word."""
     values = {}
     for start, end, kind in findings:
@@ -59,7 +59,7 @@ class Secrets:
         masked = self.apply(prepared(text), cut_short=cut_short)
         return masked.text if masked else text
 
-    def apply(self, data: bytes, findings: list[Finding] | None = None, cut_short: bool = False) -> Masked | None:
+    def apply(self, data: bytes, findings: list[Detection] | None = None, cut_short: bool = False) -> Masked | None:
         """The text with `[masked <kind>]` for each credential, or None when it holds none.
 
         `findings` spares a second scan. `cut_short` is for a title, which may end in the middle of a value.
@@ -83,21 +83,21 @@ class Secrets:
         """Those of the given values that the text holds."""
         return {data[start:end].decode(): kind for start, end, kind in self._occurrences(data)}
 
-    def _occurrences(self, data: bytes) -> Iterator[Finding]:
+    def _occurrences(self, data: bytes) -> Iterator[Detection]:
         for index, start, end in self._finder.find_matches_as_indexes(data):
             value = self._ordered[index]
             is_in_number = value.isdigit() and (data[start - 1 : start].isdigit() or data[end : end + 1].isdigit())
             if not is_in_number:
-                yield Finding(start, end, self._kinds[value])
+                yield Detection(start, end, self._kinds[value])
 
-    def _stump(self, data: bytes) -> Iterator[Finding]:
+    def _stump(self, data: bytes) -> Iterator[Detection]:
         end = len(data.removesuffix("…".encode()).removesuffix(b"..."))
         for start in range(max(0, end - _LONGEST_STUMP), end - _SHORTEST_STUMP + 1):
             stump = data[start:end]
             index = bisect_left(self._ordered, stump)
             is_in_word = data[start - 1 : start].isalnum() and len(stump) < 2 * _SHORTEST_STUMP
             if index < len(self._ordered) and self._ordered[index].startswith(stump) and not is_in_word:
-                yield Finding(start, end, self._kinds[self._ordered[index]])
+                yield Detection(start, end, self._kinds[self._ordered[index]])
                 return
 
     @cached_property

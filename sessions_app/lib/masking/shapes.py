@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .rules import API_KEY, IN_LINE, PRIVATE_KEY, TOKEN, WORD_START, Finding, Rule, compiled, pattern_rule
+from .rules import API_KEY, IN_LINE, PRIVATE_KEY, TOKEN, WORD_START, Detection, Rule, compiled, pattern_rule
 from .values import is_jumbled, is_placeholder, is_random
 
 _API_KEYS = (
@@ -119,22 +119,22 @@ _PUTTY = rf"Private-Lines: \d+\r?(?:{_FULL_LINE})+"
 
 
 def _key_rule(cue: str, *patterns: str) -> Rule:
-    def find(data: bytes) -> Iterator[Finding]:
+    def find(data: bytes) -> Iterator[Detection]:
         for pattern in patterns:
             for match in compiled(pattern).finditer(data):
-                yield Finding(match.start(), match.end(), PRIVATE_KEY)
+                yield Detection(match.start(), match.end(), PRIVATE_KEY)
 
     return Rule(cue, find)
 
 
-def _middle_parts(data: bytes) -> Iterator[Finding]:
+def _middle_parts(data: bytes) -> Iterator[Detection]:
     """Lines as wide as a key's, with no armour in sight. They may be a certificate's, but doubt protects the key."""
     for match in compiled(_BODY).finditer(data):
         lines = match.group().rstrip()
         is_told_apart = b"-----" in lines or re.match(rb"[\s\d:]*MI[IG]", lines)
         is_hexadecimal = not re.search(rb"[g-z]", lines)
         if not is_told_apart and not is_hexadecimal:
-            yield Finding(match.start(), match.start() + len(lines), PRIVATE_KEY)
+            yield Detection(match.start(), match.start() + len(lines), PRIVATE_KEY)
 
 
 def key_lines(key: bytes) -> list[bytes]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from .names import CJK_NAME, judge_name
-from .rules import API_KEY, IN_LINE, PASSWORD, TOKEN, Finding, Rule, compiled, decoded, pattern_rule
-from .values import Look, is_code, is_password_like, is_random, judge_value
+from .rules import API_KEY, IN_LINE, PASSWORD, TOKEN, Detection, Rule, compiled, decoded, pattern_rule
+from .values import Appearance, is_code, is_password_like, is_random, judge_value
 
 QUOTED = r"""(?:\\?"([^"\n\x1e]*[^"\n\x1e\\])\\?"|'([^'\n\x1e]+)')"""
 _PLAIN = r"""([^\s"'`\x1e\x{2000}-\x{10ffff}]+)"""
@@ -102,7 +102,7 @@ _TRACKING_COOKIE = r"(?i)_g|_fb|_ut|hm_|expires|domain|path"
 
 
 def _is_password(value: str) -> bool:
-    return judge_value(value) >= Look.WORDS and not value.startswith(("/", "-"))
+    return judge_value(value) >= Appearance.WORDS and not value.startswith(("/", "-"))
 
 
 def _is_no_port(value: str) -> bool:
@@ -110,12 +110,12 @@ def _is_no_port(value: str) -> bool:
 
 
 def _is_unlike_words(value: str) -> bool:
-    return judge_value(value.rstrip(".,;)")) >= Look.MIXED and not is_code(value) and _is_no_port(value)
+    return judge_value(value.rstrip(".,;)")) >= Appearance.MIXED and not is_code(value) and _is_no_port(value)
 
 
 def _is_usual_users_password(value: str) -> bool:
     is_word_and_number = re.fullmatch(r"[a-z]{3,}\d{3,}[a-z]?|\d{6,}", value)
-    return _is_no_file(value) or (bool(is_word_and_number) and judge_value(value) >= Look.MIXED)
+    return _is_no_file(value) or (bool(is_word_and_number) and judge_value(value) >= Appearance.MIXED)
 
 
 def _is_no_file(value: str) -> bool:
@@ -129,9 +129,9 @@ def _pair_rule(pattern: str, accept: Callable[[str], bool], cue: str = "") -> Ru
     """The sentence's own punctuation is no part of the password."""
     whole = pattern_rule(PASSWORD, pattern, lambda value: accept(value.rstrip(_PUNCTUATION)))
 
-    def find(data: bytes) -> Iterator[Finding]:
+    def find(data: bytes) -> Iterator[Detection]:
         for start, end, kind in whole.find(data):
-            yield Finding(start, start + len(data[start:end].rstrip(_PUNCTUATION.encode())), kind)
+            yield Detection(start, start + len(data[start:end].rstrip(_PUNCTUATION.encode())), kind)
 
     return Rule(cue or pattern, find)
 
@@ -140,14 +140,14 @@ def _is_no_variable(value: str) -> bool:
     return _is_unlike_words(value) and not re.fullmatch(r"[a-z_]+\d?(?:![rsa])?", value)
 
 
-def _cookies(data: bytes) -> Iterator[Finding]:
+def _cookies(data: bytes) -> Iterator[Detection]:
     for header in compiled(_COOKIES).finditer(data):
         for cookie in _COOKIE.finditer(data, *header.span()):
             name, value = decoded(cookie[1]), decoded(cookie[2])
             is_login = re.search(_LOGIN_COOKIE, name) or judge_name(name)
-            least = Look.MIXED if is_login else Look.RANDOM
+            least = Appearance.MIXED if is_login else Appearance.RANDOM
             if len(value) >= 8 and judge_value(value) >= least and not re.match(_TRACKING_COOKIE, name):
-                yield Finding(*cookie.span(2), TOKEN)
+                yield Detection(*cookie.span(2), TOKEN)
 
 
 SYNTAX_RULES = (
@@ -167,7 +167,9 @@ SYNTAX_RULES = (
     pattern_rule(TOKEN, r"://([\w-]{20,})(?::x-oauth-basic|:)?@\w", is_random),
     pattern_rule(TOKEN, r"(?:\bvault login| -u) +([\w.-]{16,})(?:: |\s|\z)", is_random),
     pattern_rule(TOKEN, _AUTHORIZATION, lambda value: _is_password(value) and not is_code(value)),
-    pattern_rule(TOKEN, r"\b(?:Bearer|Basic) +([\w.~+/=-]{16,})", lambda value: judge_value(value) is Look.RANDOM),
+    pattern_rule(
+        TOKEN, r"\b(?:Bearer|Basic) +([\w.~+/=-]{16,})", lambda value: judge_value(value) is Appearance.RANDOM
+    ),
     Rule(_COOKIES, _cookies),
 )
 
@@ -187,14 +189,14 @@ _PASSWORD_FIRST = (
 _OTHER_ARGUMENT = r"(?:[^(){}\n\x1e,]|\{[^\n\x1e}]*\}|\([^\n\x1e)]*\))+,"
 
 
-def _call_rule(kind: str, functions: str, least: Look, before: str = "") -> Rule:
+def _call_rule(kind: str, functions: str, least: Appearance, before: str = "") -> Rule:
     call = rf"(?:{functions})\("
     pattern = rf"\b{call}{before}\s*(?:b|\[\]byte\(|Buffer\.from\()?{QUOTED}"
     return pattern_rule(kind, pattern, lambda value: judge_value(value) >= least, cue=call)
 
 
 CALL_RULES = (
-    _call_rule(API_KEY, _KEY_FIRST, Look.MIXED),
-    _call_rule(API_KEY, _KEY_SECOND, Look.MIXED, before=_OTHER_ARGUMENT),
-    _call_rule(PASSWORD, _PASSWORD_FIRST, Look.WORDS),
+    _call_rule(API_KEY, _KEY_FIRST, Appearance.MIXED),
+    _call_rule(API_KEY, _KEY_SECOND, Appearance.MIXED, before=_OTHER_ARGUMENT),
+    _call_rule(PASSWORD, _PASSWORD_FIRST, Appearance.WORDS),
 )

@@ -5,7 +5,7 @@ from enum import IntEnum
 from itertools import pairwise
 
 
-class Look(IntEnum):
+class Appearance(IntEnum):
     HARMLESS = 0  # a placeholder, a reference, a path, a type or a rule
     WORDS = 1  # `correcthorse`
     MIXED = 2  # `Summer2024!`
@@ -40,15 +40,15 @@ _VARIABLES = (
 _VARIABLE = f"[&*@]?(?:{'|'.join(_VARIABLES)})[?!]?"
 
 
-def judge_value(value: str) -> Look:
+def judge_value(value: str) -> Appearance:
     value = value[:_JUDGED]
     if len(value) < _SHORTEST or is_harmless(value) or re.search(_CHINESE, value) or is_sentence(value):
-        return Look.HARMLESS
+        return Appearance.HARMLESS
     if is_random(value):
-        return Look.RANDOM
+        return Appearance.RANDOM
     if re.search(r"[\d!@#$%^&*]", value):
-        return Look.MIXED
-    return Look.HARMLESS if is_everyday_word(value.strip(".?()[]:")) else Look.WORDS
+        return Appearance.MIXED
+    return Appearance.HARMLESS if is_everyday_word(value.strip(".?()[]:")) else Appearance.WORDS
 
 
 def is_code(value: str) -> bool:
@@ -94,7 +94,7 @@ def is_password_like(value: str) -> bool:
     """Whether it is put together as rules for passwords demand, and names are not."""
     has_sign = re.search(r"[!@#$%^&*+=?~]", value) and re.search(r"[A-Za-z]", value) and re.search(r"[\dA-Z]", value)
     has_all_classes = all(re.search(each, value) for each in ("[a-z]", "[A-Z]", r"\d"))
-    return len(value) >= 6 and bool(has_sign or has_all_classes) and judge_value(value) >= Look.MIXED
+    return len(value) >= 6 and bool(has_sign or has_all_classes) and judge_value(value) >= Appearance.MIXED
 
 
 def could_be_ordinary(value: str) -> bool:

@@ -24,7 +24,7 @@ _MESSAGES_PER_TRANSACTION = 10_000
 _NUMBERED = re.compile(r"[(（]\d+[)）]$")
 
 
-class _Row(NamedTuple):
+class _IndexedSession(NamedTuple):
     id: int
     session_id: str
     parent_session: str
@@ -64,13 +64,13 @@ def reconcile(home: Home, on_progress: Callable[[int, int], None]) -> None:
         MirrorState.record(exclusions_mark=mark)
 
 
-def _rows(pks: list[int]) -> list[_Row]:
-    return list(map(_Row._make, kin.rows_of(pks, _Row._fields)))
+def _rows(pks: list[int]) -> list[_IndexedSession]:
+    return list(map(_IndexedSession._make, kin.rows_of(pks, _IndexedSession._fields)))
 
 
-def _cover(rows: list[_Row], exclusions: Exclusions, on_progress: Callable[[int, int], None]) -> None:
+def _cover(rows: list[_IndexedSession], exclusions: Exclusions, on_progress: Callable[[int, int], None]) -> None:
     # A fork's copy keeps the original times, so sessions that share a beginning share their first time.
-    elders: dict[int, list[_Row]] = defaultdict(list)
+    elders: dict[int, list[_IndexedSession]] = defaultdict(list)
     changes, withdrawn = [], []
     for row in _with_exclusions(rows, exclusions):
         is_overexposed = _holds_withheld_text(row)
@@ -99,7 +99,7 @@ def _cover(rows: list[_Row], exclusions: Exclusions, on_progress: Callable[[int,
                 on_progress(done, len(changes))
 
 
-def _with_exclusions(rows: list[_Row], exclusions: Exclusions) -> list[_Row]:
+def _with_exclusions(rows: list[_IndexedSession], exclusions: Exclusions) -> list[_IndexedSession]:
     """Bring `private_until` and `searchable_from` up to date. The rows that are returned have the latter."""
     exclusions.follow(rows)
     if hidden := [(row.id, last) for row in rows if (last := exclusions.private_until(row)) != row.private_until]:
@@ -113,11 +113,11 @@ def _with_exclusions(rows: list[_Row], exclusions: Exclusions) -> list[_Row]:
     return [row._replace(searchable_from=changed[row.id]) if row.id in changed else row for row in rows]
 
 
-def _holds_withheld_text(row: _Row) -> bool:
+def _holds_withheld_text(row: _IndexedSession) -> bool:
     return row.indexed_from is not None and (row.searchable_from is None or row.indexed_from < row.searchable_from)
 
 
-def _coverage(row: _Row, elders: list[_Row]) -> index.Coverage:
+def _coverage(row: _IndexedSession, elders: list[_IndexedSession]) -> index.Coverage:
     if (first := row.searchable_from) is None:
         return index.Coverage()
     if first < row.inherited_count:
@@ -126,14 +126,14 @@ def _coverage(row: _Row, elders: list[_Row]) -> index.Coverage:
     return index.Coverage(first, "\n".join(dict.fromkeys(filter(None, [row.label, title]))))
 
 
-def _is_title_borrowed(row: _Row, first: int) -> bool:
+def _is_title_borrowed(row: _IndexedSession, first: int) -> bool:
     """Whether it repeats text that is indexed elsewhere, or may repeat text that is withheld."""
     if row.searchable_from:
         return row.title_origin != "own" or bool(_NUMBERED.search(row.title))
     return row.title_origin == Session.OPENING_TITLE or (row.title_origin == Session.INHERITED_TITLE and first > 0)
 
 
-def _covered_by(row: _Row, elders: list[_Row]) -> int:
+def _covered_by(row: _IndexedSession, elders: list[_IndexedSession]) -> int:
     """How much of the session's inherited beginning an older session already accounts for."""
     if not row.inherited_count:
         return 0
@@ -150,14 +150,14 @@ def _covered_by(row: _Row, elders: list[_Row]) -> int:
     return longest
 
 
-def _still_parts_at(row: _Row, elders: list[_Row], position: int) -> bool:
+def _still_parts_at(row: _IndexedSession, elders: list[_IndexedSession], position: int) -> bool:
     """Whether an earlier answer holds. Two look-ups spare every later sync the comparison of whole beginnings."""
     if position > row.inherited_count or (position and not _shares_message(row, elders, position)):
         return False
     return position == row.inherited_count or not _shares_message(row, elders, position + 1)
 
 
-def _shares_message(row: _Row, others: list[_Row], position: int) -> bool:
+def _shares_message(row: _IndexedSession, others: list[_IndexedSession], position: int) -> bool:
     query = """SELECT other.id FROM sessions_app_message own, json_each(?) keys CROSS JOIN sessions_app_message other
         WHERE own.id = ? AND other.id = keys.value AND other.time = own.time"""
     own, keys = message_key(row.id, position), json.dumps([message_key(other.id, position) for other in others])

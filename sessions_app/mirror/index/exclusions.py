@@ -23,7 +23,7 @@ WHOLE = Withheld.WHOLE
 Reach = tuple[int, int]
 
 
-class SessionRow(Protocol):
+class ExcludableSession(Protocol):
     """What is needed of a session's row."""
 
     @property
@@ -88,7 +88,7 @@ class Exclusions:
         """Keep sessions, given by id with the folder that they are leaving, under that folder's exclusions."""
         _store({(name, rule_pk): WHOLE for name, cwd in folders.items() for rule_pk in self._rules_over(cwd)})
 
-    def follow(self, rows: Sequence[SessionRow]) -> None:
+    def follow(self, rows: Sequence[ExcludableSession]) -> None:
         """Extend each exclusion to the subagents and forks among `rows`, and store what is new."""
         present = {row.session_id for row in rows}
         learnt = dict.fromkeys(self._by_place_alone(), WHOLE)
@@ -123,14 +123,14 @@ class Exclusions:
                 if place.startswith(prefix) and rule_pk not in self._held[session_id]:
                     yield session_id, rule_pk
 
-    def _from_parent(self, row: SessionRow) -> Iterator[Reach]:
+    def _from_parent(self, row: ExcludableSession) -> Iterator[Reach]:
         for rule_pk, turn in self._held.get(row.parent_session, {}).items():
             if turn == WHOLE and row.kind == Session.SUBAGENT:
                 yield rule_pk, WHOLE
             elif row.inherited_count:
                 yield rule_pk, min(turn, _turn_at(row, row.inherited_count))
 
-    def _from_copies(self, row: SessionRow, holders: list[SessionRow]) -> Iterator[Reach]:
+    def _from_copies(self, row: ExcludableSession, holders: list[ExcludableSession]) -> Iterator[Reach]:
         """With its parent gone, only its text can show whom a fork descends from."""
         for holder in holders:
             for rule_pk, turn in self._held[holder.session_id].items():
@@ -140,14 +140,14 @@ class Exclusions:
                 if is_new and _is_same(row, holder, first_covered):
                     yield rule_pk, min(turn, _turn_at(row, _shared_length(row, holder)))
 
-    def searchable_from(self, row: SessionRow) -> int | None:
+    def searchable_from(self, row: ExcludableSession) -> int | None:
         """How many of its first messages are withheld, or None if the session itself is excluded."""
         return None if (reach := self._reach(row, private=False)) == WHOLE else reach
 
-    def private_until(self, row: SessionRow) -> int:
+    def private_until(self, row: ExcludableSession) -> int:
         return self._reach(row, private=True)
 
-    def _reach(self, row: SessionRow, private: bool) -> int:
+    def _reach(self, row: ExcludableSession, private: bool) -> int:
         """The position of the last message that is covered, or `WHOLE`."""
         held = self._held.get(row.session_id, {})
         if not (turns := [turn for rule_pk, turn in held.items() if (rule_pk in self._private) == private]):
@@ -168,19 +168,19 @@ def _store(last_turns: dict[tuple[str, int], int]) -> None:
     )
 
 
-def _turn_at(row: SessionRow, position: int) -> int:
+def _turn_at(row: ExcludableSession, position: int) -> int:
     # Every sync asks this and `searchable_from` for each affected fork, so both go round the ORM.
     found = execute("SELECT turn FROM sessions_app_message WHERE id = ?", [message_key(row.id, position)]).fetchone()
     return found[0] if found else 0
 
 
-def _is_same(row: SessionRow, other: SessionRow, position: int) -> bool:
+def _is_same(row: ExcludableSession, other: ExcludableSession, position: int) -> bool:
     pair = Message.objects.filter(pk__in=[message_key(row.id, position), message_key(other.id, position)])
     marks = [(message.time, message.unmasked or message.text) for message in pair]
     return len(marks) == 2 and marks[0] == marks[1]
 
 
-def _shared_length(row: SessionRow, other: SessionRow) -> int:
+def _shared_length(row: ExcludableSession, other: ExcludableSession) -> int:
     positions = range(1, row.inherited_count + 1)
     return bisect_left(positions, True, key=lambda position: not _is_same(row, other, position))
 

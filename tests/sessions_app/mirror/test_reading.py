@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from dshadmin.demo.log import Log, blocks
-from sessions_app.dsh.fold.fields import Answer, result_of
+from sessions_app.dsh.fold.fields import GivenAnswer, result_of
 from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.fold.tools import shell_failure
 from sessions_app.mirror import store
@@ -219,7 +219,7 @@ def test_goals_feedback_and_answers_are_the_users_words(home, api):
     assert (str(Session.objects.get()), found(api, "pelican", source="user")) == ("feed the pelican", 5)
     assert transcript()[:2] == [("command", "/goal feed the pelican"), ("command", "/feedback good pelican")]
     answer, review = Message.objects.filter(kind="tool-result").order_by("id")
-    assert result_of(answer.text, answer.detail).answers == {"a": Answer(["Red"], "pelican\n5")}
+    assert result_of(answer.text, answer.detail).answers == {"a": GivenAnswer(["Red"], "pelican\n5")}
     assert review.detail["review"] == "revise"
 
 

@@ -12,7 +12,7 @@ from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
 from trash_app.cleanup.leftovers import sweep_leftovers
 from trash_app.cleanup.replies import cleanup_reply, leftovers_reply
-from trash_app.cleanup.rules import Rules, clean_up
+from trash_app.cleanup.rules import CleanupRules, clean_up
 from trash_app.trash.payloads import emptied
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.purges import empty_trash
@@ -40,7 +40,8 @@ class Command(VerbCommand):
         super().add_arguments(parser)
 
     def handle(self, **options: Any) -> None:
-        rules, age = Rules(**{field.name: options[field.name] for field in fields(Rules)}), options["empty_trash"]
+        rules = CleanupRules(**{field.name: options[field.name] for field in fields(CleanupRules)})
+        age = options["empty_trash"]
         if (rules or options["keep"]) and age is not None:
             raise Refusal(gettext_noop("Emptying the trash is a separate step. Give --empty-trash alone."))
         if options["leftovers"] and (rules or options["keep"] or age is not None):

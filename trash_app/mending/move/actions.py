@@ -29,7 +29,7 @@ from trash_app.trash.changing import changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
-from trash_app.trash.trees import SessionPlan, plan_sessions
+from trash_app.trash.trees import TargetTree, plan_sessions
 
 # A copy of the log has these too. With any other fault it would lack something, or be filed under the wrong name.
 _FAULTS_THAT_TRAVEL = {Fault.TORN_TAIL, Fault.BAD_LINE, Fault.BAD_EVENT, Fault.SEQUENCE}
@@ -58,14 +58,14 @@ def move_sessions(actor: Actor, home: Home, session_ids: Sequence[str], old: str
         return plan
 
 
-def _what_stays(trees: list[SessionPlan], leaving: dict[str, str]) -> list[Line]:
+def _what_stays(trees: list[TargetTree], leaving: dict[str, str]) -> list[Line]:
     reason = gettext("A fork is a conversation of its own.")
     forks = [fork for tree in trees for fork in tree.forks if fork.session_id not in leaving]
     files = Line("", gettext("The files in the old folder are not moved."))
     return [*(Line(str(fork), reason, key=fork.session_id) for fork in forks), files]
 
 
-def _item(home: Home, grouping: "_Grouping", tree: SessionPlan, old: str, folder: str) -> Item:
+def _item(home: Home, grouping: "_Grouping", tree: TargetTree, old: str, folder: str) -> Item:
     root = tree.require_session()
     item = Item(tree.reference, None, str(root), root.session_id)
     move = move_now(old, folder, tree.members)
@@ -86,7 +86,7 @@ def _item(home: Home, grouping: "_Grouping", tree: SessionPlan, old: str, folder
     return item
 
 
-def _require_movable(tree: SessionPlan, cwd: str) -> None:
+def _require_movable(tree: TargetTree, cwd: str) -> None:
     if tree.refusal:
         raise tree.refusal
     if not (root := tree.members[0]).is_primary:
@@ -103,7 +103,7 @@ def _require_movable(tree: SessionPlan, cwd: str) -> None:
             raise Unreadable(message, path=member.log_path)
 
 
-def _changes(tree: SessionPlan, cwd: str) -> list[str]:
+def _changes(tree: TargetTree, cwd: str) -> list[str]:
     changes = [f"{tree.members[0].cwd or gettext('No workspace')} → {cwd}"]
     if count := len(tree.subagents):
         changes.append(ngettext("%(n)s subagent moves with it.", "%(n)s subagents move with it.", count) % {"n": count})

@@ -22,11 +22,11 @@ from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import check_dsh_file
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
-from trash_app.trash.trees import SessionPlan, note_obstacles
+from trash_app.trash.trees import TargetTree, note_obstacles
 
 from ..folders import existing_folder, move_now
 from .checkups import cause_of, check_sessions
-from .treatment import Batch, NeedsWorkspace, Treatment, prescribe, writes_compressed_logs
+from .treatment import NeedsWorkspace, RepairContext, Treatment, prescribe, writes_compressed_logs
 
 _ACTION = "session-repaired"
 # An earlier release or a desktop app may still open such a session as it is, and would lose by the cure.
@@ -44,7 +44,7 @@ def repair(actor: Actor, home: Home, references: Sequence[str] | None, cwd: str,
         folder = existing_folder(cwd) if cwd.strip() else ""
         wanted, passed_over = _all_repairable(home) if references is None else (list(references), [])
         is_for_one = references is not None and len(set(references)) == 1
-        batch = Batch(change, Presets(home), writes_compressed_logs(), folder, is_for_one)
+        batch = RepairContext(change, Presets(home), writes_compressed_logs(), folder, is_for_one)
         items = _items(batch, list(dict.fromkeys(wanted)), is_for_all=references is None)
         plan = Plan(Confirm.REPAIR_SESSIONS, items, passed_over)
         if plan.going:
@@ -71,7 +71,7 @@ def _all_repairable(home: Home) -> tuple[list[str], list[Line]]:
     return strays + [each.session_id for each in found if not each.shares_id], passed_over
 
 
-def _items(batch: Batch, references: list[str], is_for_all: bool) -> list[Item]:
+def _items(batch: RepairContext, references: list[str], is_for_all: bool) -> list[Item]:
     change, found = batch.change, find_sessions(references)
     items: dict[object, Item] = {}
     held, rehoused = [], []
@@ -88,7 +88,7 @@ def _items(batch: Batch, references: list[str], is_for_all: bool) -> list[Item]:
             item.session_id, item.title = session.session_id, str(session)
             require_unambiguous(session, reference)
             if treatment := prescribe(batch, session):
-                lock = SessionPlan(reference, session, directories={session.session_id: treatment.directory})
+                lock = TargetTree(reference, session, directories={session.session_id: treatment.directory})
                 _describe(item, treatment)
                 write = partial(_write, batch, session, treatment)
                 item.rewrite = Rewrite(reference, _ACTION, session.session_id, treatment.cwd, write, lock.tree)
@@ -116,7 +116,7 @@ def _keep_projects_apart(rehoused: list[tuple[Item, str]], folder: str) -> None:
             item.refusal = NeedsWorkspace(message)
 
 
-def _write(batch: Batch, session: Session, planned: Treatment, drafts: Drafts) -> None:
+def _write(batch: RepairContext, session: Session, planned: Treatment, drafts: Drafts) -> None:
     folder = drafts.session(session.session_id, planned.directory, planned.cwd if planned.moves else None)
     # Releasing an open session makes DSH write to its log once more.
     treatment = planned if planned.is_current else prescribe(batch, session)

@@ -95,7 +95,7 @@ class Treatment:
 
 
 @dataclass(frozen=True)
-class Batch:
+class RepairContext:
     """What the sessions of one repair have in common."""
 
     change: Change
@@ -112,7 +112,7 @@ def writes_compressed_logs() -> bool:
     return bool(counts["packed"] >= counts["plain"])
 
 
-def prescribe(batch: Batch, session: Session) -> Treatment | None:
+def prescribe(batch: RepairContext, session: Session) -> Treatment | None:
     """None for a session that is sound. Raises a refusal for one that cannot be helped."""
     if not session.directory:
         return None
@@ -157,7 +157,7 @@ def _require_curable(diagnosis: Diagnosis, log: LogFile) -> None:
 
 
 def _with_lost_details(
-    given: Circumstances, session: Session, directory: Path, batch: Batch, diagnosis: Diagnosis
+    given: Circumstances, session: Session, directory: Path, batch: RepairContext, diagnosis: Diagnosis
 ) -> Circumstances:
     record = Projection.objects.filter(session_id=session.session_id).first()
     created_at = (record and record.created_at) or session.first_message_time

@@ -17,7 +17,7 @@ from sessions_app.lib.text import join_sentences
 from trash_app.trash import put
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
-from trash_app.trash.trees import FilePlan, SessionPlan
+from trash_app.trash.trees import TargetFile, TargetTree
 
 
 class SessionsForm(InputForm):
@@ -49,7 +49,7 @@ def trash_sessions(request: HttpRequest, key: str | None = None) -> HttpResponse
     return plan_page(request, act, "trash/put_sessions.html", _sessions_trashed, then)
 
 
-def _sessions_trashed(plan: Plan[SessionPlan]) -> str:
+def _sessions_trashed(plan: Plan[TargetTree]) -> str:
     count = sum(not item.subject.covered_by for item in plan.going)
     return ngettext("Moved %(n)s session to the trash.", "Moved %(n)s sessions to the trash.", count) % {"n": count}
 
@@ -63,7 +63,7 @@ def trash_files(request: HttpRequest, key: str) -> HttpResponse:
     )
 
 
-def _files_trashed(plan: Plan[FilePlan]) -> str:
+def _files_trashed(plan: Plan[TargetFile]) -> str:
     sentences = []
     if count := len(plan.entry_ids):
         moved = ngettext("Moved %(n)s item to the trash.", "Moved %(n)s items to the trash.", count)

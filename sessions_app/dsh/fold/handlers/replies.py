@@ -82,5 +82,5 @@ def pruning(log: Recorder, _: events.Shape) -> None:
     log.summary.compacted_at = log.summary.place
 
 
-def _tokens(usage: events.Usage | None) -> Tokens:
+def _tokens(usage: events.LoggedUsage | None) -> Tokens:
     return usage.tokens if usage else Tokens()

@@ -1,7 +1,7 @@
 import pytest
 
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
-from sessions_app.lib.masking.rules import Finding
+from sessions_app.lib.masking.rules import Detection
 
 
 def learnt_from(text):
@@ -52,4 +52,4 @@ def test_a_value_is_masked_whole_when_it_begins_with_another():
 
 
 def test_a_finding_that_stops_inside_a_character_hides_all_of_it():
-    assert Secrets().apply("一二三四".encode(), [Finding(4, 7, "token")]).text == "一[masked token]四"
+    assert Secrets().apply("一二三四".encode(), [Detection(4, 7, "token")]).text == "一[masked token]四"
