@@ -22,6 +22,7 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.fold.reader import Scan, current_log, scan_sessions
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.tolerance import read_opening
 from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.titles import cache_title
 from sessions_app.dsh.secrets.redactor import Redactor
@@ -43,7 +44,7 @@ from . import additions
 from .archive import Archive
 from .arrivals import Arrival, ArrivalJudge, Fate, write_logs, write_record, write_replacement
 from .folders import FolderMap, folder_warning
-from .manifest import ATTACHMENTS, File, SavedSession
+from .manifest import ATTACHMENTS, File, PackedSession, SavedSession
 
 ACTION = "backup-imported"
 # The key of the item for what is no log. A session's is its folder's name, which has no colon.
@@ -181,6 +182,8 @@ def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[F
     """Say where a secret that was redacted here may come back. Returns the attachments that hold one."""
     secrets = set().union(*(arrival.secrets for arrival in arrivals))
     redactor, redacted_ids = Redactor(secrets), _redacted_ids()
+    if secrets:
+        _pass_secrets_down(archive, arrivals)
     for arrival in arrivals:
         saved, here = arrival.packed.saved, arrival.comparison and arrival.comparison.first
         if secrets:
@@ -202,6 +205,27 @@ def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[F
                 gettext("A secret was once removed from this session here, and the backup may bring it back.")
             )
     return [file for file in attachments if secrets and archive.holds(file, redactor)]
+
+
+def _pass_secrets_down(archive: Archive, arrivals: list[Arrival]) -> None:
+    """A redaction covers a session's subagents and forks, so also those that arrive only now."""
+    by_id = {arrival.packed.saved.session_id: arrival for arrival in arrivals}
+    parents = {name: _parent_of(archive, arrival.packed) for name, arrival in by_id.items()}
+    for name, arrival in by_id.items():
+        lineage = [name]
+        while (parent := parents[lineage[-1]]) in by_id and parent not in lineage:
+            lineage.append(parent)
+        inherited = set().union(*(by_id[each].secrets for each in lineage)) - arrival.secrets
+        is_written = (arrival.is_added or arrival.replaces) and not arrival.packed.is_too_new
+        if is_written and _brings_back(archive, arrival, inherited) and archive.can_be_copied(arrival.packed):
+            arrival.secrets |= inherited
+
+
+def _parent_of(archive: Archive, packed: PackedSession) -> str:
+    if packed.logs:
+        with suppress(ValueError), archive.open(packed.logs[packed.generations[-1].name]) as log:
+            return str(read_opening(log, archive.compressed).fields.get("parentSession") or "")
+    return ""
 
 
 def _brings_back(archive: Archive, arrival: Arrival, secrets: set[str]) -> bool:

@@ -125,13 +125,16 @@ def test_a_secret_that_cannot_be_told_any_more_is_warned_of(home, api, pack, sta
     assert "may bring it back" in api.post(ROUTE, path=path)["sessions"][0]["warnings"][0]
 
 
-def test_a_new_subagent_that_holds_a_removed_secret_says_so(home, api, pack, start):
+def test_a_removed_secret_leaves_new_subagents_too_and_a_stranger_is_warned_of(home, project, api, pack, start):
     parent = deepcopy(start).prompt("delegate")
-    path = pack(parent.subagent("kid", "Helper").prompt(f"use {SECRET}").reply("ok"), parent.reply("done"))
+    kid = parent.subagent("kid", "Helper").prompt("pass it on")
+    grandkid = kid.subagent("grandkid", "Deeper").prompt(f"use {SECRET}").reply("ok")
+    path = pack(grandkid, kid.reply(SECRET), parent.reply("done"), Log("stranger", project).prompt(SECRET).reply("ok"))
     start.save(home)
     api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
-    [kid] = [each for each in api.post(ROUTE, path=path)["sessions"] if each["sessionId"] == "kid"]
-    assert "brings back a secret" in kid["warnings"][0]
+    sessions = api.post(ROUTE, path=path, confirm="IMPORT 4 SESSIONS")["sessions"]
+    assert [each["sessionId"] for each in sessions if "brings back a secret" in each["warnings"][0]] == ["stranger"]
+    assert [name for name in ("s", "kid", "grandkid", "stranger") if SECRET in text_of(name)] == ["stranger"]
 
 
 def test_two_that_have_diverged_are_named_and_can_both_be_kept(home, api, pack, start, longer, tmp_path):
