@@ -33,7 +33,7 @@ from .disk.result import MoveResult
 from .disk.verbs import exclusive
 from .mirror import sync_with_trash
 from .plans.fingerprints import LastPreview, fingerprint_of, require_as_previewed
-from .plans.plan import PREVIEW, YES, Consent, Plan
+from .plans.plan import YES, Consent, Plan
 
 # Raw statements raise the second.
 _DATABASE_ERRORS = (OperationalError, sqlite3.OperationalError)
@@ -131,9 +131,7 @@ def _leave_out_private(plan: Plan[Any]) -> None:
 
 
 @contextmanager
-def changing(
-    actor: Actor, role: Role, home: Home, consent: Consent = YES, needs_logs: bool = True, dry_run: bool = False
-) -> Iterator[Change]:
+def changing(actor: Actor, role: Role, home: Home, consent: Consent = YES, needs_logs: bool = True) -> Iterator[Change]:
     """Check the role and sync once; afterwards, mirror what was moved. Queries in the block see this home alone.
 
     A dry run never waits behind a writer or a long sync: it then plans from the mirror as that stands.
@@ -141,7 +139,6 @@ def changing(
     """
     require(actor, role)
     writable(home)
-    consent = PREVIEW if dry_run else consent
     dry_run = not consent.is_given
     with mirror_lock_if_free() if dry_run else mirror_lock() as is_alone, within(home):
         is_synced = is_alone and _sync(home, dry_run, needs_logs)

@@ -144,7 +144,7 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     reason = gettext(
         "This fork keeps a copy of the conversation up to where it branched off. To erase the text, delete it too."
     )
-    plan.stays += [Line(str(fork), reason, key=fork.session_id) for fork in plan.forks]
+    plan.stays += [Line(str(fork), reason, key=fork.session_id, url=fork.get_absolute_url()) for fork in plan.forks]
     if members:
         plan.stays.append(
             Line("", gettext("The audit lines, what it cost, and any exports and backups that you made."))

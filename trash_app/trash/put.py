@@ -91,7 +91,9 @@ def _what_stays(trees: list[TargetTree], with_files: bool) -> list[Line]:
     twin = gettext(
         "Another folder holds the same session. It stays, with its subagents and its place in DSH’s sidebar."
     )
-    stays = [Line(str(each), fork, key=each.session_id) for tree in trees for each in tree.forks]
+    stays = [
+        Line(str(each), fork, key=each.session_id, url=each.get_absolute_url()) for tree in trees for each in tree.forks
+    ]
     stays += [Line(str(tree.session), twin) for tree in trees if tree.is_copy]
     stays += [_file_line(file) for tree in trees for file in tree.kept_files]
     return stays + ([] if with_files else [Line("", gettext("The files in their workspaces stay."))])

@@ -14,6 +14,7 @@ from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Session
 from trash_app.trash.changing import changing
 from trash_app.trash.disk.replacement import Rewrite
+from trash_app.trash.plans.plan import PREVIEW
 from trash_app.trash.trees import plan_sessions
 
 TRASH_PAGE = "/admin/trash_app/trashentry/"
@@ -80,7 +81,7 @@ def test_purging_the_original_leaves_the_living_session_its_annotations(api, fam
 def test_the_role_is_checked_and_a_dry_run_cannot_act(family, home, admin, project):
     with pytest.raises(Forbidden):
         reword(Actor("vic", Role.VIEWER), home, project)
-    with changing(admin, Role.OPERATOR, home, dry_run=True) as change, pytest.raises(RuntimeError):
+    with changing(admin, Role.OPERATOR, home, PREVIEW) as change, pytest.raises(RuntimeError):
         change.replace([])
 
 

@@ -92,3 +92,8 @@ def test_the_preview_of_a_running_session_offers_to_stop_it_and_come_back(pages,
     monkeypatch.setattr(plans, "obstacles", lambda home, trees: {"root": MustStopFirst("root")})
     preview = f"{reverse('trash-session', args=['root'])}?leave=1"
     assert f"{reverse('live-stop', args=['root'])}?then={quote(preview, safe='')}" in pages.get(preview).text
+
+
+def test_a_purge_links_to_the_forks_that_keep_the_text(pages, family, admin):
+    page = pages.post(reverse("trash-purge"), {"entry": trash(admin, "root").entry_ids})
+    assert f'<a href="{reverse("session", args=["fork"])}">' in page.text

@@ -41,6 +41,7 @@ class Line(NamedTuple):
     reason: str = ""
     size: int = 0
     key: str = ""  # an id or a path, where the name is neither
+    url: str = ""  # of its own page
 
 
 @dataclass
