@@ -17,6 +17,7 @@ from sessions_app.models import MirroredHome, MirrorState, Session
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload
 from tests.support.mirror import sync
+from tests.support.needs import need_links
 from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.cleanup import leftovers
@@ -447,3 +448,10 @@ def test_an_older_log_stays_while_dsh_would_refuse_the_current_one(home, project
     log.add("plugin/unknown", {})
     log.save(home)
     assert "not sound" in statuses(api)[str(older)]
+
+
+def test_a_cache_that_is_a_link_stays(home, project, api):
+    need_links()
+    (home.root / "cache").mkdir()
+    (home.root / "cache" / "attachments").symlink_to(put(project / "images" / "a").parent, target_is_directory=True)
+    assert statuses(api) == {}

@@ -16,6 +16,7 @@ from sessions_app.lib.refusals import Refusal
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import sync
+from tests.support.needs import need_links
 from tests.support.samples import digests
 from trash_app.models import AuditRow
 from trash_app.rollback.actions import RollbackRequest, roll_back
@@ -407,3 +408,12 @@ def test_many_edits_of_a_long_file_keep_few_copies_of_it(places):
     restored, (_, peak) = undo(links, text.replace("row", "ROW"), is_untouched=True), tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert restored == text and peak < 25 * len(text)
+
+
+def test_a_file_that_was_also_changed_through_a_link_is_not_rolled_back(home, project, api):
+    need_links()
+    (project / "link.txt").symlink_to(project / "a.txt")
+    log = Log("s", project).put("a.txt", LINES).prompt("one").read("a.txt").edit("a.txt", "line 5\n", "five\n")
+    log.read("link.txt").edit("link.txt", "line 20\n", "twenty\n").reply("ok").save(home)
+    sync()
+    assert "under another name" in reasons(api)["a.txt"]

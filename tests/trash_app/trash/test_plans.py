@@ -163,3 +163,8 @@ def test_a_long_list_of_what_stays_is_cut_short_and_keeps_what_is_rare():
     assert page.count("<li ") == 101
     places = [page.index(text) for text in ("A remark", "It is open", "Diverged", "Already here", "And 2903 more.")]
     assert places == sorted(places)
+
+
+def test_a_session_takes_along_only_the_files_that_it_made(project, family, api):
+    api.post("/sessions/delete", sessionId="root", includeFiles=True, confirm="DELETE SESSION root")
+    assert sorted(path.name for path in project.rglob("*.txt")) == ["edited.txt", "read.txt"]

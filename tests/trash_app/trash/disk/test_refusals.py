@@ -17,7 +17,9 @@ from tests.support.trash_world import LOG, World
 from trash_app.journal import files, rename
 from trash_app.journal.intent import pending_journals
 from trash_app.journal.moves import Move, retreat
+from trash_app.trash.disk import restoration
 from trash_app.trash.disk.guards import check_dsh_file, check_vacant_session
+from trash_app.trash.disk.moved_home import session_directory_now
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows renames and owns files in its own way")
 
@@ -164,3 +166,17 @@ def test_an_edited_line_does_not_give_a_cache_record_to_another_session(world, a
     world.home.audit_file.write_text(json.dumps(line) + "\n")
     assert "edited" in cause(world.restore())
     assert not world.home.projection_file("other").exists()
+
+
+@pytest.mark.parametrize("linked", ["out", ".git"])
+def test_a_file_does_not_follow_its_session_into_a_repositorys_data(world, monkeypatch, linked):
+    need_links()
+    world.trash_paths(world.write("config"))
+    (world.workspace / linked).symlink_to(world.write("repo/.git/HEAD" if linked == "out" else "plain/a").parent, True)
+    monkeypatch.setattr(restoration, "_after_moves", lambda *asked: str(world.workspace / linked / "config"))
+    assert ".git" in cause(world.restore(known_workspace=str(world.workspace)))
+
+
+def test_an_edited_line_does_not_climb_out_of_a_moved_home(world):
+    recorded = str(world.base / "old" / "sessions" / ".." / "settings")
+    assert session_directory_now(world.home, recorded, trash_has_moved=True) == recorded
