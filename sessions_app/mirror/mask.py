@@ -14,14 +14,14 @@ from sessions_app.dsh.fold.reader import Stretch
 from sessions_app.dsh.fold.tools import QUESTION, RUNNERS, SHELLS, TERMINAL_SEND
 from sessions_app.dsh.secrets.documents import KnownValueMask
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
-from sessions_app.lib.masking.answers import LONGEST_ANSWER, kind_asked_for, values_in_answer
+from sessions_app.lib.masking.answers import LONGEST_ANSWER, is_putting_off, kind_asked_for, values_in_answer
 from sessions_app.lib.masking.printed import name_of_file, names_printed_by, values_printed
 from sessions_app.lib.masking.rules import PASSWORD
 
 Kinds = Mapping[str, str]
 _SAID = (Kind.REPLY, Kind.PROMPT)
 _ASKING_TOOLS = frozenset({QUESTION, "terminal_open", "terminal_send", "terminal_read"})
-_PERSON, _TERMINAL, _CALL = "\0person", "\0terminal", "\0call "
+_PERSON, _PUT_OFF, _TERMINAL, _CALL = "\0person", "\0put off", "\0terminal", "\0call "
 _TERMINAL_ASKS = re.compile(r"(?i)(?:pass(?:word|phrase)|密码|口令)[^\n]*(?::|：)\s*(?:\n\[[^\n]*\s*)*\Z".encode())
 _PRINTING_TOOLS = frozenset({*SHELLS, TERMINAL_SEND, "read", "write"})
 # DSH's remarks on a result, and the numbers that `read` adds.
@@ -51,9 +51,7 @@ class QuestionTracker:
         if entry.kind == Kind.REPLY:
             self._last_reply = text
         elif entry.kind == Kind.PROMPT:
-            found = self._answered(_PERSON, text.decode()) if len(text) <= LONGEST_ANSWER else {}
-            self._asked[_PERSON], self._last_reply = "", b""
-            return found
+            return self._follow_prompt(text)
         elif entry.name == QUESTION:
             return self._follow_question(entry, text.decode())
         elif entry.kind == Kind.TOOL_CALL:
@@ -61,6 +59,14 @@ class QuestionTracker:
         else:
             self._asked[_TERMINAL] = PASSWORD if _TERMINAL_ASKS.search(text[-_LAST_LINES:]) else ""
         return {}
+
+    def _follow_prompt(self, text: bytes) -> Kinds:
+        is_short, put_off = len(text) <= LONGEST_ANSWER, self._asked.pop(_PUT_OFF, "")
+        kind = (self.open().get(_PERSON) or put_off) if is_short else ""
+        self._asked[_PERSON], self._last_reply = "", b""
+        if kind and is_putting_off(text.decode()):
+            self._asked[_PUT_OFF] = kind
+        return values_in_answer(text.decode(), kind) if kind else {}
 
     def _follow_question(self, entry: TranscriptEntry, text: str) -> Kinds:
         found: dict[str, str] = {}

@@ -20,6 +20,10 @@ _REQUEST = (
 _ANOTHER_MATTER = (
     r"(?i)\b(?:which|what) (?!(?:one|is|was|should|shall|do|would|will|can|value)\b)\w|哪[个些](?![？?呢])"
 )
+_PUTTING_OFF = (
+    r"(?i)\b(?:(?:one|a) (?:sec|second|moment|minute)|h[oa](?:ld|ng) on|let me (?:check|look|find|get))\b"
+    r"|稍等|等一?下|等等|我[找查]"
+)
 _PASSPHRASE = "passphrase"  # a password that may be several words
 _WORD = re.compile(r"[!#-&(-_a-~]+")
 _FILLER = re.compile(r"(?i)(?:it|s|its|is|that|sure|ok|okay|yes|use|try|here|you|go|the|one|please|thanks|now)\W*|\W+")
@@ -44,6 +48,11 @@ def _asks_something_else(ending: str) -> bool:
     requests = [sentence for sentence in sentences if re.search(_REQUEST, sentence)]
     is_named = any(re.search(_NAME, request) for request in requests)
     return not is_named and all(re.search(_ANOTHER_MATTER, request) for request in requests)
+
+
+def is_putting_off(answer: str) -> bool:
+    """Whether the real answer is still to come."""
+    return bool(re.search(_PUTTING_OFF, answer))
 
 
 def values_in_answer(answer: str, kind: str) -> dict[str, str]:

@@ -66,7 +66,9 @@ def passages(data: bytes) -> Iterator[LineBlock]:
     """Each line that holds the cue, with those below it, if they have prefixes."""
     position = 0
     while position < len(data) and (cue := compiled(CUE).search(data, position)):
-        written = list(_lines_from(data, data.rfind(b"\n", 0, cue.start()) + 1))
+        start = data.rfind(b"\n", 0, cue.start()) + 1
+        # A file's first line is stored straight after its path.
+        written = list(_lines_from(data, max(start, data.rfind(b"\x1e", start, cue.start()) + 1)))
         position = written[0].start + len(written[0].text) + 1
         if len(written[0].text) <= _LONGEST_LINE and (lines := _without_prefixes(written)) != written:
             lines = lines[: _neighbours(written)]

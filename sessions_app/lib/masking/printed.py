@@ -4,7 +4,7 @@ import re
 
 from .links import Context
 from .named import is_secret
-from .names import judge_name, kind_named_by
+from .names import NameKind, judge_name, kind_named_by
 from .values import could_be_ordinary
 
 _SILENT = re.compile(r"(?i)(?:cd|export|source|\.|set|set-location|pushd|unset) |[\w$:]+ ?=\S*$|echo$|#|$")
@@ -13,8 +13,13 @@ _ECHOES = frozenset({"echo", "printf", "write-output", "write-host"})
 _PAGERS = frozenset({"cat", "type", "get-content", "gc", "head", "tail", "bat"})
 _VARIABLE = re.compile(r"(?i)(?:\$\{?(?:env:)?|%)(\w+)[}%]?")
 # These print the setting that their last argument names.
-_GETTERS = re.compile(r"(?:\w+:|--)?get|getenv|getenvironmentvariable|read|show|output|auth|[jy]q|(?:get|print)-[\w-]+")
-_FIELD = re.compile(r"--?(?:field|query)=?")
+_GETTERS = re.compile(r"(?:\w+:|--)?get|getenv|getenvironmentvariable|read|output|[jy]q|(?:get|print)-[\w-]+")
+_FIELD = re.compile(r"--?(?:field|query|name)=?")
+_TOKEN_COMMAND = re.compile(r"\bauth token\b")
+_PASSWORD_COMMAND = re.compile(r"\b(?:go)?pass show |\bfind-\w+-password .*-w\b|\bsecret-tool lookup ")
+_SCRIPT = re.compile(
+    r"""(?:print|console\.log)\((?:os|process)\.(?:environ|getenv|env)(?:\.get)?[.(\['"\\]+(\w+)\W*$"""
+)
 _CUTTERS = frozenset({"cut", "awk", "sed"})
 # These pass a value on. What comes out of any other, such as `wc`, is something else.
 _FILTERS = _CUTTERS | {"base64", "tr", "head", "tail", "cat", "xargs", "tee"}
@@ -23,10 +28,11 @@ _SECRETS_FOLDER = re.compile(r"/run/secrets/[\w.-]+$")
 
 def names_printed_by(command: str) -> list[str]:
     """For each thing that it prints, in order, the name of the credential, or an empty text if it is none."""
+    if script := _SCRIPT.search(command):
+        command = f"{command[: script.start()]}; printenv {script[1]}"
     statements = (statement.partition("||")[0].strip() for statement in re.split(r"&&|[;\n]", command))
     names = [name for statement in statements if not _SILENT.match(statement) for name in _names_in(statement)]
-    # The shell's own `PWD` is a folder.
-    names = [name if judge_name(name) and name.upper() != "PWD" else "" for name in names]
+    names = [name if _is_telling(name) else "" for name in names]
     return names if any(names) else []
 
 
@@ -44,6 +50,15 @@ def values_printed(names: list[str], lines: list[str]) -> dict[str, str]:
         pairs = [(names[0], lines[0]), (names[-1], lines[-1])] if lines and len(names) > 1 else []
     values = ((name, line.strip().strip("\"'")) for name, line in pairs if name)
     return {value: kind_named_by(name) for name, value in values if _fits(name, value)}
+
+
+def _is_telling(name: str) -> bool:
+    """Hashes and ids have names that end in `key` too, so a vague one counts only as a variable of the environment."""
+    strength = judge_name(name)
+    if strength is NameKind.VAGUE:
+        return name.isupper() and name.endswith(("KEY", "AUTH", "PAT"))
+    # The shell's own `PWD` is a folder, and Git's signing key is an id.
+    return bool(strength) and name.lower() not in ("pwd", "signingkey")
 
 
 def _fits(name: str, value: str) -> bool:
@@ -65,6 +80,10 @@ def _names_in(statement: str) -> list[str]:
 
 
 def _names_in_stage(words: list[str], is_cut: bool) -> list[str]:
+    if _TOKEN_COMMAND.search(" ".join(words)):
+        return ["token"]
+    if _PASSWORD_COMMAND.search(" ".join(words)):
+        return ["password"]
     if len(words) == 1 and (variable := _VARIABLE.fullmatch(words[0])):
         return [variable[1]]
     for index, word in enumerate(map(str.lower, words)):

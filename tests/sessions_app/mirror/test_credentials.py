@@ -331,6 +331,7 @@ def ask(log, question, answer):
         lambda log: ask(log, "What is the password for the staging server?", VALUE),
         lambda log: ask(log, "请提供数据库的密码", f"用{VALUE}吧"),
         lambda log: log.reply("I need the API key for the staging server. Could you paste it?").prompt(VALUE),
+        lambda log: log.reply("What is the password?").prompt("one sec").reply("Take your time.").prompt(VALUE),
         lambda log: log.reply("What is its password?").prompt(f"sure, it's {VALUE}, and be careful with it"),
         lambda log: log.call("terminal_send", {"text": "sudo ls"}, "[sudo] password for ada: ").call(
             "terminal_send", {"text": VALUE}, "ok"
@@ -382,12 +383,17 @@ PRINTING = {
     "vault kv get -field=password kv/shop": "{}",
     "aws ecr get-login-password --region eu-west-1": "{}",
     "gh auth token": "{}",
+    "pass show work/db": "{}",
+    "python -c \"import os; print(os.environ['API_KEY'])\"": "{}",
+    "aws ssm get-parameter --name /prod/db/password --query Parameter.Value": "{}",
     "$env:DEPLOY_TOKEN": "{}\r\n",
     "Get-Content C:\\keys\\api_key.txt": "{}\r\n",
 }
 NOT_PRINTING = {
     "echo $PWD": "/Users/Ada/shop2024",
     "echo $TOKEN_URL": "{}",
+    "git show -s --format=%H feature/token": "{}",
+    "redis-cli get last_key": "{}",
     "echo $PASSWORD | md5sum | cut -c1-18": "{}",
     "echo $PASSWORD > .kept; git describe": "{}",
     "echo $PASSWORD | docker login --password-stdin": "{}",
@@ -410,6 +416,7 @@ def test_a_bare_value_is_masked_when_its_command_names_it(home):
     "shown",
     [
         lambda log: log.put("config/master.key", f"{VALUE}\n").read("config/master.key"),
+        lambda log: log.put("d.yaml", f"# - name: DB_PASSWORD\n#   value: {VALUE}\n").read("d.yaml"),
         lambda log: log.write("secrets/db_password.txt", f"{VALUE}\n"),
         lambda log: log.call("terminal_send", {"text": "echo $PASSWORD"}, f"$ echo $PASSWORD\n{VALUE}\nada@web:~$ "),
     ],
