@@ -11,7 +11,7 @@ from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET
 
-from sessions_app.catalog.waiting import dsh_now, waiting_now
+from sessions_app.catalog.waits import dsh_now, waiting_now
 from sessions_app.dsh.home.discovery import short_name
 from sessions_app.homes import all_homes, first_home
 from sessions_app.interface.pages import address_in, asked_home

@@ -30,7 +30,7 @@ from sessions_app.models import Favourite, Session, Workspace
 from sessions_app.screen import is_private
 from sessions_app.sight import sees_all
 from trash_app.journal.files import size_of
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult

@@ -17,7 +17,7 @@ from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.filters import LARGEST, MOST_TOKENS
 from sessions_app.catalog.lookup import any_of
-from sessions_app.catalog.waiting import dsh_now, waiting_now
+from sessions_app.catalog.waits import dsh_now, waiting_now
 from sessions_app.cost.report import Report, cost_summary
 from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Preferences, Session

@@ -6,7 +6,7 @@ from django.utils.translation import gettext, pgettext
 
 from sessions_app.catalog.lookup import session_ids, shortened
 from sessions_app.catalog.payloads import integrations_of, tags_by_session
-from sessions_app.catalog.waiting import dsh_now, waiting_label, waiting_now
+from sessions_app.catalog.waits import dsh_now, waiting_label, waiting_now
 from sessions_app.homes import has_several_homes, home_names
 from sessions_app.interface.tables import Column, labelled, table
 from sessions_app.lib.figures import compact, size, thousands, when

@@ -23,7 +23,7 @@ from .activity import Activity
 from .functions import BaseName, Plain, plain
 from .lookup import any_of
 from .paths import typed_path
-from .waiting import waiting_now
+from .waits import waiting_now
 from .workspaces import in_workspaces
 
 _FLAGS = {

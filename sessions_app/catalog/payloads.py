@@ -14,7 +14,7 @@ from sessions_app.models import Preferences, Session, Tag, ToolUse, Withheld
 from sessions_app.models.session import api_title, problem_sentences
 
 from .activity import amounts_by, charges_of
-from .waiting import dsh_now, waiting_now
+from .waits import dsh_now, waiting_now
 
 _COLUMNS = (
     *("pk", "session_id", "title", "label", "cwd", "created_at", "updated_at", "log_path", "log_size", "size"),

@@ -19,8 +19,8 @@ from sessions_app.models import Session
 from sessions_app.transcript.cards import Card, PlanCard, Todos
 from sessions_app.transcript.items import TranscriptItem, with_withdrawal
 from sessions_app.transcript.markup import is_too_intricate
+from sessions_app.transcript.message_html import Setting, document_html, runs_html
 from sessions_app.transcript.pages import every_item, runs_of
-from sessions_app.transcript.rendering import Setting, document_html, runs_html
 from sessions_app.transcript.stored import attached_image
 
 _PERMISSIVE = MarkdownIt("commonmark")

@@ -6,7 +6,7 @@ from typing import Any
 
 from sessions_app.dsh.fold.mentions.names import locate, paths_in_prose
 from sessions_app.dsh.fold.mentions.occurrences import Mentions, Name, Occurrences
-from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
+from sessions_app.dsh.log.folder_moves import FolderMove, backwards, forwards, read_moves, since
 from sessions_app.lib.message_ids import message_key
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Message, NamedPaths, Projection, Session, SessionFile

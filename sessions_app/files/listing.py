@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.dsh.fold.mentions.names import is_surely_a_file
 from sessions_app.dsh.home.paths import is_local, path_key, resolve
 from sessions_app.dsh.home.plugins import read_monitor_index
-from sessions_app.dsh.log.moves import forwards, read_moves
+from sessions_app.dsh.log.folder_moves import forwards, read_moves
 from sessions_app.homes import answering
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.models import HiddenPath, Message, Session

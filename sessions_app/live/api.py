@@ -13,7 +13,7 @@ from sessions_app.interface.api import ContractRouter, HomeRef, SessionRef
 from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, MOST_CHARS, MOST_TOKENS
 
 from . import actions
-from .starting import start_session
+from .new_session import start_session
 from .status import DshStatus, dsh_status
 
 router = ContractRouter(tags=["DSH"])

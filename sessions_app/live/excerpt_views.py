@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import find_session
-from sessions_app.catalog.waiting import dsh_now
+from sessions_app.catalog.waits import dsh_now
 from sessions_app.dsh.bridge.control import session_url
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.homes import all_homes
@@ -20,7 +20,8 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, estimate_tokens
 
-from . import actions, starting
+from . import actions
+from . import new_session as starting
 
 RECENT_RECIPIENTS = 200
 

@@ -15,7 +15,7 @@ from sessions_app.dsh.home.paths import is_absolute, path_key
 from sessions_app.dsh.log.events import Header
 from sessions_app.dsh.log.problems import Fault, Problem
 from sessions_app.lib.message_ids import index_key, message_key
-from sessions_app.lib.packing import blocks_of
+from sessions_app.lib.text_blocks import blocks_of
 from sessions_app.lib.times import datetime_column
 
 from .index.tokens import document_form

@@ -16,8 +16,8 @@ from sessions_app.people.models import (
 from .costs import Charge, DailyUsage, ModelRequest, PricedSession
 from .homes import MirroredHome
 from .meaning import Embedding, ModelFetch
-from .records import Message, MirrorState, NamedPaths, Projection, SessionFile, ToolUse, Usage, Workspace
 from .session import Session
+from .tables import Message, MirrorState, NamedPaths, Projection, SessionFile, ToolUse, Usage, Workspace
 from .texts import TextBlock, TextReader
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from sessions_app.lib import packing
+from sessions_app.lib import text_blocks as packing
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.sql import execute, execute_many
 

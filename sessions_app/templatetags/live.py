@@ -1,6 +1,6 @@
 from django import template
 
-from sessions_app.catalog.waiting import waiting_label
+from sessions_app.catalog.waits import waiting_label
 from sessions_app.live.status import dsh_status, own_workspace_title, url_in_dsh
 
 register = template.Library()

@@ -4,8 +4,8 @@ from django import template
 from django.template.loader import get_template
 from django.utils.safestring import SafeString
 
+from sessions_app.transcript.message_html import Setting, runs_html
 from sessions_app.transcript.pages import ItemRun
-from sessions_app.transcript.rendering import Setting, runs_html
 from sessions_app.transcript.stored import Entry
 
 register = template.Library()

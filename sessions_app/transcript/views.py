@@ -16,7 +16,7 @@ from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Message, Session
 
 from . import pages
-from .rendering import Setting, item_html
+from .message_html import Setting, item_html
 from .stored import attached_image
 
 CONVERSATION = "conversation"

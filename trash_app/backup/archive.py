@@ -14,9 +14,9 @@ from typing import IO, BinaryIO, cast
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.home.tolerance import read_opening, startup_obstacle
+from sessions_app.dsh.log.folder_moves import can_be_moved
 from sessions_app.dsh.log.frames import Damage, Lines, is_compressed, read_lines
 from sessions_app.dsh.log.generations import current_generation
-from sessions_app.dsh.log.moves import can_be_moved
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge

@@ -15,8 +15,8 @@ from sessions_app.dsh.fold.reader import LogFile, Scan, current_log
 from sessions_app.dsh.home.layout import Home, escape, slug
 from sessions_app.dsh.home.tolerance import read_opening
 from sessions_app.dsh.log.comparison import Comparison, Relation, compare
+from sessions_app.dsh.log.folder_moves import Destination, FolderMove, read_moves, write_moves
 from sessions_app.dsh.log.forks import Parting, write_fork
-from sessions_app.dsh.log.moves import Destination, FolderMove, read_moves, write_moves
 from sessions_app.dsh.log.titles import LogEnds, append_title, fit_title, tidy_title
 from sessions_app.dsh.log.writer import intact_lines, write_log
 from sessions_app.dsh.repair.diagnosis import Circumstances, Diagnosis, diagnose, diagnose_file

@@ -7,7 +7,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.catalog.paths import typed_path
 from sessions_app.dsh.home.paths import flavour, is_absolute, is_local, is_within, path_key
-from sessions_app.dsh.log.moves import Destination, FolderMove
+from sessions_app.dsh.log.folder_moves import Destination, FolderMove
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import is_storable
 

@@ -34,7 +34,7 @@ from sessions_app.lib.times import to_millis
 from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.models import Exclusion
 from trash_app.models import AuditRow
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.change import Change, changing
 from trash_app.trash.disk.replacement import Rewrite, Writer, add
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.plans.plan import Consent, Item, Line, Offer, Plan

@@ -12,8 +12,8 @@ from msgspec import Meta
 
 from sessions_app.dsh.home.layout import escape
 from sessions_app.dsh.log.events import LATEST_FORMAT
+from sessions_app.dsh.log.folder_moves import FolderMove
 from sessions_app.dsh.log.generations import LOG_NAME, Generation, generations
-from sessions_app.dsh.log.moves import FolderMove
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import ProtectedPath, Refusal, TooLarge, Unsupported
 

@@ -21,8 +21,8 @@ from sessions_app.catalog.payloads import tags_by_session
 from sessions_app.dsh.home.attachments import references_in, stored_paths
 from sessions_app.dsh.home.layout import Home, escape, slug
 from sessions_app.dsh.home.paths import is_within
+from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.log.generations import LOG_NAME
-from sessions_app.dsh.log.moves import read_moves
 from sessions_app.export.files import Export
 from sessions_app.lib.atomic import drafting
 from sessions_app.lib.refusals import ProtectedPath, Refusal
@@ -31,7 +31,7 @@ from sessions_app.models import Note, Session
 from sessions_app.sight import sees_all
 from trash_app.journal.moves import occupied
 from trash_app.journal.rename import rename_new
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 
 from .additions import exclusions_over, masks_by_session
 from .archive import CHUNK_BYTES, Archive

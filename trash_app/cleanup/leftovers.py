@@ -29,7 +29,7 @@ from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Projection, Session
 from trash_app.journal.files import is_folder, size_of, walk
 from trash_app.trash.attachments import Naming, stored_attachments, stored_digests
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.change import Change, changing
 from trash_app.trash.discards import NO_SESSION, Discard, Guard, discard
 from trash_app.trash.disk.layout import session_directories
 from trash_app.trash.known import known_ids

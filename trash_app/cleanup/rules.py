@@ -24,7 +24,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.journal.files import is_link
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.change import Change, changing
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
 from trash_app.trash.put import trash_planned
 from trash_app.trash.trees import TargetTree, plan_sessions

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import typed_path
 from sessions_app.dsh.home.paths import is_local
-from sessions_app.dsh.log.moves import FolderMove
+from sessions_app.dsh.log.folder_moves import FolderMove
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import is_storable
 from sessions_app.lib.times import to_millis

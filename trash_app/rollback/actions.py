@@ -21,7 +21,7 @@ from sessions_app.lib.text import json_text
 from sessions_app.live.actions import send_excerpt
 from sessions_app.models import Session
 from sessions_app.search.excerpt import MOST_CHARS, MOST_TOKENS
-from trash_app.trash.changing import Change, bounds_of, changing
+from trash_app.trash.change import Change, bounds_of, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Offer, Plan

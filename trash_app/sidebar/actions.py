@@ -22,7 +22,7 @@ from sessions_app.dsh.log.titles import MAX_TITLE_BYTES, fit_title, tidy_title
 from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.mirror.sync import relink
 from sessions_app.models import Session
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 
 
 def set_archived(actor: Actor, home: Home, sessions: Sequence[Session], archived: bool) -> None:

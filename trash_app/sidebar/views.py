@@ -19,7 +19,7 @@ from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import join_sentences
 from sessions_app.models import Session
-from trash_app.trash.changing import writable
+from trash_app.trash.change import writable
 
 from . import actions
 

@@ -3,7 +3,7 @@ from datetime import datetime
 from django import template
 
 from sessions_app.changes.listing import EditedFile
-from sessions_app.dsh.log.moves import forwards, read_moves, since
+from sessions_app.dsh.log.folder_moves import forwards, read_moves, since
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 from trash_app.models import TrashEntry

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.refusals import Refusal
 
-from .changing import Change
+from .change import Change
 from .disk.drafts import Drafts
 from .disk.entries import LEFTOVERS_TRASH, entry_id
 from .disk.replacement import Rewrite

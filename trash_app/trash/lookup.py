@@ -21,7 +21,7 @@ from sessions_app.lib.text import storable
 from sessions_app.sight import sees_all
 from trash_app.models import AuditRow, TrashEntry, TrashState
 
-from .changing import Change, bounds_of, writable
+from .change import Change, bounds_of, writable
 from .disk.entries import FILES_TRASH, SESSION_TRASH, DiskEntry, Part, Piece, entry_id, find_entries
 from .disk.restoration import obstacle
 from .masked_paths import masked_sentences

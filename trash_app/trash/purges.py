@@ -20,7 +20,7 @@ from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
 from .attachments import StoredAttachment, attachments_named_by, still_needed, unreferenced
-from .changing import Change, changing
+from .change import Change, changing
 from .copies import TRASHED, forks_keeping_text
 from .discards import Discard, discard
 from .disk.entries import DiskEntry

@@ -15,7 +15,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal
 from sessions_app.lib.text import join_sentences
 
-from .changing import Change, changing, writable
+from .change import Change, changing, writable
 from .disk.removal import trash_paths, trash_trees
 from .disk.result import MoveResult
 from .mirror import refresh_trash

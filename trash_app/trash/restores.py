@@ -11,7 +11,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
-from .changing import Change, changing
+from .change import Change, changing
 from .copies import TRASHED, copies_in_trash
 from .disk.entries import DiskEntry, Part
 from .disk.restoration import foremost, obstacle, restore, way_back

@@ -20,7 +20,7 @@ from sessions_app.models import Session
 from sessions_app.sight import seeing_all
 from trash_app.journal.files import size_of
 
-from .changing import Change
+from .change import Change
 from .disk.guards import Bounds, check_place, movable_path, session_directory
 from .disk.removal import Cargo
 

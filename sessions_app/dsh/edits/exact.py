@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_runs, compare, hunks, with_end_marked
-from sessions_app.lib.merging import merged
+from sessions_app.lib.merge import merged
 from sessions_app.lib.refusals import NotReversible, Refusal, gettext_noop
 
 from .endings import is_crlf, model_after, with_endings

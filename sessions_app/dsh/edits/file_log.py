@@ -18,9 +18,9 @@ from sessions_app.dsh.fold.reader import LogFile
 from sessions_app.dsh.fold.tools import PatchOperation, ToolExchange
 from sessions_app.dsh.home.paths import is_within, path_key, resolve
 from sessions_app.dsh.log import events
+from sessions_app.dsh.log.folder_moves import FolderMove, backwards, forwards, read_moves, since
 from sessions_app.dsh.log.frames import Damage, read_lines
 from sessions_app.dsh.log.generations import branches
-from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, read_moves, since
 from sessions_app.dsh.repair.ledger import LOSS_MARK
 
 from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch, ShellCommand, change_of, comparable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sessions_app.lib.diffs import common_runs
-from sessions_app.lib.merging import merged
+from sessions_app.lib.merge import merged
 from sessions_app.lib.refusals import NotReversible, gettext_noop
 
 from .file_changes import Create, Look, Overwrite, Replace

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from sessions_app.dsh.log.events import Block, Header
-from sessions_app.dsh.log.moves import FolderMove
+from sessions_app.dsh.log.folder_moves import FolderMove
 from sessions_app.dsh.log.problems import Problem
 from sessions_app.lib.tokens import Tokens
 

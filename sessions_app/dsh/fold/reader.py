@@ -15,9 +15,9 @@ import msgspec
 from sessions_app.dsh.home.layout import names_in
 from sessions_app.dsh.home.paths import is_too_long_for_windows
 from sessions_app.dsh.log import events
+from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.log.frames import START, Damage, Mark, is_compressed, read_lines, whole_lines
 from sessions_app.dsh.log.generations import branches, generations
-from sessions_app.dsh.log.moves import read_moves
 from sessions_app.dsh.log.problems import Fault, Problem
 from sessions_app.lib.refusals import PATH_TOO_LONG, Unreadable, gettext_noop
 from sessions_app.lib.text import is_storable, storable

@@ -1,5 +1,5 @@
 from dshadmin.demo.log import Log
-from sessions_app.catalog import waiting
+from sessions_app.catalog import waits as waiting
 from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 

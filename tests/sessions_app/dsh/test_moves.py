@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.log.moves import MOVES_NAME, Destination, FolderMove, read_moves
+from sessions_app.dsh.log.folder_moves import MOVES_NAME, Destination, FolderMove, read_moves
 from sessions_app.dsh.log.writer import encode, intact_lines, write_log
 
 

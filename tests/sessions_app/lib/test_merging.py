@@ -1,6 +1,6 @@
 import pytest
 
-from sessions_app.lib.merging import merged
+from sessions_app.lib.merge import merged
 
 
 def text(letters):

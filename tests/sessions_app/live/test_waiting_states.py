@@ -3,7 +3,7 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.catalog import waiting
+from sessions_app.catalog import waits as waiting
 from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 

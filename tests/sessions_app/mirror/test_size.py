@@ -5,7 +5,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.fold.handlers import recorder
-from sessions_app.lib.packing import BLOCK_BYTES
+from sessions_app.lib.text_blocks import BLOCK_BYTES
 from sessions_app.models import Message, Session, TextBlock
 from sessions_app.sql import execute
 from tests.support.mirror import append, sync

@@ -22,7 +22,7 @@ from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.cleanup import leftovers
 from trash_app.models import TrashEntry
-from trash_app.trash.changing import Change
+from trash_app.trash.change import Change
 from trash_app.trash.known import known_ids
 from trash_app.trash.plans.plan import YES
 from trash_app.trash.purges import purge_entries

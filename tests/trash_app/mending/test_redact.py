@@ -19,7 +19,7 @@ from tests.support.samples import digests
 from tests.support.traces import content_of, events_of, traces
 from trash_app.mending.redact.actions import redact
 from trash_app.mending.redact.target import Wanted
-from trash_app.trash.changing import Change
+from trash_app.trash.change import Change
 from trash_app.trash.plans.plan import YES, Consent
 
 ROUTE = "/sessions/redact"

@@ -20,7 +20,7 @@ from tests.support.needs import need_links
 from tests.support.samples import digests
 from trash_app.models import AuditRow
 from trash_app.rollback.actions import RollbackRequest, roll_back
-from trash_app.trash.changing import Change
+from trash_app.trash.change import Change
 from trash_app.trash.plans.plan import PREVIEW, YES
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))

@@ -12,7 +12,7 @@ from sessions_app.lib.refusals import Forbidden
 from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Session
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import PREVIEW
 from trash_app.trash.trees import plan_sessions

@@ -18,7 +18,7 @@ from sessions_app.access import Role, actor_of, local_actor
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.lib.confirmations import Confirm
 from tests.support.leftovers import put_record
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.pages import form_data, plan_page

@@ -17,15 +17,15 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within, path_key
 from sessions_app.dsh.home.workspaces import read_registry
+from sessions_app.dsh.log.folder_moves import Destination, FolderMove, read_moves, write_moves
 from sessions_app.dsh.log.generations import generations
-from sessions_app.dsh.log.moves import Destination, FolderMove, read_moves, write_moves
 from sessions_app.dsh.log.problems import Fault
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound, Refusal, Unreadable, Unsupported
 from sessions_app.models import Exclusion, Session
 from sessions_app.people.models import ExclusionManager
 from trash_app.mending.folders import existing_folder, move_now, require_folder
-from trash_app.trash.changing import changing
+from trash_app.trash.change import changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan

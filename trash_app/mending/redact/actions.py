@@ -14,7 +14,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.secrets.logs import Place
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.models import Session
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.change import Change, changing
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.plans.plan import Consent, Item, Line, Offer, Plan

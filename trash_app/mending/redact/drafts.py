@@ -14,7 +14,7 @@ from sessions_app.dsh.log.writer import intact_lines, write_log
 from sessions_app.dsh.secrets.logs import LogRedactor, redacted_store, search_log
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.refusals import SessionRunning, Unreadable
-from trash_app.mending.records import cut_down_record
+from trash_app.mending.cache_record import cut_down_record
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Item

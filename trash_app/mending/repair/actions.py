@@ -11,13 +11,13 @@ from sessions_app.catalog.lookup import find_session, find_sessions, require_una
 from sessions_app.dsh.home.layout import Home, slug
 from sessions_app.dsh.home.presets import Presets
 from sessions_app.dsh.home.tolerance import Survey, is_named_like_a_log
-from sessions_app.dsh.log.moves import read_moves, write_moves
+from sessions_app.dsh.log.folder_moves import read_moves, write_moves
 from sessions_app.dsh.repair.flaws import CHANGING_HISTORY, WORDINGS, Flaw
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import join_sentences
 from sessions_app.models import Session
-from trash_app.trash.changing import Change, changing
+from trash_app.trash.change import Change, changing
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import check_dsh_file
 from trash_app.trash.disk.replacement import Rewrite

@@ -20,11 +20,10 @@ from sessions_app.dsh.repair.diagnosis import Circumstances, Diagnosis, diagnose
 from sessions_app.dsh.repair.flaws import WORDINGS, Flaw
 from sessions_app.lib.refusals import PathOccupied, Refusal, Unreadable, Unsupported, cannot_read
 from sessions_app.models import Projection, Session
-from trash_app.trash.changing import Change
+from trash_app.mending.cache_record import cut_down_record
+from trash_app.trash.change import Change
 from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import session_directory
-
-from ..records import cut_down_record
 
 _WITHOUT_WORKSPACE = frozenset({Flaw.NO_HEADER, Flaw.FOREIGN_CWD})
 

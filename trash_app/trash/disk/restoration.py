@@ -15,7 +15,7 @@ from sessions_app.dsh.bridge.handover import SessionTree, bring_back
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import escape, slug
 from sessions_app.dsh.home.paths import base_name, is_local, is_within, path_key
-from sessions_app.dsh.log.moves import forwards, read_moves, since
+from sessions_app.dsh.log.folder_moves import forwards, read_moves, since
 from sessions_app.lib.refusals import NotFound, PathOccupied, ProtectedPath, Refusal, cannot_read, gettext_noop
 from sessions_app.lib.times import to_millis
 from trash_app.journal.files import kind_of

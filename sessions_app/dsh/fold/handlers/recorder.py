@@ -4,7 +4,7 @@ from typing import Any
 
 from sessions_app.dsh.fold.harvest import Harvest, Kind, Purpose, Request, Source, Summary, Touch, TranscriptEntry
 from sessions_app.dsh.log.events import Header
-from sessions_app.dsh.log.moves import FolderMove, backwards, forwards, since
+from sessions_app.dsh.log.folder_moves import FolderMove, backwards, forwards, since
 from sessions_app.dsh.log.problems import Fault, record
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.tokens import Tokens

@@ -18,7 +18,7 @@ from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.mending.repair import checkups, treatment
 from trash_app.mending.repair.actions import repair
-from trash_app.trash.changing import Change
+from trash_app.trash.change import Change
 from trash_app.trash.plans.plan import YES
 
 ONE = "REPAIR 1 SESSIONS"
