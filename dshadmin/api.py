@@ -106,6 +106,7 @@ for feature in (
     "sessions_app.meaning",
     "sessions_app.privacy",
     "sessions_app.live",
+    "sessions_app.recording",
     "trash_app.trash",
     "trash_app.sidebar",
     "trash_app.cleanup",

@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("sessions_app.live.urls")),
     path("", include("sessions_app.meaning.urls")),
     path("", include("sessions_app.privacy.urls")),
+    path("", include("sessions_app.recording.urls")),
     path("", include("sessions_app.search.urls")),
     path("", include("sessions_app.transcript.urls")),
 ]

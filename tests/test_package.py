@@ -39,7 +39,7 @@ def test_an_installed_copy_has_its_templates_static_files_translations_and_bridg
     Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
     check_call(program, "bridge", "install", cwd=tmp_path, env=run.environment)
-    assert list(home.root.glob("dshadmin/*.mjs"))
+    assert list(home.root.glob("dshadmin/*/recorder.mjs"))
     command = [program, "serve", "--demo", "--no-browser", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, env=run.environment, stdout=subprocess.PIPE, text=True) as server:
         try:

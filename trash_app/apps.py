@@ -11,6 +11,8 @@ class TrashConfig(AppConfig):
 
         from .trash import copies  # noqa: F401 (it registers the trash as a store)
         from .trash.mirror import before_sync, mirror_trash
+        from .trash.recordings import tidy_recordings
 
         sync_starting.connect(before_sync)
         sessions_synced.connect(mirror_trash)
+        sessions_synced.connect(tidy_recordings)

@@ -10,11 +10,11 @@ GAPS = {
     Gap.TOO_SLOW: _("Not recorded: reading the workspace took too long."),
     Gap.FULL: _("Not recorded: the recordings have reached their quota."),
     Gap.FAILED: _("Not recorded: the workspace could not be read, or the recording could not be written."),
-    Gap.FLOODED: _("It made more than can be recorded. What was there before is kept."),
-    Gap.OUTSIDE: _("It worked outside the workspace, where nothing is recorded."),
+    Gap.FLOODED: _("The workspace holds more than can be recorded. What was there before is kept."),
+    Gap.OUTSIDE: _("It worked outside the recorded folders."),
     Gap.RUNNING: _("It is still running."),
     Gap.INTERRUPTED: _("Its recording was cut short, so later changes by others may be listed with it."),
-    Gap.DAMAGED: _("Part of its recording is damaged."),
+    Gap.DAMAGED: _("Part of its recording is damaged, or was erased."),
 }
 
 UNKEPT = {

@@ -1,4 +1,5 @@
 import http.client
+import shutil
 import stat
 import subprocess
 import sys
@@ -30,8 +31,8 @@ def test_install_upgrade_and_uninstall_reach_a_running_dsh_and_it_boots_after_ea
     [first] = dsh_state(dsh.home, fresh=True).bridges
     assert first.holds(session_id)
 
-    newer = tmp_path / "bridge.mjs"
-    newer.write_bytes(installer.SOURCE.read_bytes() + b"// newer\n")
+    newer = shutil.copytree(installer.SOURCE, tmp_path / "newer")
+    (newer / "tree.mjs").write_bytes((newer / "tree.mjs").read_bytes() + b"// newer\n")
     monkeypatch.setattr(installer, "SOURCE", newer)
     assert bridge_status(dsh.home).installation == "outdated"
     assert install(dsh.home)

@@ -10,6 +10,7 @@ def command_lines(world):
     session, entry, formats = world.session, world.entry, ("md", "html", "json")
     with_json = [["list", "--all"], ["show", session], ["search", "onerror"], ["stats"], ["doctor"], ["sync", "--full"]]
     with_json += [["trash", "list"], ["homes", "list"]]
+    with_json += [["record", "on", "--workspace", str(world.workspace)], ["record", "status"]]
     plans = [
         (["trash", "put", session, "--include-files"], f"DELETE SESSION {session}"),
         (["trash", "put", session, "--file", world.created], f"DELETE FILES {session}"),

@@ -24,6 +24,8 @@ class RealDsh:
         self.project = scratch / "项目 one"
         self.project.mkdir(parents=True, exist_ok=True)
         self.process = None
+        # The shell runs under this one only where DSH finds a sandbox, such as bubblewrap.
+        self.permission_mode = "workspace-write"
 
     def environment(self):
         return {
@@ -34,6 +36,7 @@ class RealDsh:
             "PKG_NATIVE_CACHE_PATH": str(self.unpacked),
             "DSH_HOME": str(self.home.root),
             "DSH_TELEMETRY_DISABLED": "1",
+            "DSH_PERMISSION_MODE": self.permission_mode,
             "DEEPSEEK_BASE_URL": self.model.url,
             "DEEPSEEK_API_KEY": "mock",
             "NODE_OPTIONS": f"--require {json.dumps(str(REPAIR))}",

@@ -1,13 +1,29 @@
-"""Write a recording as the bridge would, without DSH."""
+"""Write a recording without DSH: by hand, as the bridge would, or through the bridge's recorder under plain Node."""
 
+import json
 import os
 import stat
+import subprocess
 import time
 import zlib
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
-from sessions_app.dsh.recordings.store import Change, Entry, Span, content_file, digest_of, encode_row, session_file
+from msgspec.structs import replace
+
+from sessions_app.dsh.bridge.client import bridge_folder
+from sessions_app.dsh.recordings.settings import read_settings, write_settings
+from sessions_app.dsh.recordings.store import (
+    Change,
+    Entry,
+    Span,
+    content_file,
+    digest_of,
+    encode_row,
+    session_file,
+    store_folder,
+)
 
 
 def kept(home, content, mode=0o644):
@@ -60,3 +76,41 @@ def recording(home, workspace, session_id, call_id, rivals=(), **fields):
         if before.get(path) != after.get(path)
     ]
     write_span(home, session_id, call_id, changes, **fields)
+
+
+def limit(home, **limits):
+    write_settings(home, replace(read_settings(home), **limits))
+
+
+def stored_contents(home):
+    return {zlib.decompress(path.read_bytes()) for path in store_folder(home).glob("contents/*/*")}
+
+
+class RecorderHost:
+    """One process with the installed bridge's hooks. The test plays the tool, between `begin` and `leave`."""
+
+    def __init__(self, home, workspace):
+        [hooks] = bridge_folder(home).glob("*/hooks.mjs")
+        command = ["node", os.fspath(Path(__file__).with_name("recorder_host.mjs")), hooks.as_uri()]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.workspace = workspace
+
+    def send(self, event, **facts):
+        print(json.dumps({"event": event, **facts}), file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "done\n"
+
+    def begin(self, session_id="s", tool="bash", cwd=None, root=None, **arguments):
+        key = uuid4().hex
+        place = {"sessionId": session_id, "cwd": str(cwd or self.workspace)}
+        self.send("begin", key=key, callId=key, rootCallId=root or key, name=tool, arguments=arguments, **place)
+        return key
+
+    @contextmanager
+    def call(self, *args, job=None, **kwargs):
+        key = self.begin(*args, **kwargs)
+        yield key
+        self.send("leave", key=key, jobId=job)
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()

@@ -1,6 +1,7 @@
 """Put the bridge into a DSH home, take it out, and tell how it stands."""
 
 import hashlib
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from .client import bridge_folder
 from .patch_file import left_alone, listed_module, with_bridge, without_bridge
 from .state import DshState, dsh_state
 
-SOURCE = Path(__file__).with_name("bridge.mjs")
+SOURCE = Path(__file__).with_name("plugin")
 RELOAD_SECONDS = 10.0
 
 
@@ -40,7 +41,7 @@ def bridge_status(home: Home) -> BridgeStatus:
     if listed is None:
         return BridgeStatus("absent", state)
     module = _module(home)
-    is_current = listed == _reference(home, module) and module.is_file()
+    is_current = listed == _reference(home, module) and all(module.with_name(name).is_file() for name in _sources())
     return BridgeStatus("current" if is_current else "outdated", state)
 
 
@@ -56,7 +57,8 @@ def install(home: Home) -> bool:
     # DSH loads new code only after it has seen the old entry go.
     uninstall(home)
     text = with_bridge(_read_patch(home), _reference(home, module))
-    replace_file(module, SOURCE.read_bytes())
+    for name, source in _sources().items():
+        replace_file(module.with_name(name), source)
     replace_file(patch_file(home), text.encode())
     _wait(home, lambda state: state.mode != "running")
     return True
@@ -67,14 +69,23 @@ def uninstall(home: Home) -> bool:
     if was_listed:
         replace_file(patch_file(home), without_bridge(_read_patch(home)).encode())
         _wait(home, lambda state: state.mode != "bridged")
-    for module in bridge_folder(home).glob("bridge*.mjs"):
-        module.unlink(missing_ok=True)
+    for installed in bridge_folder(home).glob("bridge*"):
+        # Release 0.1 installed one file.
+        if installed.is_dir():
+            shutil.rmtree(installed, ignore_errors=True)
+        else:
+            installed.unlink(missing_ok=True)
     return was_listed
 
 
+def _sources() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(SOURCE.glob("*.mjs"))}
+
+
 def _module(home: Home) -> Path:
-    """Named after its content, because DSH caches modules by name."""
-    return bridge_folder(home) / f"bridge-{hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:12]}.mjs"
+    """Its folder is named after the code, because DSH caches modules by name."""
+    version = hashlib.sha256(b"".join(_sources().values())).hexdigest()[:12]
+    return bridge_folder(home) / f"bridge-{version}" / "bridge.mjs"
 
 
 def _reference(home: Home, module: Path) -> str:

@@ -40,7 +40,7 @@ _CLOCK_SLACK_MS = 60_000
 
 
 def recorded_sessions(home: Home) -> set[str]:
-    if getattr(home, "read_only", False):
+    if home.read_only:
         return set()
     names = (path.name for path in files_in(store_folder(home) / "sessions") if path.suffix == ROWS)
     finished = {unescape(name.removesuffix(ROWS)) for name in names}
@@ -52,7 +52,7 @@ def read_spans(home: Home, session_id: str, workspace: str) -> list[Span]:
 
     `workspace` is the folder that the session's log names. Paths are relative to it, and no other place is looked at.
     """
-    if getattr(home, "read_only", False):
+    if home.read_only:
         return []
     # A call that ends meanwhile is then in both, rather than in neither.
     unfinished = [call for call in open_calls(home).values() if call.span.session_id == session_id]

@@ -1,9 +1,10 @@
-"""The store's layout and stored format, which `bridge/recorder.mjs` writes. Anything in it may be damaged.
+"""The store's layout and stored format, which `bridge/plugin/store.mjs` writes. Anything in it may be damaged.
 
     sessions/<id>.rows      a `Span` on each line
     baselines/<name>.rows   a workspace as one DSH last saw it: each line maps paths to an `Entry`, or to null
     open/<name>.rows        a call under way: an `OpenCall`, then a `Rival` for each call that another recorder began
     contents/<ab>/<digest>  a file's bytes, deflated, under their SHA-256
+    erased                  changes whenever contents are erased, for a running DSH to notice
 
 A line is eight digits of its JSON's SHA-256, a space and the JSON. Another format gets another folder than `v1`.
 """
@@ -15,6 +16,7 @@ import re
 import stat
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -25,6 +27,7 @@ from sessions_app.dsh.home.layout import Home, escape
 
 ROWS = ".rows"
 LARGEST_FILE = 16 * 2**20
+_STEP = 4096
 DIGEST = re.compile(r"[0-9a-f]{64}")
 
 Moment = Annotated[int, msgspec.Meta(ge=0, lt=2**45)]  # epoch milliseconds
@@ -95,6 +98,7 @@ class Span(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     is_last: bool = True
     is_job: bool = False  # the call had returned and its job ran on, so a person may have been at work too
     gap: Gap | None = None
+    workspace: str = ""  # the names of that workspace's baselines start with this
     changes: tuple[Change, ...] = ()
 
 
@@ -169,9 +173,16 @@ def digest_of(content: bytes) -> str:
 
 def read_content(home: Home, digest: str) -> bytes | None:
     """Exactly the recorded bytes, or None if they were erased or damaged."""
-    packed = read_plain(content_file(home, digest)) if DIGEST.fullmatch(digest) else None
-    try:
-        content = zlib.decompressobj().decompress(packed or b"", LARGEST_FILE)
-    except zlib.error:
-        return None
+    packed = read_plain(content_file(home, digest)) if DIGEST.fullmatch(digest) and not home.read_only else None
+    content = unpacked(packed or b"")
     return content if packed and digest_of(content) == digest else None
+
+
+def unpacked(packed: bytes) -> bytes:
+    """As much as can be read of a damaged content."""
+    inflater, content = zlib.decompressobj(), bytearray()
+    with suppress(zlib.error):
+        for start in range(0, len(packed), _STEP):
+            if len(content) < LARGEST_FILE:
+                content += inflater.decompress(packed[start : start + _STEP], LARGEST_FILE - len(content))
+    return bytes(content)

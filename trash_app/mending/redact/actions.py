@@ -23,6 +23,7 @@ from trash_app.trash.trees import plan_sessions
 
 from .drafts import ACTION, plan_stores, write_tree
 from .places import Remnant, Spread, annotations_by_session, find_remnants, find_spread, redact_annotations
+from .recordings import Recorded
 from .target import DetectedValue, Target, Wanted
 
 _PLACE_LABELS = {
@@ -42,7 +43,7 @@ _NOT_SEARCHED = _("Backups, exports, files in your workspaces and DSH’s tempor
 
 @dataclass
 class Redaction(Plan[Spread | None]):
-    """An item without a session is one of DSH's shared files."""
+    """An item without a session is one of DSH's shared files, or the recordings."""
 
     values: list[DetectedValue] = field(default_factory=list)
     remnants: list[Remnant] = field(default_factory=list)
@@ -78,19 +79,21 @@ def redact(actor: Actor, home: Home, wanted: Wanted, consent: Consent, purge: bo
     """`purge` also erases every copy in the trash, the originals included, which leaves nothing to undo."""
     with changing(actor, Role.ADMIN, home, consent) as change:
         target = Target(wanted)
-        plan = _plan(change, target)
+        recorded = Recorded(home, target)
+        plan = _plan(change, target, recorded)
         _offer_purge(plan, purge)
         if change.approves(plan, (target.request, sorted(value.id for value in plan.values if value.is_left_out))):
             change.carry_out(plan)
             target.remember_leftovers({item.session_id for item in plan.going})
             _redact_annotations(change, target, plan)
+            recorded.erase(actor.name)
             if purge and plan.result and plan.copies_in_trash:
                 _purge(change, plan, plan.result)
         _redact_refusals(plan, target)
     return plan
 
 
-def _plan(change: Change, target: Target) -> Redaction:
+def _plan(change: Change, target: Target, recorded: Recorded) -> Redaction:
     home, annotated = change.home, annotations_by_session()
     items: list[Item[Spread | None]] = []
     remnants = []
@@ -110,7 +113,8 @@ def _plan(change: Change, target: Target) -> Redaction:
             remnants.append(Remnant("unread", spread.title, session.session_id))
     _assign_rewrites(change, items)
     items += plan_stores(home, target, has_met_secret=any(item.subject and item.subject.is_in_logs for item in items))
-    remnants += find_remnants(home, target)
+    items += recorded.items
+    remnants += [*recorded.remnants, *find_remnants(home, target)]
     values = target.detected_values()
     stays = [Line(value.hint, gettext("Left out"), key=value.id) for value in values if value.is_left_out]
     stays += [Line("", remnant.sentence, key=remnant.id) for remnant in remnants if not remnant.is_purgeable]
@@ -184,7 +188,7 @@ def _redact_refusals(plan: Redaction, target: Target) -> None:
 def _redact_annotations(change: Change, target: Target, plan: Redaction) -> None:
     """After the logs, so that a session that was refused stays wholly as it was."""
     redact_annotations(target, {item.session_id for item in plan.going})
-    for item in (item for item in plan.going if item.is_due):
+    for item in (item for item in plan.going if item.is_due and item.session_id):
         append_audit(change.home, ACTION, change.actor.name, sessionId=item.session_id)
 
 

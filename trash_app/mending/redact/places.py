@@ -26,12 +26,13 @@ from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.mirror.remembered import follow_note
 from sessions_app.models import MirrorState, Note, Session, Tag
 from trash_app.models import TrashEntry
+from trash_app.trash.recordings import RECORDING
 
 from .target import Target
 
-RemnantKind = Literal["session", "unread", "trash", "upload", "file"]
-# The copies that a session's own rewrite takes care of.
-_REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD)
+RemnantKind = Literal["session", "unread", "recording", "trash", "upload", "file"]
+# The copies that the redaction itself takes care of.
+_REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD, RECORDING)
 
 
 @dataclass
@@ -140,6 +141,7 @@ class Remnant:
         sentences = {
             "session": gettext("A session that you did not choose holds it too: %(name)s"),
             "unread": gettext("Part of this log cannot be read, so it was not searched: %(name)s"),
+            "recording": gettext("The recording of a session that you did not choose holds it: %(name)s"),
             "trash": gettext("The trash holds it: %(name)s"),
             "upload": gettext("An uploaded file holds it: %(name)s"),
             "file": gettext("This file holds it: %(name)s"),

@@ -31,7 +31,7 @@ def host(home, request):
     install(home)
     (home.root / "node_modules" / "electron").mkdir(parents=True)
     (home.root / "node_modules" / "electron" / "index.js").write_text(ELECTRON)
-    [module] = bridge_folder(home).glob("*.mjs")
+    [module] = bridge_folder(home).glob("*/bridge.mjs")
     command = ["node", os.fspath(Path(__file__).with_name("desktop_host.mjs")), module.as_uri()]
     command += getattr(request, "param", [])
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

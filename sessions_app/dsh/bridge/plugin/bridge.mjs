@@ -1,4 +1,5 @@
-// The dshadmin bridge: a DSH plugin that relays calls from dshadmin, which makes every decision.
+// The dshadmin bridge: a DSH plugin that relays calls from dshadmin, which makes every decision,
+// and records what calls change in the workspaces where an admin has asked for that.
 // It listens on loopback, and leaves its port and secret in run/<pid>.json, which only the owner can read.
 import { randomBytes, randomUUID, timingSafeEqual } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
@@ -7,10 +8,13 @@ import { basename, dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
+import { record } from "./hooks.mjs";
+import { ownFolder } from "./store.mjs";
+
 export const name = "dshadmin-bridge";
 
 const modulePath = fileURLToPath(import.meta.url);
-const runFolder = join(dirname(modulePath), "run");
+const runFolder = join(ownFolder, "run");
 
 // DSH's page reopens the session named under this key, and has no address for a session.
 const openSessionFromLink = `{
@@ -22,6 +26,7 @@ const openSessionFromLink = `{
 }`;
 
 export function apply(root) {
+  record(root);
   // An exported inject list would make profiles without these services warn at every start.
   root.inject(["agents"], (ctx) => {
     ctx.effect(() => listen(ctx));
@@ -41,7 +46,7 @@ function methodsOf(ctx) {
 
   const methods = {
     state: () => ({
-      module: basename(modulePath),
+      module: basename(dirname(modulePath)),
       capabilities: Object.keys(methods).filter((method) => methods[method]),
       url: pageAddress(ctx),
       agents: ctx.agents.list().map(({ id, status, session: { header } }) => ({
