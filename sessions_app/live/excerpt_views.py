@@ -20,8 +20,7 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
 from sessions_app.search.excerpt import DEFAULT_CHARS, DEFAULT_TOKENS, estimate_tokens
 
-from . import actions
-from . import new_session as starting
+from . import actions, new_session
 
 RECENT_RECIPIENTS = 200
 
@@ -93,8 +92,8 @@ def start_new_chat(request: HttpRequest) -> HttpResponse:
     require(actor, Role.ADMIN)
     chosen = form.checked()
     try:
-        prompt = starting.opening_prompt(chosen["question"], chosen["text"])
-        session_id = starting.start_session(actor, home, prompt, cwd=chosen["folder"])
+        prompt = new_session.opening_prompt(chosen["question"], chosen["text"])
+        session_id = new_session.start_session(actor, home, prompt, cwd=chosen["folder"])
     except Refusal as refusal:
         # The dialog stays, so that the question is not lost.
         return _new_chat_dialog(request, form, refusal.sentence(gettext))
@@ -103,6 +102,6 @@ def start_new_chat(request: HttpRequest) -> HttpResponse:
 
 def _new_chat_dialog(request: HttpRequest, form: NewChatForm, problem: str = "") -> HttpResponse:
     chosen = form.checked()
-    context: dict[str, object] = {"chosen": chosen, "places": starting.places_to_start(), "problem": problem}
+    context: dict[str, object] = {"chosen": chosen, "places": new_session.places_to_start(), "problem": problem}
     context |= {"chars": len(chosen["text"]), "tokens": estimate_tokens(chosen["text"])}
     return render(request, "live/new_chat.html", context, status=400 if problem else 200)

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from sessions_app.lib import text_blocks as packing
+from sessions_app.lib import text_blocks
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.sql import execute, execute_many
 
@@ -39,8 +39,8 @@ class TextReader:
         most = characters * _LONGEST_CHARACTER
         if not self._holds(key) and (block := execute(_BLOCK_AT, [key]).fetchone()):
             first, packed = block
-            if first == key and packing.is_oversized(packed):
-                return packing.unpack_start(packed, most).decode(errors="ignore")[:characters]
+            if first == key and text_blocks.is_oversized(packed):
+                return text_blocks.unpack_start(packed, most).decode(errors="ignore")[:characters]
             self._keep(first, packed)
         return self._kept(key)[:most].decode(errors="ignore")[:characters]
 
@@ -48,7 +48,7 @@ class TextReader:
         return 0 <= key - self._first < len(self._texts)
 
     def _keep(self, first: int, packed: bytes) -> None:
-        self._first, self._texts = first, packing.unpack(packed)
+        self._first, self._texts = first, text_blocks.unpack(packed)
 
     def _kept(self, key: int) -> bytes:
         return self._texts[key - self._first] if self._holds(key) else b""
@@ -58,11 +58,11 @@ def add_blocks(blocks: list[tuple[int, bytes]]) -> None:
     """A run of one session's. A log that is followed as it grows fills its last block before it starts another."""
     first_key, first_packed = blocks[0]
     is_continued = first_key & LAST_POSITION > 1
-    if is_continued and not packing.is_oversized(first_packed):
+    if is_continued and not text_blocks.is_oversized(first_packed):
         last_key, last_packed = execute(_BLOCK_AT, [first_key - 1]).fetchone()
-        if not packing.is_oversized(last_packed):
-            joined = packing.unpack(last_packed) + packing.unpack(first_packed)
-            blocks = [*packing.blocks_of(joined, last_key), *blocks[1:]]
+        if not text_blocks.is_oversized(last_packed):
+            joined = text_blocks.unpack(last_packed) + text_blocks.unpack(first_packed)
+            blocks = [*text_blocks.blocks_of(joined, last_key), *blocks[1:]]
     execute_many(_STORE, blocks)
 
 
@@ -71,5 +71,5 @@ def drop_texts_after(key: int) -> None:
     execute("DELETE FROM sessions_app_textblock WHERE id > ? AND id <= ?", [key, key | LAST_POSITION])
     if key & LAST_POSITION:
         first, packed = execute(_BLOCK_AT, [key]).fetchone()
-        if not packing.is_oversized(packed):
-            execute(_STORE, [first, packing.pack(packing.unpack(packed)[: key - first + 1])])
+        if not text_blocks.is_oversized(packed):
+            execute(_STORE, [first, text_blocks.pack(text_blocks.unpack(packed)[: key - first + 1])])

@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.bridge.state import dsh_state
+from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.repair.flaws import Flaw, Outlook
 from sessions_app.lib.text import join_sentences
 from sessions_app.models import Session
@@ -55,7 +56,7 @@ def find(examination: Examination) -> Iterator[Finding]:
 
 def _risk_to_older_releases(examination: Examination, session: Session) -> list[str]:
     """The releases that write format 0 list no session at all unless each first frame is exactly one line."""
-    is_compressed_format_0 = session.format_version == 0 and session.log_path.endswith(".zstd")
+    is_compressed_format_0 = session.format_version == 0 and is_compressed(session.log_path)
     if is_compressed_format_0 and session.directory in examination.survey.resaved:
         return [gettext("DSH 0.1.2 and earlier, which write this format, may fail to start while it is there.")]
     return []

@@ -1,5 +1,5 @@
 from dshadmin.demo.log import Log
-from sessions_app.catalog import waits as waiting
+from sessions_app.catalog import waits
 from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 
@@ -15,7 +15,7 @@ def test_the_overview_opens_with_waiting_then_running_then_recent_sessions(home,
     # tests/live has a real DSH for the states themselves.
     state = DshState(unbridged_pids=frozenset({1}))
     monkeypatch.setattr(DshState, "running_ids", frozenset({"asking", "helper"}))
-    monkeypatch.setattr(waiting, "dsh_states", lambda homes, fresh: {home: state})
+    monkeypatch.setattr(waits, "dsh_states", lambda homes, fresh: {home: state})
     response = pages.get("/admin/")
     shown = {name: [session.session_id for session in rows] for name, rows in vars(response.context["now"]).items()}
     assert shown == {"waiting": ["asking"], "running": ["busy"], "recent": ["idle"]}

@@ -3,7 +3,6 @@
 import pytest
 
 from dshadmin.demo.log import Log
-from sessions_app.catalog import waits as waiting
 from sessions_app.dsh.bridge.state import DshState
 from tests.support.mirror import sync
 
@@ -15,7 +14,7 @@ def waits(home, api, monkeypatch):
             log.save(home, name)
         sync()
         running = DshState(unbridged_pids=frozenset({1}), **state)
-        monkeypatch.setattr(waiting, "dsh_states", lambda homes, fresh: {home: running})
+        monkeypatch.setattr("sessions_app.catalog.waits.dsh_states", lambda homes, fresh: {home: running})
         return {session["sessionId"]: session["waiting"] for session in api.get("sessions", all=True)["sessions"]}
 
     return of
