@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop, ngettext
 
 from sessions_app.access import Actor, Role
-from sessions_app.catalog.copies import DUPLICATE, FOLDER, HAND_COPY, OLDER_LOG, RECORD, Copy, copies_of
+from sessions_app.catalog.copies import HAND_COPY, OLDER_LOG, RECORD, Copy, copies_of
 from sessions_app.catalog.lookup import any_of, find_sessions
 from sessions_app.dsh.home.attachments import stored_digest
 from sessions_app.dsh.home.layout import Home
@@ -21,19 +21,18 @@ from trash_app.models import TrashEntry
 
 from .attachments import StoredAttachment, attachments_named_by, still_needed, unreferenced
 from .change import Change, changing
-from .copies import TRASHED, forks_keeping_text
+from .copies import forks_keeping_text
 from .discards import Discard, discard
 from .disk.entries import DiskEntry
 from .disk.removal import purge
 from .disk.result import MoveResult
 from .lookup import entries_named, entry_item, entry_items, entry_line, files_in_trash
 from .plans.plan import Consent, Line, Offer, Plan
+from .recordings import LIVING, RECORDING, note_purge
 
 MOST_PURGED = 200
-# A session with a copy in one of these is still wanted, and so are its earlier versions.
-_LIVING = (FOLDER, DUPLICATE, TRASHED)
-# A cache record goes with its session, and the others lie in a folder that is named.
-_UNNAMED = (RECORD, OLDER_LOG, HAND_COPY)
+# A cache record and a recording go with their session, and the others lie in a folder that is named.
+_UNNAMED = (RECORD, RECORDING, OLDER_LOG, HAND_COPY)
 
 
 @dataclass
@@ -118,6 +117,7 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     found = copies_of(home, members)
     others = [copy for copy in found if copy.entry_id not in chosen and copy.place not in _UNNAMED]
     plan.copies = others
+    _mention_recordings(plan, found, chosen)
     holders = list(TrashEntry.objects.filter(pk__in=any_of(copy.entry_id for copy in others)).defer("tree"))
     spare = _spare_holders(home, holders, others, chosen)
     label = gettext("Also erase the earlier versions and older logs that hold the same conversation")
@@ -151,13 +151,21 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
         )
 
 
+def _mention_recordings(plan: Purge, copies: list[Copy], chosen: set[str]) -> None:
+    living = {copy.session_id for copy in copies if copy.place in LIVING and copy.entry_id not in chosen}
+    going = {copy.session_id for copy in copies if copy.place == RECORDING} - living
+    for item in plan.going:
+        if item.subject and not going.isdisjoint(item.subject.members):
+            item.warnings.append(gettext("The recording of the files that it changed is erased too."))
+
+
 def _spare_holders(home: Home, holders: list[TrashEntry], copies: list[Copy], chosen: set[str]) -> list[TrashEntry]:
     """Those that hold nothing of a session which outlives the purge. An earlier version may hold a whole tree."""
     held = {row.pk: set(row.members) for row in holders}
     for copy in (copy for copy in copies if copy.entry_id in held):
         held[copy.entry_id].add(copy.session_id)
     everywhere = copies_of(home, set().union(*held.values()))
-    living = {copy.session_id for copy in everywhere if copy.place in _LIVING and copy.entry_id not in chosen}
+    living = {copy.session_id for copy in everywhere if copy.place in LIVING and copy.entry_id not in chosen}
     return [row for row in holders if living.isdisjoint(held[row.pk])]
 
 
@@ -201,6 +209,7 @@ def _erase_unreferenced(change: Change, attachments: list[StoredAttachment], res
 
 def _erase(change: Change, entries: list[DiskEntry], as_single: bool = False) -> MoveResult:
     _add_delegated(entries)
+    note_purge(change.home, (member for entry in entries for member in entry.placements))
     change.touched |= {str(change.home.projection_file(member)) for entry in entries for member in entry.placements}
     batches = [entries[start : start + MOST_PURGED] for start in range(0, len(entries), MOST_PURGED)]
     return change.apply(lambda: purge(change.home, change.actor.name, batches, as_single))
