@@ -15,7 +15,7 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Model
 
-from .dsh.home.layout import escape, slug
+from .dsh.home.layout import Home, escape, slug
 from .dsh.home.paths import folder_prefix, is_absolute, path_key
 from .homes import all_homes
 from .lib.message_ids import KEY_MASK, LAST_POSITION, POSITION_BITS
@@ -29,7 +29,8 @@ _MARKS = "SELECT value FROM main.sessions_app_exclusion WHERE private AND kind =
 _PRIVATE_IDS = f"""{_MARKS.format(Exclusion.SESSION)} UNION ALL
     SELECT session_id FROM main.people_withheld WHERE last_turn = {_WHOLE}
         AND exclusion_id IN (SELECT id FROM main.sessions_app_exclusion WHERE private)"""
-_PRIVATE_HOMES = f"SELECT CAST(value AS INTEGER) FROM ({_MARKS.format(Exclusion.HOME)})"
+_PRIVATE_HOMES = f"""SELECT id FROM main.people_addedhome WHERE path IN ({_MARKS.format(Exclusion.HOME)})
+    UNION ALL SELECT {Home.FIRST} WHERE '{Exclusion.FIRST_HOME}' IN ({_MARKS.format(Exclusion.HOME)})"""
 _PRIVATE_ROWS = "mirror.sessions_app_session AS hidden INDEXED BY private_sessions WHERE hidden.private_until > 0"
 
 
@@ -58,7 +59,8 @@ _OPEN_TABLES = {
 }
 # Which rows are shown, beside what follows from a table's columns. The row is called `own`.
 _ROWS = {
-    "sessions_app_session": _shown_session("own.id"),
+    # Most queries pass over many sessions, for which one list is quicker than a look-up each.
+    "sessions_app_session": f"own.id NOT IN (SELECT id FROM {_PRIVATE_ROWS} AND private_until = {_WHOLE})",
     "sessions_app_pricedsession": _shown_session("own.id"),
     "sessions_app_dailyusage": _shown_session("own.session_pk"),
     "sessions_app_message": _shown_message("own.id"),
@@ -157,6 +159,11 @@ def put_up(connection: Any, **signal: object) -> None:
 def shown_hits() -> str:
     """The search index can have no view. This is the condition for its rows, which are called `hit`."""
     return "TRUE" if sees_all() else "FALSE" if sees_nothing() else _shown_message("hit.rowid")
+
+
+def value_for(home: Home) -> str:
+    """How a mark names it."""
+    return Exclusion.FIRST_HOME if home.key == Home.FIRST else str(home.root)
 
 
 class _PrivateNames:

@@ -1,8 +1,9 @@
 """What was spent in a period, in one currency. `GET /stats`, the pages and the `stats` command show these figures."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Sum
@@ -26,6 +27,8 @@ from .prices.deepseek import CHECKED_ON, LAST_ANNOUNCED_YEAR
 from .prices.rates import Cost
 
 _SUMS = [Sum(name) for name in Cost.__struct_fields__]
+# These have few values between them, so one pass over the charges serves for any of them.
+_OVERVIEW = ("home_key", "workspace", "provider", "model", "removed")
 
 
 class Report:
@@ -47,21 +50,30 @@ class Report:
     def by(self, *columns: str) -> dict[tuple[Any, ...], Cost]:
         """Grouped by any of home_key, spender, workspace, removed, day, provider and model."""
         costs: defaultdict[tuple[Any, ...], Cost] = defaultdict(Cost)
-        count = len(columns)
-        for row in self._stored.values_list(*columns).annotate(*_SUMS):
-            costs[row[:count]] = Cost(*row[count:])
-        for facts, cost in self._fresh:
+        stored = self._overview if set(columns) <= set(_OVERVIEW) else self._grouped(columns)
+        for facts, cost in [*stored, *self._fresh]:
             costs[tuple(facts[column] for column in columns)].add(cost)
         return dict(costs)
 
-    def unnamed(self) -> Cost:
-        """What was spent on all that the asker may not see. It has no day, model or workspace, and no tokens."""
+    @cached_property
+    def _overview(self) -> list[tuple[dict[str, Any], Cost]]:
+        return self._grouped(_OVERVIEW)
+
+    def _grouped(self, columns: tuple[str, ...]) -> list[tuple[dict[str, Any], Cost]]:
+        rows, count = self._stored.values_list(*columns).annotate(*_SUMS), len(columns)
+        return [(dict(zip(columns, row, strict=False)), Cost(*row[count:])) for row in rows]
+
+    def unnamed(self, shown: Iterable[Cost]) -> Cost:
+        """What was spent beside `shown`, on all that the asker may not see. It is an amount and no more."""
         if current_look().sight is not Sight.SHARED:
             return Cost()
-        shown = total(self.by("removed").values())
         with seeing_all():
-            whole = total(Report(self.period, self.currency, self.pricer).by("removed").values())
-        return Cost(amount=max(0, whole.amount - shown.amount))
+            whole = Report(self.period, self.currency, self.pricer)._amount()
+        return Cost(amount=max(0, whole - total(shown).amount))
+
+    def _amount(self) -> float:
+        stored: float = self._stored.aggregate(whole=Sum("amount", default=0.0))["whole"]
+        return stored + sum(cost.amount for _, cost in self._fresh)
 
     def _price(
         self, histories: dict[str, history.UsageHistory], days: list[str] | None
@@ -130,7 +142,8 @@ def amount_of(cost: Cost) -> Amount:
 
 def cost_summary(report: Report) -> CostSummary:
     """The two months are the calendar's, whatever the report's period."""
-    parts, unnamed = report.by("removed"), report.unnamed()
+    parts = report.by("removed")
+    unnamed = report.unnamed(parts.values())
     whole, today = total([*parts.values(), unnamed]), timezone.localdate()
     return {
         **amount_of(whole),
@@ -150,7 +163,8 @@ def _month(day: date, like: Report) -> Month:
     first = day.replace(day=1)
     after, before = str(first), str((first + timedelta(31)).replace(day=1) - timedelta(1))
     report = Report(Period.parse(after, before), like.currency, like.pricer)
-    return {"after": after, "before": before, **amount_of(total([*report.by("removed").values(), report.unnamed()]))}
+    shown = report.by("removed").values()
+    return {"after": after, "before": before, **amount_of(total([*shown, report.unnamed(shown)]))}
 
 
 def cost_stats(report: Report) -> CostStats:

@@ -94,10 +94,12 @@ class ExclusionManager(models.Manager["Exclusion"]):
 class Exclusion(models.Model):
     """A session tree, or every session under a folder, that is kept out of the search index.
 
-    A private mark is one that keeps them from all but admins instead. It can also name a home, by its key.
+    A private mark is one that keeps them from all but admins instead. It can also name a home: `FIRST_HOME`, or
+    another by its path, so that the mark holds again if the home is removed and added back.
     """
 
     SESSION, WORKSPACE, HOME = "session", "workspace", "home"
+    FIRST_HOME = "first"
 
     kind = models.TextField()
     value = models.TextField()

@@ -15,6 +15,7 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.mirror.index import coverage
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Exclusion, Session, Withheld
+from sessions_app.screen import value_for
 
 _STILL_PRIVATE = {
     Exclusion.SESSION: gettext_noop("It stays private, because the session %(name)s that started it is private."),
@@ -45,7 +46,8 @@ class Subject:
             return cls(Exclusion.SESSION, session_id if is_known else find_session(session_id).session_id)
         if workspace and workspace.strip():
             return cls(Exclusion.WORKSPACE, folder_named(workspace, _marked(Exclusion.WORKSPACE)))
-        return cls(Exclusion.HOME, str(home_named(home).key))
+        # A home that has been removed is known by its path.
+        return cls(Exclusion.HOME, home if home in _removed_homes() else value_for(home_named(home)))
 
     def still_private(self) -> Refusal | None:
         """Why it is private with no mark of its own, if it is."""
@@ -67,7 +69,11 @@ def _marked(kind: str) -> list[str]:
 
 
 def _home_names() -> dict[str, str]:
-    return {str(home.key): home.name for home in all_homes()}
+    return {value_for(home): home.name for home in all_homes()}
+
+
+def _removed_homes() -> list[str]:
+    return sorted(set(_marked(Exclusion.HOME)) - _home_names().keys())
 
 
 def private_marks(actor: Actor) -> PrivateMarks:
@@ -76,7 +82,7 @@ def private_marks(actor: Actor) -> PrivateMarks:
     return {
         "privateSessions": _marked(Exclusion.SESSION),
         "privateWorkspaces": _marked(Exclusion.WORKSPACE),
-        "privateHomes": [name for key, name in _home_names().items() if key in homes],
+        "privateHomes": [name for value, name in _home_names().items() if value in homes] + _removed_homes(),
     }
 
 

@@ -27,14 +27,14 @@ class MarkForm(InputForm):
 
 @require_GET
 def settings_page(request: HttpRequest) -> HttpResponse:
-    marks, homes = private_marks(actor_of(request)), all_homes()
+    marks, homes = private_marks(actor_of(request)), [home.name for home in all_homes()]
     rows = Session.with_trashed.filter(session_id__in=any_of(marks["privateSessions"])).order_by("-trashed")
     sessions = {session.session_id: session for session in rows}
     context = {
         "marks": marks,
         "sessions": [(session_id, sessions.get(session_id)) for session_id in marks["privateSessions"]],
         "folders": [choice for choice in folder_choices() if choice[0] not in marks["privateWorkspaces"]],
-        "homes": homes if len(homes) > 1 or marks["privateHomes"] else [],
+        "markable_homes": list(dict.fromkeys((homes if len(homes) > 1 else []) + marks["privateHomes"])),
     }
     return render(request, "privacy/settings.html", context)
 

@@ -12,6 +12,7 @@ from sessions_app.interface.api import ContractRouter, Offset, SessionRef
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.times import iso
 from sessions_app.models import Message, Session
+from sessions_app.sight import sees_all
 from sessions_app.sql import mirror_as_it_stands
 
 from .items import readable
@@ -64,7 +65,10 @@ def history(actor: Actor, session: Session, offset: int, limit: int | None, raw:
     count = min(settings.MESSAGES_PER_PAGE if limit is None else limit, MOST_MESSAGES)
     messages: list[HistoryMessage] = []
     size = 0
-    for message in Message.objects.of(session, offset + 1, offset + count).iterator(chunk_size=50):
+    # Offsets count the messages that the asker may see, and a fork's first ones can be private.
+    hidden = 0 if sees_all() else session.private_until
+    first, total = hidden + offset + 1, session.message_count - hidden
+    for message in Message.objects.of(session, first, first + count - 1).iterator(chunk_size=50):
         text, call = (raw and message.unmasked) or message.text, (message.detail or {}).get("call")
         messages.append(
             {
@@ -87,6 +91,6 @@ def history(actor: Actor, session: Session, offset: int, limit: int | None, raw:
     end = offset + len(messages)
     return {
         "messages": messages,
-        "total": session.message_count,
-        "nextOffset": end if end < session.message_count else None,
+        "total": total,
+        "nextOffset": end if end < total else None,
     }

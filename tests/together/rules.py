@@ -1,5 +1,6 @@
 """What must hold, whatever has happened."""
 
+import json
 import re
 import shutil
 from contextlib import contextmanager
@@ -129,6 +130,20 @@ def text_is_found_unless_it_is_excluded(world):
     if not world.may_exclude_more:
         own = {word for name, (_, file) in logs.items() for word in file.words if world.authors[word] == name}
         assert {word for word in own if world.authors[word] not in world.ever_excluded} <= found
+
+
+@after_each_step
+def what_is_private_reaches_no_operator(world):
+    if not (hidden := world.with_subagents(world.private)):
+        return
+    ask = world.operator
+    rows = ask.get("/sessions", all=True)["sessions"]
+    replies = [rows, ask.get("/trash"), ask.get("/audit"), ask.post("/search", query="Please see to", limit=500)]
+    replies += [ask.send("GET", "/session/history", sessionId=row["sessionId"]).json() for row in rows]
+    told = json.dumps(replies)
+    assert not {word for word in map(bytes.decode, WORD.findall(told.encode())) if world.authors[word] in hidden}
+    assert not {name for name in hidden if f'"{name}"' in told}
+    assert ask.get("/stats")["cost"]["amount"] == pytest.approx(world.requests * PRICE_A_REQUEST, abs=1e-5)
 
 
 @after_each_step

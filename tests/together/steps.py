@@ -346,6 +346,18 @@ def exclude(world):
 
 
 @step(1)
+def make_private(world):
+    if world.chance(0.3) and (name := world.pick(world.logs())):
+        world.note(folder := world.logs()[name][1].header["cwd"])
+        world.private |= {name for name, (_, file) in world.logs().items() if file.header["cwd"] == folder}
+        world.api.post("/private", workspace=folder)
+    elif name := world.pick(world.primaries()):
+        world.private.add(name)
+        world.note(name)
+        world.api.post("/private", sessionId=name)
+
+
+@step(1)
 def back_up(world):
     if world.logs():
         world.backups.append(path := world.root / f"backup{next(world.numbers)}.zip")

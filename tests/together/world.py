@@ -53,6 +53,7 @@ def _file(content):
 class World:
     def __init__(self, seed, root, api, run):
         self.random, self.root, self.api, self.run = random.Random(seed), root, api, run
+        self.operator = api.as_role("operator")
         self.workspaces = [root / "projects" / name for name in ("shop", "报表", "blog")]
         for workspace in self.workspaces:
             workspace.mkdir(parents=True)
@@ -67,6 +68,7 @@ class World:
         self.excluded_folders = set()
         self.excluded = set()  # sessions whose text must not be found
         self.ever_excluded = set()  # and those whose text need not be
+        self.private = set()  # sessions that only admins may see
         self.may_exclude_more = False  # the product has had reason to exclude a folder by itself
 
     @property

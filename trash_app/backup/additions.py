@@ -95,7 +95,7 @@ def exclusions_over(session_ids: Iterable[str]) -> dict[str, list[SavedExclusion
 def _saved_reach(held: Withheld) -> SavedExclusion:
     rule, last_turn = held.exclusion, None if held.last_turn == Withheld.WHOLE else held.last_turn
     if rule.kind == Exclusion.HOME:
-        # A home's key means nothing elsewhere, so the mark passes to the session, or to a fork's source.
+        # A home's path means nothing elsewhere, so the mark passes to the session, or to a fork's source.
         fork = None if last_turn is None else Session.with_trashed.filter(session_id=held.session_id).first()
         name = fork.parent_session if fork and fork.parent_session else held.session_id
         return SavedExclusion("session", name, last_turn, private=True)

@@ -14,8 +14,10 @@ from sessions_app.dsh.fold.reader import LogFile
 from sessions_app.dsh.home.layout import Home, slug
 from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.plugins import folders_of, read_excluded
+from sessions_app.homes import all_homes
 from sessions_app.lib.message_ids import LAST_POSITION, message_key
 from sessions_app.models import Exclusion, Message, Preferences, Session, Withheld
+from sessions_app.screen import value_for
 from sessions_app.sql import execute
 
 WHOLE = Withheld.WHOLE
@@ -51,7 +53,8 @@ class Exclusions:
         self.index_enabled = Preferences.load().index_enabled
         self._rules = list(Exclusion.of_both_kinds.all())
         self._private = {rule.pk for rule in self._rules if rule.private}
-        self._home_rules = {int(rule.value): rule.pk for rule in self._rules if rule.kind == Exclusion.HOME}
+        homes = {rule.value: rule.pk for rule in self._rules if rule.kind == Exclusion.HOME}
+        self._home_rules = {home.key: homes[name] for home in all_homes() if (name := value_for(home)) in homes}
         self._rules_over = cache(self._folder_rules)
         # By session id, then by the exclusion's key: the last turn that it covers.
         self._held: defaultdict[str, dict[int, int]] = defaultdict(dict)

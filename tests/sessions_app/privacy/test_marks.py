@@ -4,12 +4,18 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from django.db import connections
 
 from dshadmin.demo.log import Log
 from sessions_app import screen
+from sessions_app.catalog import waiting
+from sessions_app.dsh.bridge.install import bridge_status
+from sessions_app.dsh.bridge.state import DshState
+from sessions_app.live import status
+from sessions_app.meaning import controls, work
 from sessions_app.mirror import sync as syncing
 from sessions_app.models import Message, Preferences, Session
 from sessions_app.search import mcp_server
@@ -18,6 +24,7 @@ from sessions_app.search.query import parse
 from sessions_app.search.scope import Scope
 from sessions_app.sql import execute
 from tests.support.clients import logged_in
+from tests.support.embedding import write_model
 from tests.support.mirror import found_in, sync
 
 SECRET = "zebrawood"
@@ -72,6 +79,8 @@ def test_a_mark_takes_subagents_and_the_inherited_part_and_can_be_lifted(family,
     history = json.dumps(viewer.get("/session/history", sessionId="fork"))
     assert "mango" in history and SECRET not in history + json.dumps(listed(viewer))
     assert listed(viewer)["fork"]["parentSession"] is None
+    opening = viewer.get("/session/history", sessionId="fork", limit=1)
+    assert (opening["messages"][0]["text"], opening["nextOffset"], opening["total"]) == ("kiwi mango", 1, 4)
     assert set(found_in(api, SECRET)) == {"hr", "helper"}
     assert "stays private" in run("private", "remove", "--session", "helper", status=1).stderr
     run("private", "remove", "--session", "hr")
@@ -136,6 +145,55 @@ def test_a_private_home_hides_its_name_its_sessions_and_their_copies(family, add
     assert "far" in listed(api) and set(listed(viewer)) == {"hr", "helper", "fork"}
     shown = client.get("/admin/settings/").text + client.get("/admin/").text + json.dumps(viewer.get("/stats"))
     assert "zebrabook" not in shown
+
+
+def test_the_mark_of_a_removed_home_holds_when_it_is_back_and_can_be_lifted(add_home, project, api, viewer, run):
+    laptop = add_home("laptop")
+    api.post("/private", home="laptop")
+    run("homes", "remove", "laptop")
+    assert api.get("/private")["privateHomes"] == [str(laptop.root)]
+    Log("far", project).prompt("kiwi").save(laptop)
+    run("homes", "add", "again", laptop.root)
+    sync()
+    assert (set(listed(api)), listed(viewer)) == ({"far"}, {})
+    run("homes", "remove", "again")
+    assert api.post("/private", home=str(laptop.root), private=False)["privateHomes"] == []
+
+
+def test_the_first_home_can_be_private(family, add_home, project, api, viewer):
+    Log("far", project).prompt("kiwi").save(add_home("laptop"))
+    sync()
+    api.post("/private", home="main")
+    assert list(listed(viewer)) == found_in(viewer, "kiwi") == ["far"]
+
+
+def test_dsh_reports_no_private_session_as_running_or_waiting(home, project, api, viewer, monkeypatch):
+    for name in ("hr", "shared"):
+        log = Log(name, project).prompt("go")
+        log.add("tool/call", {"callId": "c", "name": "exit_plan_mode", "arguments": "{}"})
+        log.save(home)
+    sync()
+    api.post("/private", sessionId="hr")
+    state = DshState(unbridged_pids=frozenset({1}), unbridged_open_ids=frozenset({"hr", "shared", "unread"}))
+    monkeypatch.setattr(status, "bridge_status", lambda home: replace(bridge_status(home), state=state))
+    monkeypatch.setattr(waiting, "dsh_states", lambda homes, fresh: dict.fromkeys(homes, state))
+    assert (len(api.get("/dsh")["openSessionIds"]), viewer.get("/dsh")["openSessionIds"]) == (3, ["shared"])
+    for role, count in (("admin", 2), ("viewer", 1)):
+        assert len(logged_in(role).get("/admin/status/").context["waiting"].blocked) == count
+
+
+def test_no_private_session_is_similar_or_close_in_meaning(home, project, api, viewer, admin, tmp_path):
+    for name in ("hr", "shared", "asked"):
+        Log(name, project).prompt("Why are customers charged twice?").reply("A webhook ran again.").save(home)
+    Log("pets", project).prompt("My cat sleeps").save(home)
+    sync()
+    controls.turn_on(admin, str(write_model(tmp_path / "hub" / "tests" / "tiny")))
+    work.do_what_is_due()
+    api.post("/private", sessionId="hr")
+    for asker, is_told in ((api, True), (viewer, False), (api, True)):
+        similar = asker.get("/session/similar", sessionId="asked")
+        for reply in map(json.dumps, [similar, asker.post("/search", query="customers billed", mode="meaning")]):
+            assert '"shared"' in reply and ('"hr"' in reply) == is_told
 
 
 def test_its_cost_is_one_unnamed_part_of_the_total(family, api, viewer):
