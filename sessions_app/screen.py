@@ -73,7 +73,9 @@ _ROWS = {
     "sessions_app_exclusion": "NOT own.private AND NOT is_private(own.value)",
     "people_withheld": "own.exclusion_id IN (SELECT id FROM temp.sessions_app_exclusion)",
     "people_addedhome": f"own.id NOT IN ({_PRIVATE_HOMES})",
-    "trash_app_trashentry": "NOT is_private(own.workspace, own.source) AND NOT holds_private(own.members)",
+    # An attachment that no log named may have been a private session's.
+    "trash_app_trashentry": """NOT is_private(own.workspace, own.source) AND NOT holds_private(own.members)
+        AND NOT (own.action = 'leftovers-trashed' AND own.source GLOB '*[/\\]attachments[/\\]*')""",
     "trash_app_auditrow": "NOT holds_private(own.details)",
     "trash_app_logcheck": f"""EXISTS (SELECT 1 FROM mirror.sessions_app_session AS checked
         WHERE checked.directory = own.directory AND {_shown_session("checked.id")})""",

@@ -38,7 +38,9 @@ def plant(world, api):
         log.save(home)
     (stray.save(home).parent / f"{MARK}.tmp").write_text(MARK)
     put_record(home, purged.id)
-    store_upload(home, b"unused too", "spare upload")
+    store_upload(home, b"unused too", MARK)
+    api.post("/cleanup/leftovers", confirm=api.post("/cleanup/leftovers")["confirm"])
+    store_upload(home, b"unused as well", MARK)
     registry = json.loads(home.workspace_file.read_text("utf-8"))
     registry["global"]["workspaceIds"].append(MARK)
     registry["tables"]["workspaces"][MARK] = {"path": str(folder), "title": MARK, "sessionIds": [broken.id, own.id]}

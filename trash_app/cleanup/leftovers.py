@@ -27,6 +27,7 @@ from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Projection, Session
+from sessions_app.sight import sees_all
 from trash_app.journal.files import is_folder, size_of, walk
 from trash_app.trash.attachments import Naming, stored_attachments, stored_digests
 from trash_app.trash.change import Change, changing
@@ -194,7 +195,8 @@ def _records(
 
 
 def _attachments(home: Home, naming: Callable[[], Naming]) -> Iterator[Leftover]:
-    if stored := stored_digests(home):
+    # Nothing tells whose these were, and an upload has a name.
+    if sees_all() and (stored := stored_digests(home)):
         for attachment in stored_attachments(home, stored - naming().digests):
             refusal = naming().doubt or _spare_if_recent(attachment.modified)
             yield Leftover(LeftoverKind.ATTACHMENT, attachment.name, attachment.paths, attachment.size, refusal)
