@@ -11,7 +11,7 @@ from django.db import connections
 
 from dshadmin.demo.log import Log
 from sessions_app import screen
-from sessions_app.catalog import waiting
+from sessions_app.catalog import waits as waiting
 from sessions_app.dsh.bridge.install import bridge_status
 from sessions_app.dsh.bridge.state import DshState
 from sessions_app.live import status
