@@ -18,6 +18,7 @@ from pathlib import Path
 from django.conf import settings
 
 from .dsh.home.layout import Home
+from .lib.fences import set_fences, status_of
 from .lib.refusals import NotFound, Refusal, Unreadable, gettext_noop
 from .lib.text import fold
 from .sight import seeing_all
@@ -42,7 +43,10 @@ def all_homes() -> list[Home]:
     first, rows = first_home(), execute("SELECT id, name, path, read_only FROM people_addedhome ORDER BY id")
     added = (_added_home(*row) for row in rows.fetchall())
     # The first home may since have moved to where another was.
-    return [first, *(home for home in added if home.root != first.root)]
+    homes = [first, *(home for home in added if home.root != first.root)]
+    # Whatever reads a home has had it from here.
+    set_fences(home.root for home in homes if home.read_only)
+    return homes
 
 
 @cache
@@ -140,7 +144,7 @@ def touch_disk(home: Home) -> None:
     for path in (home.sessions, home.projections, home.workspace_file, home.monitor_file, home.audit_file):
         with suppress(OSError):
             # A pipe in a file's place would block its reader just as well.
-            if stat.S_ISFIFO(os.stat(path).st_mode):
+            if stat.S_ISFIFO(status_of(path).st_mode) and not home.read_only:
                 path.open("rb").close()
 
 
@@ -165,4 +169,6 @@ def folders_of_other_homes(home: Home) -> list[str]:
 def real_folders(homes: list[Home]) -> list[str]:
     """Each as it is configured, and with its links resolved."""
     named = [str(folder) for home in homes for folder in home.folders]
-    return named + [os.path.realpath(folder) for home in answering(homes) for folder in home.folders]
+    # A link in a read-only home is not followed, so what it leads to is no part of that home.
+    linked = [folder for home in answering(homes) for folder in ([home.root] if home.read_only else home.folders)]
+    return named + list(map(os.path.realpath, linked))

@@ -1,4 +1,4 @@
-"""What becomes of one session of a backup in this home, and the files that it arrives as."""
+"""What becomes of one session of an import in this home, and the files that it arrives as."""
 
 import hashlib
 import os
@@ -27,9 +27,9 @@ from sessions_app.lib.masking import mask
 from sessions_app.lib.refusals import FileSystemRefusal, NotDeletable, Refusal, cannot_read
 from trash_app.trash.disk.drafts import Drafts
 
-from .archive import Archive
 from .folders import FolderMap, folder_warning
 from .manifest import PackedSession
+from .source import Source
 
 # DSH mends the first by itself, and the others go with the folder that a log is given.
 _HARMLESS = {Flaw.TORN_TAIL, Flaw.FOREIGN_CWD, Flaw.FOREIGN_DIRECTORY}
@@ -85,10 +85,10 @@ class Arrival:
 
 
 class ArrivalJudge:
-    """Holds each session of a backup against the home."""
+    """Holds each session of a source against the home."""
 
-    def __init__(self, home: Home, archive: Archive, scan: Scan, folder_map: FolderMap) -> None:
-        self._home, self._archive, self._folder_map = home, archive, folder_map
+    def __init__(self, home: Home, source: Source, scan: Scan, folder_map: FolderMap) -> None:
+        self._home, self._source, self._folder_map = home, source, folder_map
         self._present: dict[str, list[str]] = {}
         for log in scan.logs:
             self._present.setdefault(os.path.normcase(os.path.basename(log.directory)), []).append(log.directory)
@@ -97,7 +97,7 @@ class ArrivalJudge:
         arrival = self._judged(Arrival(packed, packed.saved.session_id))
         # A fork that an earlier import made stands for the backup's line from then on.
         while arrival.fate == Fate.DIVERGED:
-            fork = self._judged(_fork_of(arrival))
+            fork = self._judged(_fork_of(arrival, self._source))
             if fork.fate == Fate.FORK and not keep_both:
                 break
             arrival = fork
@@ -122,13 +122,13 @@ class ArrivalJudge:
         if needs_rewriting and (arrival.replaces or arrival.parting) and not self._can_rewrite(packed):
             arrival.refusal = Refusal(
                 gettext_noop(
-                    "The backup’s log would have to be rewritten to fit here, but it is damaged or in a newer format."
+                    "The incoming log would have to be rewritten to fit here, but it is damaged or in a newer format."
                 )
             )
         return arrival
 
     def _can_rewrite(self, packed: PackedSession) -> bool:
-        return not packed.is_too_new and self._archive.can_be_copied(packed)
+        return not packed.is_too_new and self._source.can_be_copied(packed)
 
     def _choose_folder(self, arrival: Arrival) -> None:
         """For a session that the home lacks, with what DSH will make of it."""
@@ -138,7 +138,7 @@ class ArrivalJudge:
             warnings.append(
                 gettext("The log is in a newer format, so it keeps its folder, and an older DSH will not list it.")
             )
-        elif destination and not self._archive.can_be_copied(packed):
+        elif destination and not self._source.can_be_copied(packed):
             warnings.append(
                 gettext("The log is damaged, so it keeps its folder. Repair it after the import, then move it.")
             )
@@ -152,7 +152,7 @@ class ArrivalJudge:
         if not packed.logs or _has_the_same_bytes(arrival.standing, packed):
             arrival.fate = Fate.SAME
             return
-        logs = [self._archive.lines(packed.logs[name]) for _, name in packed.generations]
+        logs = [self._source.lines(packed.logs[name]) for _, name in packed.generations]
         here, there = arrival.comparison = compare(arrival.standing, logs)
         arrival.secrets |= here.redacted
         log = current_log(arrival.standing)
@@ -170,14 +170,14 @@ class ArrivalJudge:
         (here, there), given = comparison, Circumstances(arrival.session_id)
         is_sound_here = log is not None and _is_sound(diagnose(log, given))
         version, name = arrival.packed.generations[-1]
-        with self._archive.open(arrival.packed.logs[name]) as stream:
-            is_sound_there = _is_sound(diagnose_file(stream, self._archive.compressed, version, given))
+        with self._source.open(arrival.packed.logs[name]) as stream:
+            is_sound_there = _is_sound(diagnose_file(stream, self._source.compressed, version, given))
         is_sounder = (is_sound_there and not is_sound_here) or (here.is_damaged and not there.is_damaged)
         if comparison.relation == Relation.SAME:
             return Fate.HEAL if is_sounder else Fate.SAME
         if is_sound_here and not is_sound_there:
             arrival.warnings.append(
-                gettext("The backup’s log goes further, but is damaged. Repair it after the import.")
+                gettext("The incoming log goes further, but is damaged. Repair it after the import.")
             )
         return Fate.HEAL if is_sounder else Fate.UPDATE
 
@@ -213,7 +213,7 @@ def _has_the_same_bytes(directory: str, packed: PackedSession) -> bool:
     return (current := current_log(directory)) is not None and current.name in packed.logs
 
 
-def _fork_of(diverged: Arrival) -> Arrival:
+def _fork_of(diverged: Arrival, source: Source) -> Arrival:
     """Its id follows from where the two part, so the next backup of the same line finds it."""
     time = (diverged.comparison and diverged.comparison.second.parts_at) or 0
     digest = hashlib.sha256(ascii((diverged.session_id, time)).encode()).hexdigest()
@@ -221,16 +221,16 @@ def _fork_of(diverged: Arrival) -> Arrival:
         diverged, session_id=f"session-{digest[:32]}", fate=Fate.FORK, standing="", secrets={*diverged.secrets}
     )
     fork.parting, fork.parent_directory = Parting(diverged.session_id, time), diverged.standing
-    fork.new_title = fit_title(tidy_title(gettext("From a backup: %(title)s") % {"title": diverged.title}))
+    fork.new_title = fit_title(tidy_title(source.fork_title(diverged.title)))
     return fork
 
 
-def write_logs(archive: Archive, arrival: Arrival, folder: Path) -> None:
+def write_logs(source: Source, arrival: Arrival, folder: Path) -> None:
     """Into a draft of the session's folder."""
     folder.mkdir(mode=0o700, exist_ok=True)
     packed, destination = arrival.packed, arrival.destination
     for name, file in packed.logs.items():
-        archive.extract(file, folder / name)
+        source.extract(file, folder / name)
         if destination:
             _rewrite(folder / name, destination.copy_log)
         if arrival.secrets:
@@ -265,22 +265,22 @@ def _make_fork(arrival: Arrival, parting: Parting, folder: Path) -> None:
     _rewrite(folder / chosen.name, fork)
 
 
-def write_record(archive: Archive, arrival: Arrival, draft: Path) -> None:
+def write_record(source: Source, arrival: Arrival, draft: Path) -> None:
     if record := arrival.packed.record:
-        archive.extract(record, draft)
+        source.extract(record, draft)
         if arrival.destination and (moved := arrival.destination.record(draft.read_bytes())):
             draft.write_bytes(moved)
         if arrival.secrets:
             draft.write_bytes(redacted_store(draft, Redactor(arrival.secrets), has_met_secret=True)[0])
 
 
-def write_replacement(home: Home, archive: Archive, arrival: Arrival, drafts: Drafts) -> None:
+def write_replacement(home: Home, source: Source, arrival: Arrival, drafts: Drafts) -> None:
     is_in_place = str(arrival.directory(home)) == arrival.standing
     folder = drafts.session(arrival.session_id, arrival.standing, None if is_in_place else arrival.cwd)
-    write_logs(archive, arrival, folder)
+    write_logs(source, arrival, folder)
     # Only now is DSH kept out, and only now is there the very log that would take this one's place.
     here, _ = compare(arrival.standing, folder)
     if here.own_messages or here.redacted:
         raise FileSystemRefusal(gettext_noop("%(path)s changed meanwhile, so nothing was done."), path=arrival.standing)
     if arrival.packed.record and not arrival.parting:
-        write_record(archive, arrival, drafts.record(arrival.session_id))
+        write_record(source, arrival, drafts.record(arrival.session_id))

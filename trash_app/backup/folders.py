@@ -37,7 +37,7 @@ class FolderMap:
     def warnings(self, sessions: list[PackedSession]) -> list[str]:
         folders = {packed.saved.cwd for packed in sessions}
         unused = [move.old for move in self._moves if not any(is_within(cwd, move.old) for cwd in folders)]
-        return [gettext("No session in the backup was under %(path)s.") % {"path": old} for old in unused]
+        return [gettext("None of these sessions was under %(path)s.") % {"path": old} for old in unused]
 
 
 def mapped_twice(old: str) -> Refusal:

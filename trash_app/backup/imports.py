@@ -1,4 +1,4 @@
-"""Bring a backup's sessions into the home: add those that it lacks, and update or heal those that are behind."""
+"""Bring a source's sessions into the home: add those that it lacks, and update or heal those that are behind."""
 
 import os
 import shutil
@@ -45,6 +45,7 @@ from .archive import Archive
 from .arrivals import Arrival, ArrivalJudge, Fate, write_logs, write_record, write_replacement
 from .folders import FolderMap, folder_warning
 from .manifest import ATTACHMENTS, File, PackedSession, SavedSession
+from .source import Source
 
 ACTION = "backup-imported"
 # The key of the item for what is no log. A session's is its folder's name, which has no colon.
@@ -99,22 +100,36 @@ def import_backup(
     keep_both: bool = False,
     path: str = "",
 ) -> Import:
-    """`folders` maps old to new. With `keep_both`, a session that has diverged arrives as a fork of the one here.
-
-    Where a `path` was asked for, another backup at that path is a changed plan, and not another request.
-    """
     require(actor, Role.ADMIN)
     archive = Archive(file)
     archive.verify()
+    return import_from(actor, home, archive, consent, folders, keep_both, asked=path)
+
+
+def import_from(
+    actor: Actor,
+    home: Home,
+    source: Source,
+    consent: Consent,
+    folders: Mapping[str, str] | None = None,
+    keep_both: bool = False,
+    asked: str = "",
+    role: Role = Role.ADMIN,
+    confirm: Confirm = Confirm.IMPORT_SESSIONS,
+) -> Import:
+    """`folders` maps old to new. With `keep_both`, a session that has diverged arrives as a fork of the one here.
+
+    `asked` says how the source was named. Other contents under that name are a changed plan, and not another request.
+    """
     # The other machine's clock may have been ahead of this one.
-    folder_map = FolderMap(folders or {}, max(to_millis(timezone.now()), archive.manifest.created_at))
-    _tidy_additions(archive.manifest.sessions, folder_map)
-    with changing(actor, Role.ADMIN, home, consent, needs_logs=False) as change:
-        plan = _plan(change, archive, folder_map, keep_both)
-        change.approves(plan, (path or archive.digest, sorted((folders or {}).items()), keep_both))
+    folder_map = FolderMap(folders or {}, max(to_millis(timezone.now()), source.manifest.created_at))
+    _tidy_additions(source.manifest.sessions, folder_map)
+    with changing(actor, role, home, consent, needs_logs=False) as change:
+        plan = _plan(change, source, folder_map, keep_both, confirm)
+        change.approves(plan, (asked or source.digest, sorted((folders or {}).items()), keep_both))
         # Even with nothing to write: an exclusion that is known here may reach further in the backup.
         if plan.result:
-            _carry_out(change, archive, plan)
+            _carry_out(change, source, plan)
         return plan
 
 
@@ -131,33 +146,35 @@ def _tidy_additions(sessions: list[SavedSession], folder_map: FolderMap) -> None
         ]
 
 
-def _plan(change: Change, archive: Archive, folder_map: FolderMap, keep_both: bool) -> Import:
+def _plan(change: Change, source: Source, folder_map: FolderMap, keep_both: bool, confirm: Confirm) -> Import:
     home = change.home
     scan = scan_sessions(home.sessions) if home.sessions.exists() else Scan([], {})
     for folder, cause in scan.unreadable.items():
         # It may hold one of these sessions, and DSH does not start with two.
         raise cannot_read(folder, cause)
-    judge = ArrivalJudge(home, archive, scan, folder_map)
-    arrivals = [judge(packed, keep_both) for packed in archive.sessions if packed.files]
+    judge = ArrivalJudge(home, source, scan, folder_map)
+    arrivals = [judge(packed, keep_both) for packed in source.sessions if packed.files]
     _note_open_sessions(change, [arrival for arrival in arrivals if arrival.replaces])
-    lacking = [file for file in archive.attachments if not os.path.lexists(_attachment_path(home, file))]
-    warnings = folder_map.warnings(archive.sessions) + _counted([w for each in arrivals for w in each.warnings])
-    withheld = _mind_secrets(archive, arrivals, lacking)
+    lacking = [file for file in source.attachments if not os.path.lexists(_attachment_path(home, file))]
+    warnings = source.warnings + folder_map.warnings(source.sessions)
+    warnings += _counted([warning for each in arrivals for warning in each.warnings])
+    withheld = _mind_secrets(source, arrivals, lacking)
     attachments = [file for file in lacking if file not in withheld]
 
     # What takes the place of something comes first, where it will be seen.
-    items = [_item(home, archive, arrival) for arrival in sorted(arrivals, key=lambda each: each.fate == Fate.NEW)]
+    items = [_item(home, source, arrival) for arrival in sorted(arrivals, key=lambda each: each.fate == Fate.NEW)]
     count = sum(item.status == "planned" for item in items)
-    plan = Import(Confirm.IMPORT_SESSIONS, items + _extras(home, archive, arrivals, attachments), named=count)
-    plan.created_at, plan.attachments, plan.warnings = archive.manifest.created_at, attachments, warnings
+    plan = Import(confirm, items + _extras(home, source, arrivals, attachments), named=count)
+    plan.created_at, plan.attachments, plan.warnings = source.manifest.created_at, attachments, warnings
     reason = gettext("It holds a secret that was removed here, so it is not imported.")
     plan.stays += [Line(file.path, reason) for file in withheld]
+    plan.stays += [Line(folder, refusal.sentence(gettext)) for folder, refusal in source.left_out.items()]
     diverged = [Line(each.title, key=each.session_id) for each in arrivals if each.fate in (Fate.DIVERGED, Fate.FORK)]
-    label = gettext("Keep both: import the backup’s line of each diverged session as a fork")
+    label = gettext("Keep both: import the incoming line of each diverged session as a fork")
     plan.offers.append(Offer("keep_both", label, diverged, keep_both, shapes_plan=True))
 
     if any(arrival.packed.logs for arrival in plan.arrivals):
-        _check_encoding(archive, scan)
+        _check_encoding(source, scan)
     volume = next(folder for folder in (home.sessions, *home.sessions.parents) if folder.exists())
     if plan.size > (free := shutil.disk_usage(volume).free):
         message = gettext_noop("The import needs %(needed)s, but the disk has only %(free)s free.")
@@ -178,12 +195,12 @@ def _note_open_sessions(change: Change, replacing: list[Arrival]) -> None:
             arrival.refusal = probe_locks([Path(arrival.standing)])
 
 
-def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[File]) -> list[File]:
+def _mind_secrets(source: Source, arrivals: list[Arrival], attachments: list[File]) -> list[File]:
     """Say where a secret that was redacted here may come back. Returns the attachments that hold one."""
     secrets = set().union(*(arrival.secrets for arrival in arrivals))
     redactor, redacted_ids = Redactor(secrets), _redacted_ids()
     if secrets:
-        _pass_secrets_down(archive, arrivals)
+        _pass_secrets_down(source, arrivals)
     for arrival in arrivals:
         saved, here = arrival.packed.saved, arrival.comparison and arrival.comparison.first
         if secrets:
@@ -194,46 +211,46 @@ def _mind_secrets(archive: Archive, arrivals: list[Arrival], attachments: list[F
             continue
         if arrival.secrets:
             arrival.warnings.append(
-                gettext("The backup still holds a secret that was removed here. It is removed again.")
+                gettext("The incoming log still holds a secret that was removed here. It is removed again.")
             )
-        elif secrets and _brings_back(archive, arrival, secrets):
+        elif secrets and _brings_back(source, arrival, secrets):
             arrival.warnings.append(
                 gettext("It brings back a secret that was removed here. Remove it again afterwards.")
             )
         elif saved.session_id in redacted_ids and (not here or here.is_damaged or arrival.fate == Fate.HEAL):
             arrival.warnings.append(
-                gettext("A secret was once removed from this session here, and the backup may bring it back.")
+                gettext("A secret was once removed from this session here, and the import may bring it back.")
             )
-    return [file for file in attachments if secrets and archive.holds(file, redactor)]
+    return [file for file in attachments if secrets and source.holds(file, redactor)]
 
 
-def _pass_secrets_down(archive: Archive, arrivals: list[Arrival]) -> None:
+def _pass_secrets_down(source: Source, arrivals: list[Arrival]) -> None:
     """A redaction covers a session's subagents and forks, so also those that arrive only now."""
     by_id = {arrival.packed.saved.session_id: arrival for arrival in arrivals}
-    parents = {name: _parent_of(archive, arrival.packed) for name, arrival in by_id.items()}
+    parents = {name: _parent_of(source, arrival.packed) for name, arrival in by_id.items()}
     for name, arrival in by_id.items():
         lineage = [name]
         while (parent := parents[lineage[-1]]) in by_id and parent not in lineage:
             lineage.append(parent)
         inherited = set().union(*(by_id[each].secrets for each in lineage)) - arrival.secrets
         is_written = (arrival.is_added or arrival.replaces) and not arrival.packed.is_too_new
-        if is_written and _brings_back(archive, arrival, inherited) and archive.can_be_copied(arrival.packed):
+        if is_written and _brings_back(source, arrival, inherited) and source.can_be_copied(arrival.packed):
             arrival.secrets |= inherited
 
 
-def _parent_of(archive: Archive, packed: PackedSession) -> str:
+def _parent_of(source: Source, packed: PackedSession) -> str:
     if packed.logs:
-        with suppress(ValueError), archive.open(packed.logs[packed.generations[-1].name]) as log:
-            return str(read_opening(log, archive.compressed).fields.get("parentSession") or "")
+        with suppress(ValueError), source.open(packed.logs[packed.generations[-1].name]) as log:
+            return str(read_opening(log, source.compressed).fields.get("parentSession") or "")
     return ""
 
 
-def _brings_back(archive: Archive, arrival: Arrival, secrets: set[str]) -> bool:
+def _brings_back(source: Source, arrival: Arrival, secrets: set[str]) -> bool:
     """A session that was never redacted may hold one of them already."""
     if arrival.replaces and (log := current_log(arrival.standing)):
         secrets = {secret for secret in secrets if not any(map(Redactor([secret]).is_in, whole_lines(log.path)))}
     redactor = Redactor(secrets)
-    return bool(secrets) and any(archive.holds(file, redactor) for file in arrival.packed.logs.values())
+    return bool(secrets) and any(source.holds(file, redactor) for file in arrival.packed.logs.values())
 
 
 def _redacted_ids() -> set[str]:
@@ -246,16 +263,16 @@ def _redacted_ids() -> set[str]:
     return ids
 
 
-def _item(home: Home, archive: Archive, arrival: Arrival) -> Item[Arrival | None]:
+def _item(home: Home, source: Source, arrival: Arrival) -> Item[Arrival | None]:
     item: Item[Arrival | None] = Item(
         arrival.packed.name, arrival, arrival.title, arrival.session_id, arrival.packed.size
     )
-    item.state, item.is_due = (archive.digest, arrival.fate.value, arrival.session_id, arrival.cwd), arrival.is_added
+    item.state, item.is_due = (source.digest, arrival.fate.value, arrival.session_id, arrival.cwd), arrival.is_added
     item.changes, item.warnings, item.refusal = [_sentence(arrival)], arrival.warnings, arrival.refusal
     if arrival.destination and (arrival.is_added or arrival.replaces):
         item.changes.append(f"{arrival.packed.saved.cwd} → {arrival.cwd}")
     if arrival.replaces:
-        write = partial(write_replacement, home, archive, arrival)
+        write = partial(write_replacement, home, source, arrival)
         item.rewrite = Rewrite(item.key, ACTION, arrival.session_id, arrival.cwd, write, _tree(arrival))
     return item
 
@@ -263,20 +280,22 @@ def _item(home: Home, archive: Archive, arrival: Arrival) -> Item[Arrival | None
 def _sentence(arrival: Arrival) -> str:
     sentences = {
         Fate.NEW: gettext("New"),
-        Fate.FORK: gettext("The backup’s line arrives as a fork, and the session that is here stays as it is."),
+        Fate.FORK: gettext("The incoming line arrives as a fork, and the session that is here stays as it is."),
         Fate.UPDATE: gettext("Brought up to date. Messages added: %(there)s. The present log goes to the trash."),
-        Fate.HEAL: gettext("Healed from the backup. Messages regained: %(there)s. The damaged log goes to the trash."),
+        Fate.HEAL: gettext(
+            "Healed from the incoming log. Messages regained: %(there)s. The damaged log goes to the trash."
+        ),
         Fate.SAME: gettext("Already here"),
-        Fate.OLDER: gettext("The session here goes further than the backup."),
-        Fate.DIVERGED: gettext("The two have diverged. Messages only here: %(here)s; only in the backup: %(there)s."),
+        Fate.OLDER: gettext("The session here goes further than the incoming log."),
+        Fate.DIVERGED: gettext(
+            "The two have diverged. Messages only here: %(here)s; only in the incoming log: %(there)s."
+        ),
     }
     here, there = [side.own_messages for side in arrival.comparison] if arrival.comparison else (0, 0)
     return sentences[arrival.fate] % {"here": here, "there": there}
 
 
-def _extras(
-    home: Home, archive: Archive, arrivals: list[Arrival], attachments: list[File]
-) -> list[Item[Arrival | None]]:
+def _extras(home: Home, source: Source, arrivals: list[Arrival], attachments: list[File]) -> list[Item[Arrival | None]]:
     """One item for all that is no log, if there is any."""
     sessions = [arrival.packed.saved for arrival in arrivals]
     excluded = additions.lacking_exclusions({saved.session_id: saved.exclusions for saved in sessions})
@@ -293,7 +312,7 @@ def _extras(
         sentence = gettext("Private: %(name)s") if is_private else gettext("Excluded from search: %(name)s")
         changes.append(sentence % {"name": titles.get(name, name)})
     title, total = gettext("Besides the logs"), sum(file.size for file in attachments)
-    state = archive.digest, excluded
+    state = source.digest, excluded
     return [Item(_EXTRAS, None, title, size=total, changes=changes, state=state, is_due=True)] if changes else []
 
 
@@ -304,11 +323,11 @@ def _counted(warnings: list[str]) -> list[str]:
     ]
 
 
-def _check_encoding(archive: Archive, scan: Scan) -> None:
+def _check_encoding(source: Source, scan: Scan) -> None:
     """DSH does not start with a log of the kind that it is not set to write, which by default is compressed."""
-    if archive.compressed in ({log.compressed for log in scan.logs} or {True}):
+    if source.compressed in ({log.compressed for log in scan.logs} or {True}):
         return
-    if archive.compressed:
+    if source.compressed:
         raise Unsupported(gettext_noop("This home’s logs are uncompressed, and DSH would not start with these."))
     raise Unsupported(
         gettext_noop(
@@ -322,7 +341,7 @@ def _attachment_path(home: Home, file: File) -> Path:
     return home.attachments / file.path.removeprefix(ATTACHMENTS)
 
 
-def _carry_out(change: Change, archive: Archive, plan: Import) -> None:
+def _carry_out(change: Change, source: Source, plan: Import) -> None:
     """The new sessions arrive all or none. Then each replacement happens or is refused by itself."""
     home, sessions = change.home, [item.subject.packed.saved for item in plan.items if item.subject]
     for folder in (home.root, home.sessions):
@@ -331,7 +350,7 @@ def _carry_out(change: Change, archive: Archive, plan: Import) -> None:
     additions.add_annotations(change.actor, sessions)
     additions.add_exclusions({saved.session_id: saved.exclusions for saved in sessions})
     _extend_exclusions(plan.arrivals)
-    result = change.apply(lambda: _add(change.actor, home, archive, plan)).or_raise()
+    result = change.apply(lambda: _add(change.actor, home, source, plan)).or_raise()
     arrived = {arrival.session_id for arrival in plan.arrivals if arrival.is_added}
     plan.caught_up = additions.catch_up(home, sessions, arrived, result)
     if rewrites := [item.rewrite for item in plan.going if item.rewrite]:
@@ -352,18 +371,18 @@ def _extend_exclusions(arrivals: list[Arrival]) -> None:
     additions.add_exclusions({fork: covering.get(source, []) for fork, source in sources.items()})
 
 
-def _add(actor: Actor, home: Home, archive: Archive, plan: Import) -> MoveResult:
+def _add(actor: Actor, home: Home, source: Source, plan: Import) -> MoveResult:
     # A session arrives after what it needs: DSH may open it at once.
     writers: dict[Path, Writer] = {
-        _attachment_path(home, file): partial(archive.extract, file) for file in plan.attachments
+        _attachment_path(home, file): partial(source.extract, file) for file in plan.attachments
     }
     added = [arrival for arrival in plan.arrivals if arrival.is_added]
     for arrival in added:
         record = home.projection_file(arrival.session_id)
         if arrival.packed.record and not arrival.parting and not os.path.lexists(record):
-            writers[record] = partial(write_record, archive, arrival)
+            writers[record] = partial(write_record, source, arrival)
         if arrival.packed.logs:
-            writers[arrival.directory(home)] = partial(write_logs, archive, arrival)
+            writers[arrival.directory(home)] = partial(write_logs, source, arrival)
     if not writers:
         return MoveResult()
     line = audit_line(ACTION, actor.name, sessionIds=[arrival.session_id for arrival in added])

@@ -34,7 +34,7 @@ from trash_app.journal.rename import rename_new
 from trash_app.trash.change import changing
 
 from .additions import exclusions_over, masks_by_session
-from .archive import CHUNK_BYTES, Archive
+from .archive import Archive
 from .manifest import (
     ATTACHMENTS,
     FORMAT,
@@ -49,6 +49,7 @@ from .manifest import (
     attachment_digest,
     check_limits,
 )
+from .source import CHUNK_BYTES
 
 
 @dataclass

@@ -22,6 +22,7 @@ from sessions_app.dsh.log.folder_moves import FolderMove, backwards, forwards, r
 from sessions_app.dsh.log.frames import Damage, read_lines
 from sessions_app.dsh.log.generations import branches
 from sessions_app.dsh.repair.ledger import LOSS_MARK
+from sessions_app.lib.fences import open_file
 
 from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch, ShellCommand, change_of, comparable
 from .hunks import Hunk, hunks_in
@@ -59,7 +60,7 @@ class FileLog:
 def read_file_log(log: LogFile) -> FileLog:
     """Raises OSError."""
     found, fold = FileLog(), Fold(Summary(moves=read_moves(log.directory)), calls_only=True)
-    with open(log.path, "rb") as file:
+    with open_file(log.path) as file:
         for piece in read_lines(file, log.compressed):
             if isinstance(piece, Damage):
                 fold.note_damage(piece.fault, piece.offset)

@@ -19,6 +19,7 @@ from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.log.frames import START, Damage, Mark, is_compressed, read_lines, whole_lines
 from sessions_app.dsh.log.generations import branches, generations
 from sessions_app.dsh.log.problems import Fault, Problem
+from sessions_app.lib.fences import fence_around, fenced, is_link, open_file, require_no_link, status_of
 from sessions_app.lib.refusals import PATH_TOO_LONG, Unreadable, gettext_noop
 from sessions_app.lib.text import is_storable, storable
 
@@ -38,6 +39,7 @@ class LogFile(NamedTuple):
     inode: int
     superseded_size: int
     folder_size: int
+    fence: str = ""  # a worker process knows of none by itself
 
     @property
     def path(self) -> str:
@@ -141,38 +143,43 @@ def scan_sessions(root: Path, into: Scan | None = None) -> Scan:
 
 
 def _subfolders(folder: str) -> list[str]:
+    require_no_link(folder)
+    is_fenced = bool(fence_around(folder))
     with os.scandir(folder) as entries:
-        return [entry.path for entry in entries if entry.is_dir()]
+        # Inside a fence a link is not looked through. It is taken for a folder, and so reported when it is visited.
+        return [entry.path for entry in entries if (is_fenced and entry.is_symlink()) or entry.is_dir()]
 
 
 def current_log(directory: str) -> LogFile | None:
     """The highest generation in a session's folder. Older ones are mostly copies of its beginning; see `branches`."""
+    if fence := fence_around(directory):
+        require_no_link(directory)
     names = names_in(directory)
     found = generations(names)
     if not found:
         return None
     version, name = found.pop()
-    status = os.stat(f"{directory}{os.sep}{name}")
+    status = status_of(f"{directory}{os.sep}{name}")
     if stat.S_ISFIFO(status.st_mode):
         # Opening it would wait for ever.
         raise OSError(errno.EINVAL, "its log is a pipe")
-    superseded = sum(os.stat(os.path.join(directory, older)).st_size for _, older in found) if found else 0
+    superseded = sum(status_of(os.path.join(directory, older)).st_size for _, older in found) if found else 0
     folder_size = status.st_size
     for other in names:
         if other != name:
             folder_size += _size_of(f"{directory}{os.sep}{other}")
     # ReFS has file ids of 128 bits, which cannot be stored as they are.
     inode = hash(status.st_ino)
-    return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, inode, superseded, folder_size)
+    return LogFile(directory, name, version, status.st_size, status.st_mtime_ns, inode, superseded, folder_size, fence)
 
 
 def _size_of(path: str) -> int:
     """A link counts as itself. What has just gone, or cannot be read, counts as nothing."""
     try:
         status = os.lstat(path)
-        if stat.S_ISDIR(status.st_mode):
+        if stat.S_ISDIR(status.st_mode) and not is_link(status):
             return sum(_size_of(os.path.join(path, name)) for name in os.listdir(path))
-    except OSError:
+    except (OSError, RecursionError):
         return 0
     return status.st_size
 
@@ -180,7 +187,8 @@ def _size_of(path: str) -> int:
 def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:
     """Read on from `cursor` if the log has only grown since, else from the start."""
     try:
-        return _read_stretch(log, cursor)
+        with fenced(log.fence):
+            return _read_stretch(log, cursor)
     except OSError as error:
         # What was read before stays: the cause may be a virus scanner holding the file for a moment.
         kept = cursor or Cursor(log.name, log.inode)
@@ -189,7 +197,7 @@ def read_stretch(log: LogFile, cursor: Cursor | None) -> Stretch:
 
 
 def _read_stretch(log: LogFile, saved: Cursor | None) -> Stretch:
-    with open(log.path, "rb") as file:
+    with open_file(log.path) as file:
         resumed = copy.deepcopy(saved) if saved and _continues(file, log, saved) else None
         cursor = resumed or Cursor(log.name, log.inode, summary=Summary(moves=read_moves(log.directory)))
         fold, unfinished = Fold(cursor.summary), []

@@ -14,6 +14,7 @@ from pathlib import Path
 from sessions_app.dsh.log.events import Block
 from sessions_app.dsh.log.frames import Damage, is_compressed, read_lines
 from sessions_app.dsh.log.generations import LOG_NAME
+from sessions_app.lib.fences import fence_around, is_within_reach, list_folder, open_file, status_of
 
 from .layout import Home
 from .paths import path_key, resolve
@@ -99,7 +100,7 @@ def references_in(directories: Iterable[str | Path]) -> References:
     found = References()
     for directory in directories:
         try:
-            for name in sorted(filter(LOG_NAME.fullmatch, os.listdir(directory))):
+            for name in sorted(filter(LOG_NAME.fullmatch, list_folder(directory))):
                 _search(os.path.join(directory, name), found)
         except OSError:
             found.unreadable.append(str(directory))
@@ -136,7 +137,7 @@ def _logs_below(folder: str, depth: int, leave_out: set[str], unreadable: list[s
 
 def _search(path: str, found: References) -> None:
     try:
-        status = os.stat(path)
+        status = status_of(path)
         found.include(_named_in(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
     except OSError:
         found.unreadable.append(path)
@@ -146,7 +147,7 @@ def _search(path: str, found: References) -> None:
 def _named_in(path: str, stamp: tuple[int, ...]) -> References:
     """A preview, its action and a purge all ask, so a log is read again only when its stamp has changed."""
     found = References()
-    with open(path, "rb") as file:
+    with open_file(path) as file:
         for piece in read_lines(file, is_compressed(path)):
             if isinstance(piece, Damage):
                 # An unfinished write is torn by its nature, and DSH never reads it.
@@ -170,6 +171,9 @@ def _note(text: bytes, found: References) -> None:
 def stored_paths(home: Home, digest: str) -> list[Path]:
     """The files that hold an attachment: an image's one, or an upload's object and a link to it for each name."""
     paths = [home.attachments / store / digest[:2] / digest for store in ("objects", "file-objects")]
-    with suppress(FileNotFoundError, NotADirectoryError):
-        paths += sorted((home.attachments / "files" / digest[:2] / digest).iterdir())
-    return [path for path in paths if path.is_file()]
+    named = home.attachments / "files" / digest[:2] / digest
+    if is_within_reach(named):
+        # A folder that is somebody else's may be closed to us.
+        with suppress(OSError if fence_around(named) else NotADirectoryError):
+            paths += sorted(named.iterdir())
+    return [path for path in paths if is_within_reach(path) and path.is_file()]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sessions_app.dsh.log import events
+from sessions_app.lib.fences import list_folder, read_file, status_of
 from sessions_app.lib.text import is_storable
 
 from .layout import Home, unescape
@@ -26,7 +27,7 @@ def projection_paths(home: Home, names: Iterable[str] | None = None) -> list[str
     """The shared file, and the cache files with these names, or all that there are."""
     folder = str(home.projections)
     try:
-        names = os.listdir(folder) if names is None else names
+        names = list_folder(folder) if names is None else names
     except OSError:
         names = []
     paths = [f"{folder}{os.sep}{name}" for name in names if name.endswith(".json")]
@@ -38,7 +39,7 @@ def stamps_of(paths: Iterable[str]) -> dict[str, str]:
     stamps = {}
     for path in paths:
         try:
-            status = os.stat(path)
+            status = status_of(path)
         except OSError:
             continue
         stamps[path] = f"{status.st_size}:{status.st_mtime_ns}"
@@ -51,8 +52,7 @@ def size_in(stamp: str) -> int:
 
 def read_projections(path: str, home: Home) -> Iterator[ProjectionRecord]:
     try:
-        with open(path, "rb") as file:
-            document = events.parse(file.read().removeprefix(codecs.BOM_UTF8))
+        document = events.parse(read_file(path).removeprefix(codecs.BOM_UTF8))
     except (OSError, ValueError):
         document = None
     if path == str(home.shared_projection_file):

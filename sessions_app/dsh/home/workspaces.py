@@ -10,6 +10,7 @@ from uuid import uuid4
 import msgspec
 
 from sessions_app.lib.atomic import replace_file
+from sessions_app.lib.fences import read_file
 from sessions_app.lib.refusals import Unreadable, Unsupported, cannot_read, gettext_noop
 from sessions_app.lib.times import iso
 
@@ -166,7 +167,7 @@ def registry_bytes(document: dict[str, Any]) -> bytes:
 
 def _load(home: Home) -> tuple[dict[str, Any], Registry]:
     try:
-        document = json.loads(home.workspace_file.read_text(encoding="utf-8-sig"))
+        document = json.loads(read_file(home.workspace_file).decode("utf-8-sig"))
         parsed = msgspec.convert(document, _Document)
     except FileNotFoundError:
         return {}, Registry()

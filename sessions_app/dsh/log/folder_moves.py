@@ -15,6 +15,7 @@ from typing import IO, Any, BinaryIO, cast
 import msgspec
 
 from sessions_app.dsh.home.paths import flavour, folder_prefix, is_absolute, is_windows, is_within
+from sessions_app.lib.fences import read_file
 from sessions_app.lib.refusals import Unreadable, gettext_noop
 
 from .frames import Damage, read_lines
@@ -52,7 +53,7 @@ def read_moves(directory: Path | str | None) -> list[FolderMove]:
     if not directory:
         return []
     try:
-        return msgspec.json.decode(Path(directory, MOVES_NAME).read_bytes(), type=list[FolderMove])
+        return msgspec.json.decode(read_file(Path(directory, MOVES_NAME)), type=list[FolderMove])
     except (OSError, ValueError):
         return []
 

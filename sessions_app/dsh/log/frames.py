@@ -9,6 +9,8 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 import zstandard
 
+from sessions_app.lib.fences import open_file
+
 from .problems import Fault
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -91,7 +93,7 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
 
 def whole_lines(path: str) -> Iterator[bytes]:
     """Every line of a log that can be read. Raises OSError."""
-    with open(path, "rb") as file:
+    with open_file(path) as file:
         for piece in read_lines(file, is_compressed(path)):
             if isinstance(piece, Lines):
                 yield from piece.lines

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from sessions_app.lib.fences import list_folder
+
 from . import events
 from .frames import whole_lines
 
@@ -63,7 +65,7 @@ class _Outline(NamedTuple):
 
 def branches(directory: str) -> list[Branch]:
     """A sync asks this, so it decodes only the starts of turns, whose times conversion keeps. Raises OSError."""
-    paths = [os.path.join(directory, name) for _, name in reversed(generations(os.listdir(directory)))]
+    paths = [os.path.join(directory, name) for _, name in reversed(generations(list_folder(directory)))]
     outlines = [_outline(path) for path in paths]
     known: set[float] = set()
     found = []

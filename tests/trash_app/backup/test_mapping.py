@@ -58,7 +58,7 @@ def test_the_preview_says_what_dsh_would_not_list(foreign, project, api):
     assert "DSH will not list" in plan["warnings"][0]
     assert not api.post(ROUTE, path=foreign, map={FOREIGN: str(project)})["warnings"]
     assert "does not exist" in api.post(ROUTE, path=foreign, map={FOREIGN: str(project / "no")})["warnings"][0]
-    assert "No session in the backup" in api.post(ROUTE, path=foreign, map={FOREIGN[:-1]: str(project)})["warnings"][0]
+    assert "None of these sessions" in api.post(ROUTE, path=foreign, map={FOREIGN[:-1]: str(project)})["warnings"][0]
 
 
 def test_a_session_goes_to_this_system_and_back(home, foreign, project, tmp_path, admin, api):

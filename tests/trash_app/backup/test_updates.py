@@ -240,7 +240,7 @@ def test_the_command_says_what_has_diverged_and_how_to_keep_both(home, run, pack
     path = pack(longer)
     start.prompt("Count the zebras").reply("Nine.").save(home)
     printed = run("import-backup", path).stdout
-    assert "Messages only here: 2; only in the backup: 2." in printed and "--keep-both" in printed
+    assert "Messages only here: 2; only in the incoming log: 2." in printed and "--keep-both" in printed
     assert "Sessions imported: 1." in run("import-backup", path, "--keep-both", "--yes").stdout
 
 
