@@ -9,6 +9,7 @@ from sessions_app.dsh.edits.endings import is_crlf, with_endings
 from sessions_app.dsh.edits.file_changes import comparable
 from sessions_app.dsh.edits.hunks import lines_of
 from sessions_app.dsh.home.layout import Home, escape, slug
+from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.log.writer import encode, frame
 from sessions_app.lib.diffs import ADDED, REMOVED, UNENDED, compare, hunks, with_end_marked
 
@@ -160,7 +161,7 @@ class Log:
         self.flush()
         path = home.sessions / slug(self.cwd) / escape(self.id) / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"".join(self.frames if name.endswith(".zstd") else self.lines))
+        path.write_bytes(b"".join(self.frames if is_compressed(name) else self.lines))
         return path
 
     def _at(self) -> Json:

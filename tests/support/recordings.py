@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from sessions_app.dsh.bridge.client import bridge_folder
 from sessions_app.dsh.recordings.settings import read_settings, write_settings
 from sessions_app.dsh.recordings.store import (
-    Change,
-    Entry,
+    RecordedChange,
+    RecordingEntry,
     Span,
     content_file,
     digest_of,
@@ -31,7 +31,7 @@ def kept(home, content, mode=0o644):
     digest = digest_of(content)
     content_file(home, digest).parent.mkdir(parents=True, exist_ok=True)
     content_file(home, digest).write_bytes(zlib.compress(content))
-    return Entry("file", mode, len(content), digest)
+    return RecordingEntry("file", mode, len(content), digest)
 
 
 def append_rows(path, *rows):
@@ -54,11 +54,11 @@ def snapshot(home, workspace):
         for path in (Path(folder, name) for name in folders + files):
             mode = stat.S_IMODE(path.lstat().st_mode)
             if path.name in (".git", "node_modules"):
-                entry = Entry("unkept", why="skipped")
+                entry = RecordingEntry("unkept", why="skipped")
             elif path.is_symlink():
-                entry = Entry("link", target=os.readlink(path))
+                entry = RecordingEntry("link", target=os.readlink(path))
             else:
-                entry = Entry("folder", mode) if path.is_dir() else kept(home, path.read_bytes(), mode)
+                entry = RecordingEntry("folder", mode) if path.is_dir() else kept(home, path.read_bytes(), mode)
             entries[path.relative_to(workspace).as_posix()] = entry
         folders[:] = [name for name in folders if name not in (".git", "node_modules")]
     return entries
@@ -71,7 +71,7 @@ def recording(home, workspace, session_id, call_id, rivals=(), **fields):
     yield
     after = snapshot(home, workspace)
     changes = [
-        Change(path, before.get(path), after.get(path), tuple(rivals))
+        RecordedChange(path, before.get(path), after.get(path), tuple(rivals))
         for path in sorted(before | after)
         if before.get(path) != after.get(path)
     ]

@@ -19,10 +19,10 @@ from sessions_app.dsh.home.paths import is_local
 from .store import (
     LARGEST_FILE,
     ROWS,
-    Change,
-    Entry,
     Gap,
     OpenCall,
+    RecordedChange,
+    RecordingEntry,
     Span,
     baseline_file,
     digest_of,
@@ -82,11 +82,11 @@ def is_under_way(call: OpenCall) -> bool:
         return False
 
 
-def read_baseline(home: Home, name: str) -> dict[str, Entry]:
+def read_baseline(home: Home, name: str) -> dict[str, RecordingEntry]:
     """Empty if a line is damaged, since an older entry would then pass for the last one."""
-    entries: dict[str, Entry | None] = {}
+    entries: dict[str, RecordingEntry | None] = {}
     for row in read_rows(baseline_file(home, name)):
-        if (update := _convert(row, dict[str, Entry | None])) is None:
+        if (update := _convert(row, dict[str, RecordingEntry | None])) is None:
             return {}
         entries |= update
     return {path: entry for path, entry in entries.items() if entry}
@@ -130,7 +130,7 @@ def _respelled(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
-def _respelled_link(entry: Entry | None) -> Entry | None:
+def _respelled_link(entry: RecordingEntry | None) -> RecordingEntry | None:
     return replace(entry, target=_respelled(entry.target)) if entry and entry.target else entry
 
 
@@ -145,7 +145,7 @@ def _unfinished(home: Home, call: OpenCall, earlier: list[Span], workspace: str)
     return _with_safe_paths(replace(span, gap=Gap.INTERRUPTED, ended=ended, changes=tuple(changes)))
 
 
-def _differences(baseline: dict[str, Entry], workspace: str) -> Iterator[Change]:
+def _differences(baseline: dict[str, RecordingEntry], workspace: str) -> Iterator[RecordedChange]:
     folders = {""}
     for path, before in sorted(baseline.items()):
         if not _stays_inside(path):
@@ -155,29 +155,29 @@ def _differences(baseline: dict[str, Entry], workspace: str) -> Iterator[Change]
         if after and after.kind == "folder":
             folders.add(path)
         if not (after and (before.kind == "unkept" or is_same(before, after))):
-            yield Change(path, before, after)
+            yield RecordedChange(path, before, after)
 
 
-def is_same(before: Entry, after: Entry) -> bool:
+def is_same(before: RecordingEntry, after: RecordingEntry) -> bool:
     # Node and Python make up different modes on Windows.
     return before == (replace(after, mode=before.mode) if os.name == "nt" else after)
 
 
-def entry_at(path: str) -> Entry | None:
+def entry_at(path: str) -> RecordingEntry | None:
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
-            return Entry("link", target=os.readlink(path))
+            return RecordingEntry("link", target=os.readlink(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError):
-        return Entry("unkept", why="unreadable")
+        return RecordingEntry("unkept", why="unreadable")
     mode = stat.S_IMODE(status.st_mode)
     if stat.S_ISDIR(status.st_mode):
-        return Entry("folder", mode)
+        return RecordingEntry("folder", mode)
     if status.st_size > LARGEST_FILE:
-        return Entry("unkept", size=status.st_size, why="large")
+        return RecordingEntry("unkept", size=status.st_size, why="large")
     content = read_plain(path)
     if content is None:
-        return Entry("unkept", why="unreadable")
-    return Entry("file", mode, len(content), digest_of(content))
+        return RecordingEntry("unkept", why="unreadable")
+    return RecordingEntry("file", mode, len(content), digest_of(content))

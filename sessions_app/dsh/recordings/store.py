@@ -1,7 +1,7 @@
 """The store's layout and stored format, which `bridge/plugin/store.mjs` writes. Anything in it may be damaged.
 
     sessions/<id>.rows      a `Span` on each line
-    baselines/<name>.rows   a workspace as one DSH last saw it: each line maps paths to an `Entry`, or to null
+    baselines/<name>.rows   a workspace as one DSH last saw it: each line maps paths to an `RecordingEntry`, or to null
     open/<name>.rows        a call under way: an `OpenCall`, then a `Rival` for each call that another recorder began
     contents/<ab>/<digest>  a file's bytes, deflated, under their SHA-256
     erased                  changes whenever contents are erased, for a running DSH to notice
@@ -48,7 +48,7 @@ class Gap(StrEnum):
     DAMAGED = "damaged"
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class RecordingEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     """What stood at a path. Of an `unkept` one, only that is known, and `why`."""
 
     kind: Literal["file", "link", "folder", "unkept"]
@@ -68,10 +68,10 @@ class Rival(msgspec.Struct, frozen=True, rename="camel"):
     is_job: bool = False
 
 
-class Change(msgspec.Struct, frozen=True):
+class RecordedChange(msgspec.Struct, frozen=True):
     path: str  # under the session's workspace, with forward slashes
-    before: Entry | None = None
-    after: Entry | None = None
+    before: RecordingEntry | None = None
+    after: RecordingEntry | None = None
     rivals: tuple[Rival, ...] = ()
 
     @property
@@ -99,7 +99,7 @@ class Span(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     is_job: bool = False  # the call had returned and its job ran on, so a person may have been at work too
     gap: Gap | None = None
     workspace: str = ""  # the names of that workspace's baselines start with this
-    changes: tuple[Change, ...] = ()
+    changes: tuple[RecordedChange, ...] = ()
 
 
 class OpenCall(msgspec.Struct, frozen=True):

@@ -7,7 +7,7 @@ from dshadmin.demo.log import Log
 from sessions_app.dsh.bridge.install import install
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.recordings.settings import DEFAULTS, read_settings, settings_file
-from sessions_app.dsh.recordings.store import Change
+from sessions_app.dsh.recordings.store import RecordedChange
 from sessions_app.models import Session
 from tests.support.clients import logged_in
 from tests.support.mirror import sync
@@ -20,7 +20,7 @@ def test_it_is_off_until_an_admin_turns_it_on_and_says_when_it_lacks_the_bridge(
     status = api.post("recording", enabled=True)
     assert status["enabled"] and status["needsBridge"] and "Install the bridge" in status["summary"]
     install(home)
-    write_span(home, "s", "c", [Change("a", kept(home, b"text"))])
+    write_span(home, "s", "c", [RecordedChange("a", kept(home, b"text"))])
     status = api.post("recording", enabled=True)
     assert (status["summary"], status["sessions"]) == ("Recording is on for all workspaces.", 1)
     assert status["bytes"] == sum(path.stat().st_size for path in home.root.glob("*/recordings/**/*") if path.is_file())

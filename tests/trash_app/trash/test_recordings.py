@@ -7,7 +7,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.recordings.spans import read_spans, recorded_sessions
-from sessions_app.dsh.recordings.store import Change, Gap, baseline_file, session_file, store_folder
+from sessions_app.dsh.recordings.store import Gap, RecordedChange, baseline_file, session_file, store_folder
 from tests.support.faults import kill_at
 from tests.support.mirror import sync
 from tests.support.recordings import append_rows, kept, stored_contents, write_span
@@ -24,7 +24,10 @@ def recorded(home, project):
     """Two sessions that each deleted a file of their own and one with the same content, in two workspaces."""
     for session_id, key in (("s", "0a"), ("t", "0b")):
         Log(session_id, project).prompt("hi").reply("done").save(home)
-        changes = [Change("own", kept(home, session_id.encode())), Change("shared", kept(home, b"shared"))]
+        changes = [
+            RecordedChange("own", kept(home, session_id.encode())),
+            RecordedChange("shared", kept(home, b"shared")),
+        ]
         write_span(home, session_id, "c", changes, workspace=key)
         append_rows(baseline_file(home, f"{key}-1"), {"untouched": kept(home, key.encode())})
     sync()
@@ -78,10 +81,13 @@ def test_nothing_is_erased_through_a_link_in_the_store(home, recorded, run, proj
 def test_redact_erases_the_recorded_files_that_hold_the_secret_and_no_others(home, recorded, api):
     whole = stored_contents(home)
     wide = kept(home, f"key {SECRET}".encode("utf-16"))
-    changes = [Change(".env", kept(home, f"KEY={SECRET}".encode()), wide), Change(SECRET, kept(home, b"s"))]
+    changes = [
+        RecordedChange(".env", kept(home, f"KEY={SECRET}".encode()), wide),
+        RecordedChange(SECRET, kept(home, b"s")),
+    ]
     write_span(home, "s", "d", changes, workspace="0a")
     append_rows(baseline_file(home, "0a-1"), {"config": kept(home, f"untouched {SECRET}".encode())})
-    write_span(home, "t", "d", [Change(".env", kept(home, theirs := f"theirs {SECRET}".encode()))])
+    write_span(home, "t", "d", [RecordedChange(".env", kept(home, theirs := f"theirs {SECRET}".encode()))])
 
     plan = api.post("sessions/redact", sessionIds=["s"], text=SECRET)
     assert [remnant["kind"] for remnant in plan["remains"]] == ["recording"] and len(stored_contents(home)) == 9

@@ -8,10 +8,10 @@ import pytest
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.recordings.spans import read_spans, recorded_sessions
 from sessions_app.dsh.recordings.store import (
-    Change,
-    Entry,
     Gap,
     OpenCall,
+    RecordedChange,
+    RecordingEntry,
     Span,
     baseline_file,
     content_file,
@@ -40,7 +40,7 @@ def test_the_first_format_is_read(home):
     (home.root / "dshadmin/recordings/v1/sessions/s.rows").write_bytes(STORED)
     [span] = read_spans(home, "s", "")
     [change] = span.changes
-    assert (span.turn, span.gap, change.before, change.after.target) == (2, None, Entry("folder", 0o755), "b")
+    assert (span.turn, span.gap, change.before, change.after.target) == (2, None, RecordingEntry("folder", 0o755), "b")
     assert (change.rivals[0].session_id, change.rivals[0].is_job) == ("t", True)
     elsewhere = replace(home, read_only=True)
     assert (read_spans(elsewhere, "s", ""), recorded_sessions(elsewhere)) == ([], set())
@@ -50,14 +50,19 @@ def test_the_first_format_is_read(home):
     "path", ["../a", "a/../../b", "/etc/passwd", "", "a//b", ".git/config", "a/.GIT/x", "a\0", "\ud800"]
 )
 def test_a_path_that_could_lead_elsewhere_is_dropped_and_the_gap_shows(path, home):
-    write_span(home, "s", "c", [Change(path, Entry("folder")), Change("fine", Entry("folder"))])
+    write_span(
+        home,
+        "s",
+        "c",
+        [RecordedChange(path, RecordingEntry("folder")), RecordedChange("fine", RecordingEntry("folder"))],
+    )
     [span] = read_spans(home, "s", "")
     assert ([change.path for change in span.changes], span.gap) == (["fine"], Gap.DAMAGED)
 
 
 def test_damage_gives_what_was_written_or_a_gap_or_nothing(home):
     written = [
-        write_span(home, "s", call, [Change(f"{call}{part}", kept(home, b"x"))], part=part, is_last=part == 2)
+        write_span(home, "s", call, [RecordedChange(f"{call}{part}", kept(home, b"x"))], part=part, is_last=part == 2)
         for call in "abc"
         for part in range(3)
     ]
