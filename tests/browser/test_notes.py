@@ -100,6 +100,7 @@ def test_a_draft_outlives_a_logout_in_another_tab_and_is_shown_to_no_other_accou
     expect(tab.get_by_role("heading", name="Log in")).to_be_visible()
     page.close()
     for name, draft in [("mei", ""), ("owner", "mine\n第二行")]:
+        tab.context.clear_cookies()
         tab.goto(run("invite", name, "--role", "admin").stdout.strip())
         tab.goto(SESSION)
         expect(field(tab)).to_have_value(draft)
