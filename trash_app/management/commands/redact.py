@@ -40,7 +40,7 @@ class Command(VerbCommand):
         wanted = Wanted(secret, detected, ids, options["everywhere"], options["leave_out"])
         first_sync_in_terminal()
         act = partial(redact, local_actor(), home_of(ids, options["home"]), wanted, purge=options["purge"])
-        self.run_verb(act, options, lambda plan: redaction_reply(cast(Redaction, plan)))
+        self.run_verb(act, options, redaction_reply)
 
     def show(self, plan: Plan[Any]) -> None:
         values = [] if plan.result else cast(Redaction, plan).values
