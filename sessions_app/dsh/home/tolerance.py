@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 import zstandard
 
 from sessions_app.dsh.log import events
-from sessions_app.dsh.log.frames import is_compressed
+from sessions_app.dsh.log.frames import COMPRESSED_SUFFIX, PLAIN_SUFFIX, is_compressed
 from sessions_app.dsh.log.generations import generations
 from sessions_app.lib.refusals import Refusal, gettext_noop
 
@@ -74,7 +74,7 @@ def startup_obstacle(opening: Opening, place: str, version: int) -> Refusal | No
 
 
 def is_named_like_a_log(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.zstd"))
+    return name.removesuffix(COMPRESSED_SUFFIX).endswith(PLAIN_SUFFIX)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sessions_app.lib.fences import open_file
 
 from .problems import Fault
 
+PLAIN_SUFFIX, COMPRESSED_SUFFIX = ".jsonl", ".zstd"
 MAX_LINE_BYTES = 64 * 2**20
 # Four bytes of zstd can stand for 128 KiB, so small feeds are what bounds the output of one call.
 _FEED_BYTES = 1024
@@ -88,7 +89,7 @@ def read_lines(file: BinaryIO, compressed: bool, start: Mark = START) -> Iterato
 
 def is_compressed(path: str | os.PathLike[str]) -> bool:
     """The trash adds a hash to a log's name, and a person's copy may end in `.bak`."""
-    return ".zstd" in os.path.basename(path)
+    return COMPRESSED_SUFFIX in os.path.basename(path)
 
 
 def whole_lines(path: str) -> Iterator[bytes]:

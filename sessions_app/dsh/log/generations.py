@@ -15,7 +15,7 @@ import msgspec
 from sessions_app.lib.fences import list_folder
 
 from . import events
-from .frames import whole_lines
+from .frames import COMPRESSED_SUFFIX, PLAIN_SUFFIX, whole_lines
 
 LOG_NAME = re.compile(r"session(?:\.v([1-9][0-9]{0,8}))?\.jsonl(\.zstd)?")
 _HEADER = msgspec.json.Decoder(events.Header)
@@ -45,7 +45,7 @@ def current_generation(names: Iterable[str]) -> Generation | None:
 
 
 def log_name(version: int, compressed: bool) -> str:
-    return "session" + (f".v{version}" if version else "") + (".jsonl.zstd" if compressed else ".jsonl")
+    return "session" + (f".v{version}" if version else "") + PLAIN_SUFFIX + (COMPRESSED_SUFFIX if compressed else "")
 
 
 class Branch(NamedTuple):

@@ -13,7 +13,7 @@ from sessions_app.dsh.home.layout import Home, escape, slug
 from sessions_app.dsh.home.paths import is_local
 from sessions_app.dsh.home.presets import Presets
 from sessions_app.dsh.log import events
-from sessions_app.dsh.log.frames import is_compressed, whole_lines
+from sessions_app.dsh.log.frames import COMPRESSED_SUFFIX, PLAIN_SUFFIX, is_compressed, whole_lines
 from sessions_app.dsh.log.generations import generations, log_name
 from sessions_app.dsh.log.writer import encode, write_log
 from sessions_app.dsh.repair.diagnosis import Circumstances, Diagnosis, diagnose, write_mended
@@ -106,7 +106,7 @@ class RepairContext:
 
 def writes_compressed_logs() -> bool:
     """DSH's setting is not recorded, so the commoner kind stands for it."""
-    plain, packed = (Count("pk", filter=Q(log_path__endswith=suffix)) for suffix in (".jsonl", ".zstd"))
+    plain, packed = (Count("pk", filter=Q(log_path__endswith=suffix)) for suffix in (PLAIN_SUFFIX, COMPRESSED_SUFFIX))
     counts = Session.objects.aggregate(plain=plain, packed=packed)
     return bool(counts["packed"] >= counts["plain"])
 
