@@ -142,7 +142,7 @@ def _purge_unit(actor: str, batch: Sequence[DiskEntry], aside: dict[str, list[Mo
     moves = [move for entry in batch for move in aside[entry.id]]
     # The sessions of a replaced entry live on, and the cache records are now theirs.
     members = dict.fromkeys(name for entry in batch if not entry.is_replaced for name in entry.placements)
-    return Unit(batch[0].id, moves, line, [move.target for move in moves], members)
+    return Unit(batch[0].id, moves, line, [move.target for move in moves], placements=members)
 
 
 def _run_even_when_full(operation: Operation, units: list[Unit]) -> dict[str, Refusal]:
