@@ -83,7 +83,7 @@ def no_turn_is_displaced(world):
 
 def purged_sessions_are_nowhere(world, names):
     """A session may also be back in the home, or in the trash once more, and those are sessions of their own."""
-    entries = [entry for entry in world.api.get("/trash")["entries"] if entry["kind"] == "session"]
+    entries = [entry for entry in world.api.get("/trash", home="main")["entries"] if entry["kind"] == "session"]
     others = {*world.logs(), *(entry["sessionId"] for entry in entries if not entry["replaced"])}
     gone = names - world.with_subagents(others)
     for path, file in world.files(world.home.root).items():
@@ -104,6 +104,20 @@ def what_no_log_holds_is_not_in_the_data_folder(world):
     logged = {word for file in world.files(world.home.root).values() for word in file.words}
     for path in (path for path in settings.DATA_DIR.rglob("*") if path.is_file()):
         assert {word.decode() for word in WORD.findall(content_of(path))} <= logged, path.name
+
+
+def removed_home_is_nowhere():
+    assert not traces("wombat", settings.DATA_DIR)
+
+
+@after_each_step
+def each_home_lists_its_own_sessions(world):
+    def listed(home, **filters):
+        return {row["sessionId"] for row in world.api.get("/sessions", home=home, **filters)["sessions"]}
+
+    # Those whose parent is in the first home stand alone, as any subagent does that has lost its own.
+    assert listed("neighbour") == world.neighbours()
+    assert listed("main", all=True) == world.logs().keys()
 
 
 @after_each_step

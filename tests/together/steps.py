@@ -121,6 +121,19 @@ def rebuild_mirror(world):
     prepare()
 
 
+@step(3)
+def start_session_next_door(world):
+    world.start_next_door(world.pick(world.primaries()) if world.chance(0.3) else None)
+
+
+@step(1)
+def unplug_neighbour(world):
+    away = world.neighbour.root.rename(world.root / "away")
+    assert len(sync().warnings) >= 1
+    assert world.api.get("/sessions", home="neighbour")["total"] == len(list(away.glob("sessions/*/*")))
+    away.rename(world.neighbour.root)
+
+
 # Verbs
 
 
@@ -202,7 +215,7 @@ def _planned(world, plan):
 
 
 def _entries(world):
-    return {entry["id"]: entry for entry in world.api.get("/trash")["entries"]}
+    return {entry["id"]: entry for entry in world.api.get("/trash", home="main")["entries"]}
 
 
 def _some_entries(world):
@@ -375,3 +388,24 @@ def import_backup(world):
             _perhaps_killed(
                 world, lambda: world.run("import-backup", path, "--yes", "--fingerprint", plan["fingerprint"])
             )
+
+
+@step(3)
+def trash_or_restore_next_door(world):
+    entries = [entry["id"] for entry in world.api.get("/trash", home="neighbour")["entries"]]
+    before = world.files(world.home.root, world.root / "projects")
+    if entries and world.chance(0.5):
+        request = {"id": entries[0], "confirm": f"RESTORE {entries[0]}"}
+        _perhaps_killed(world, lambda: world.api.post("/trash/restore", **request))
+    elif name := world.pick(world.neighbours()):
+        request = {"sessionId": name, "includeFiles": True, "confirm": f"DELETE SESSION {name}"}
+        _perhaps_killed(world, lambda: world.api.post("/sessions/delete", **request))
+    assert world.files(world.home.root, world.root / "projects") == before
+
+
+@step(1)
+def remove_neighbour_and_add_it_back(world):
+    with rules.changing_only(world, Shown()):
+        world.run("homes", "remove", "neighbour")
+        rules.removed_home_is_nowhere()
+        world.run("homes", "add", "neighbour", world.neighbour.root)

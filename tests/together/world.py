@@ -16,6 +16,7 @@ import zstandard
 from django.conf import settings
 
 from dshadmin.demo.log import Log
+from sessions_app.dsh.home.layout import Home
 
 WORD = re.compile(rb"quokka\d+x")
 START = 1_790_000_000_000  # an afternoon on which the price does not change
@@ -69,6 +70,10 @@ class World:
         self.excluded = set()  # sessions whose text must not be found
         self.ever_excluded = set()  # and those whose text need not be
         self.private = set()  # sessions that only admins may see
+        # A second home, whose sessions work in the same folders.
+        self.neighbour = Home.at(root / "neighbour")
+        self.neighbour.sessions.mkdir(parents=True)
+        run("homes", "add", "neighbour", self.neighbour.root)
         self.may_exclude_more = False  # the product has had reason to exclude a folder by itself
 
     @property
@@ -89,7 +94,8 @@ class World:
 
     def files(self, *folders):
         """Every file of a conversation or a workspace, wherever it is."""
-        paths = (path for folder in folders or (self.home.root, self.root / "projects") for path in folder.rglob("*"))
+        folders = folders or (self.home.root, self.neighbour.root, self.root / "projects")
+        paths = (path for folder in folders for path in folder.rglob("*"))
         return {
             path: _file(path.read_bytes())
             for path in paths
@@ -101,6 +107,9 @@ class World:
         found = self.files(self.home.sessions).items()
         return {file.header["id"]: (path, file) for path, file in found if path.name == "session.v4.jsonl.zstd"}
 
+    def neighbours(self):
+        return {path.parent.name for path in self.neighbour.sessions.glob("*/*/session.v4.jsonl.zstd")}
+
     def primaries(self):
         return [name for name in self.logs() if name not in self.parents]
 
@@ -110,6 +119,14 @@ class World:
     def start(self, workspace=None):
         number = next(self.numbers)
         return _priced(Log(f"s{number}", workspace or self.pick(self.workspaces), START + number * 60_000))
+
+    def start_next_door(self, parent):
+        """With a `parent`, it claims to be the subagent of a session in the first home."""
+        number = next(self.numbers)
+        log = Log(parent or f"n{number}", self.pick(self.workspaces), START + number * 60_000)
+        log = _priced(log.subagent(f"n{number}", "Help") if parent else log)
+        log.prompt(f"Next door, wombat{number}").reply("Done").save(self.neighbour)
+        self.requests += 1
 
     def resume(self, name):
         """As DSH would, from whatever the log has become."""
