@@ -95,7 +95,8 @@ def purged_sessions_are_nowhere(world, names):
 def redacted_secret_is_nowhere(world, secret, reply, is_purged):
     if all(row["status"] != "refused" for row in reply["sessions"]):
         assert not traces(secret, world.home.sessions, world.home.projections)
-        if is_purged and not reply["remains"]:
+        # What a purge could have taken is no excuse.
+        if is_purged and all(row["purgeable"] for row in reply["remains"]):
             assert not traces(secret, world.home.root, settings.DATA_DIR)
 
 

@@ -265,7 +265,23 @@ def undo(world):
 
 @step(3)
 def purge(world):
-    if ids := _some_entries(world):
+    _purge(world, _some_entries(world))
+
+
+@step(2)
+def purge_one_of_a_batch(world):
+    """It has an earlier version, which must go too, and a neighbour in its time-stamped folder, which must stay."""
+    if names := world.random.sample(primaries := sorted(world.primaries()), min(2, len(primaries))):
+        move_to = {"sessionIds": names[:1], "to": str(world.pick(world.workspaces))}
+        confirmed(world, "/sessions/move", lambda plan: _planned(world, plan), **move_to)
+        earlier = _entries(world).keys()
+        _at_once(world, "/sessions/delete-batch", sessionIds=names)
+        entries = _entries(world)
+        _purge(world, [each for each in entries.keys() - earlier if entries[each]["sessionId"] == names[0]])
+
+
+def _purge(world, ids):
+    if ids:
         entries = _entries(world)
         request = {"ids": ids, "includeCopies": True}
 
@@ -380,6 +396,9 @@ def back_up(world):
 
 @step(2)
 def import_backup(world):
+    if not world.backups:
+        back_up(world)
+        append_turn(world)
     if path := world.pick(world.backups):
         plan = json.loads(world.run("import-backup", path, "--json").stdout)
         names = {row["sessionId"] for row in plan["sessions"]}
