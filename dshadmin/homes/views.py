@@ -1,5 +1,7 @@
 """The Settings page, which lists the homes, and its buttons that add and remove one."""
 
+import os
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +12,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
+from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import answering, home_named
 from sessions_app.interface.pages import asked_home
 
@@ -21,12 +24,21 @@ def settings_page(request: HttpRequest) -> HttpResponse:
     home = asked_home(request)
     context = {
         "home": home,
-        "has_bridge": not home.read_only and answering([home]),
+        "has_bridge": not home.read_only and answering([home]) and not _is_closed(home),
         "data_dir": settings.DATA_DIR,
         "listed_homes": homes_reply()["homes"],
         "found_homes": list(found_homes().values()) if actor_of(request).is_admin else [],
     }
     return render(request, "accounts/settings.html", context)
+
+
+def _is_closed(home: Home) -> bool:
+    try:
+        os.listdir(home.root)
+    except OSError as error:
+        # For one that DSH has yet to make, the card says what to do.
+        return not isinstance(error, FileNotFoundError)
+    return False
 
 
 @require_POST
