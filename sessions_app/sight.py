@@ -24,18 +24,18 @@ class Sight(Enum):
 
 
 @dataclass
-class Look:
+class SightScope:
     """One request's, or one block's."""
 
     sight: Sight
     remembered: dict[str, Any] = field(default_factory=dict)
 
 
-_look: ContextVar[Look | None] = ContextVar("look", default=None)
+_look: ContextVar[SightScope | None] = ContextVar("look", default=None)
 
 
-def current_look() -> Look:
-    return _look.get() or Look(Sight.NOTHING)
+def current_look() -> SightScope:
+    return _look.get() or SightScope(Sight.NOTHING)
 
 
 def sees_all() -> bool:
@@ -48,7 +48,7 @@ def sees_nothing() -> bool:
 
 @contextmanager
 def seeing(sight: Sight) -> Iterator[None]:
-    token = _look.set(Look(sight))
+    token = _look.set(SightScope(sight))
     try:
         yield
     finally:

@@ -41,21 +41,25 @@ def settings(request: HttpRequest) -> HttpResponse:
 
 
 @dataclass(frozen=True)
-class Offer:
+class RecordingOffer:
     needs_bridge: bool
     address: str
     fields: str  # as JSON
 
 
-def recording_offer(session: Session) -> Offer | None:
+def recording_offer(session: Session) -> RecordingOffer | None:
     """None where the next commands will be recorded already, or never can be."""
     home = session.home
     if home.read_only or not is_local(session.cwd) or is_home_folder(home, session.cwd):
         return None
     if lacks_bridge(home):
-        return Offer(True, reverse("live-bridge"), json.dumps({"home": home.name, "installed": 1}))
+        return RecordingOffer(True, reverse("live-bridge"), json.dumps({"home": home.name, "installed": 1}))
     fields = json.dumps({"home": home.name, "enabled": 1, "workspace": session.cwd})
-    return None if read_settings(home).covers(session.cwd) else Offer(False, reverse("recording-settings"), fields)
+    return (
+        None
+        if read_settings(home).covers(session.cwd)
+        else RecordingOffer(False, reverse("recording-settings"), fields)
+    )
 
 
 def recordable_folders(home: Home) -> list[tuple[str, str]]:

@@ -33,7 +33,7 @@ class SessionHits(NamedTuple):
 
 
 @dataclass
-class Findings:
+class ForgivingHits:
     sessions: list[SessionHits]  # best first
     terms: list[Term]
     without: list[Term]
@@ -58,13 +58,13 @@ class Findings:
         return Ranking(len(listed) + self.further, keys, self.terms, self.widened, self.without)
 
 
-def find(text: str, scope: Scope, may_widen: bool = True) -> Findings:
+def find(text: str, scope: Scope, may_widen: bool = True) -> ForgivingHits:
     query, pasted, matcher = parse_with_or(text), parse_as_pasted(text), Matcher(scope)
     total, keys = rank(query, matcher, _MOST_REGROUPED)
     literal_keys = _literal_hits(query, pasted, matcher)
     name_terms, name_keys = _hits_inside_names(query, matcher) if may_widen else ([], [])
     sessions = _by_session(sorted(keys + name_keys, key=tier_of), favoured=_phrase_hits(query, matcher, keys))
-    findings = Findings(sessions, query.wanted + name_terms, list(query.unwanted), further=total - len(keys))
+    findings = ForgivingHits(sessions, query.wanted + name_terms, list(query.unwanted), further=total - len(keys))
     if name_keys:
         findings.widened.append(Widening(ranking.NAMES, [term.text for term in name_terms]))
     findings.further_keys = lambda limit, offset: rank(query, matcher, limit, offset + len(keys))[1]
@@ -125,7 +125,7 @@ def _by_session(keys: list[int], favoured: set[int]) -> list[SessionHits]:
     return [SessionHits(pk, hits[pk], True) for pk in sorted(hits, key=lambda pk: -scores[pk])]
 
 
-def _with_literal_hits(findings: Findings, with_minus: list[Term], keys: list[int]) -> Findings:
+def _with_literal_hits(findings: ForgivingHits, with_minus: list[Term], keys: list[int]) -> ForgivingHits:
     return replace(
         findings,
         sessions=joined(_by_session(keys, set()), findings.sessions),
@@ -146,7 +146,7 @@ def joined(first: list[SessionHits], then: list[SessionHits]) -> list[SessionHit
     return list(sessions.values())
 
 
-def _with_candidates(findings: Findings, candidates: list[Candidate]) -> Findings:
+def _with_candidates(findings: ForgivingHits, candidates: list[Candidate]) -> ForgivingHits:
     exact = {session.pk: session.keys for session in findings.sessions}
     added = [candidate for candidate in candidates if candidate.pk not in exact]
     shown = {key: candidate for candidate in added for key in candidate.keys}

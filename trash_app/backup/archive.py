@@ -21,7 +21,7 @@ from .manifest import (
     decode_manifest,
     malformed,
 )
-from .source import Source
+from .source import BackupSource
 
 # Our own backups are stored as they are. One that was zipped again may grow this much when it is unpacked.
 MAX_EXPANSION = 100
@@ -37,7 +37,7 @@ def _reading() -> Iterator[None]:
         raise malformed(str(error)[:300] or type(error).__name__) from error
 
 
-class Archive(Source):
+class Archive(BackupSource):
     """Opening one checks its paths, sizes and layout. `verify` and `chunks` check the hashes."""
 
     def __init__(self, file: IO[bytes]) -> None:

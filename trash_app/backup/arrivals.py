@@ -29,7 +29,7 @@ from trash_app.trash.disk.drafts import Drafts
 
 from .folders import FolderMap, folder_warning
 from .manifest import PackedSession
-from .source import Source
+from .source import BackupSource
 
 # DSH mends the first by itself, and the others go with the folder that a log is given.
 _HARMLESS = {Flaw.TORN_TAIL, Flaw.FOREIGN_CWD, Flaw.FOREIGN_DIRECTORY}
@@ -87,7 +87,7 @@ class Arrival:
 class ArrivalJudge:
     """Holds each session of a source against the home."""
 
-    def __init__(self, home: Home, source: Source, scan: Scan, folder_map: FolderMap) -> None:
+    def __init__(self, home: Home, source: BackupSource, scan: Scan, folder_map: FolderMap) -> None:
         self._home, self._source, self._folder_map = home, source, folder_map
         self._present: dict[str, list[str]] = {}
         for log in scan.logs:
@@ -213,7 +213,7 @@ def _has_the_same_bytes(directory: str, packed: PackedSession) -> bool:
     return (current := current_log(directory)) is not None and current.name in packed.logs
 
 
-def _fork_of(diverged: Arrival, source: Source) -> Arrival:
+def _fork_of(diverged: Arrival, source: BackupSource) -> Arrival:
     """Its id follows from where the two part, so the next backup of the same line finds it."""
     time = (diverged.comparison and diverged.comparison.second.parts_at) or 0
     digest = hashlib.sha256(ascii((diverged.session_id, time)).encode()).hexdigest()
@@ -225,7 +225,7 @@ def _fork_of(diverged: Arrival, source: Source) -> Arrival:
     return fork
 
 
-def write_logs(source: Source, arrival: Arrival, folder: Path) -> None:
+def write_logs(source: BackupSource, arrival: Arrival, folder: Path) -> None:
     """Into a draft of the session's folder."""
     folder.mkdir(mode=0o700, exist_ok=True)
     packed, destination = arrival.packed, arrival.destination
@@ -265,7 +265,7 @@ def _make_fork(arrival: Arrival, parting: Parting, folder: Path) -> None:
     _rewrite(folder / chosen.name, fork)
 
 
-def write_record(source: Source, arrival: Arrival, draft: Path) -> None:
+def write_record(source: BackupSource, arrival: Arrival, draft: Path) -> None:
     if record := arrival.packed.record:
         source.extract(record, draft)
         if arrival.destination and (moved := arrival.destination.record(draft.read_bytes())):
@@ -274,7 +274,7 @@ def write_record(source: Source, arrival: Arrival, draft: Path) -> None:
             draft.write_bytes(redacted_store(draft, Redactor(arrival.secrets), has_met_secret=True)[0])
 
 
-def write_replacement(home: Home, source: Source, arrival: Arrival, drafts: Drafts) -> None:
+def write_replacement(home: Home, source: BackupSource, arrival: Arrival, drafts: Drafts) -> None:
     is_in_place = str(arrival.directory(home)) == arrival.standing
     folder = drafts.session(arrival.session_id, arrival.standing, None if is_in_place else arrival.cwd)
     write_logs(source, arrival, folder)

@@ -33,10 +33,10 @@ from .manifest import (
     SavedSession,
     attachment_digest,
 )
-from .source import Source
+from .source import BackupSource
 
 
-class HomeFolder(Source):
+class HomeFolder(BackupSource):
     """All the sessions of `home`, or those in `directories`.
 
     A session that cannot be taken is in `left_out`, and stops no other.

@@ -45,7 +45,7 @@ from .archive import Archive
 from .arrivals import Arrival, ArrivalJudge, Fate, write_logs, write_record, write_replacement
 from .folders import FolderMap, folder_warning
 from .manifest import ATTACHMENTS, File, PackedSession, SavedSession
-from .source import Source
+from .source import BackupSource
 
 ACTION = "backup-imported"
 # The key of the item for what is no log. A session's is its folder's name, which has no colon.
@@ -109,7 +109,7 @@ def import_backup(
 def import_from(
     actor: Actor,
     home: Home,
-    source: Source,
+    source: BackupSource,
     consent: Consent,
     folders: Mapping[str, str] | None = None,
     keep_both: bool = False,
@@ -146,7 +146,7 @@ def _tidy_additions(sessions: list[SavedSession], folder_map: FolderMap) -> None
         ]
 
 
-def _plan(change: Change, source: Source, folder_map: FolderMap, keep_both: bool, confirm: Confirm) -> Import:
+def _plan(change: Change, source: BackupSource, folder_map: FolderMap, keep_both: bool, confirm: Confirm) -> Import:
     home = change.home
     scan = scan_sessions(home.sessions) if home.sessions.exists() else Scan([], {})
     for folder, cause in scan.unreadable.items():
@@ -195,7 +195,7 @@ def _note_open_sessions(change: Change, replacing: list[Arrival]) -> None:
             arrival.refusal = probe_locks([Path(arrival.standing)])
 
 
-def _mind_secrets(source: Source, arrivals: list[Arrival], attachments: list[File]) -> list[File]:
+def _mind_secrets(source: BackupSource, arrivals: list[Arrival], attachments: list[File]) -> list[File]:
     """Say where a secret that was redacted here may come back. Returns the attachments that hold one."""
     secrets = set().union(*(arrival.secrets for arrival in arrivals))
     redactor, redacted_ids = Redactor(secrets), _redacted_ids()
@@ -224,7 +224,7 @@ def _mind_secrets(source: Source, arrivals: list[Arrival], attachments: list[Fil
     return [file for file in attachments if secrets and source.holds(file, redactor)]
 
 
-def _pass_secrets_down(source: Source, arrivals: list[Arrival]) -> None:
+def _pass_secrets_down(source: BackupSource, arrivals: list[Arrival]) -> None:
     """A redaction covers a session's subagents and forks, so also those that arrive only now."""
     by_id = {arrival.packed.saved.session_id: arrival for arrival in arrivals}
     parents = {name: _parent_of(source, arrival.packed) for name, arrival in by_id.items()}
@@ -238,14 +238,14 @@ def _pass_secrets_down(source: Source, arrivals: list[Arrival]) -> None:
             arrival.secrets |= inherited
 
 
-def _parent_of(source: Source, packed: PackedSession) -> str:
+def _parent_of(source: BackupSource, packed: PackedSession) -> str:
     if packed.logs:
         with suppress(ValueError), source.open(packed.logs[packed.generations[-1].name]) as log:
             return str(read_opening(log, source.compressed).fields.get("parentSession") or "")
     return ""
 
 
-def _brings_back(source: Source, arrival: Arrival, secrets: set[str]) -> bool:
+def _brings_back(source: BackupSource, arrival: Arrival, secrets: set[str]) -> bool:
     """A session that was never redacted may hold one of them already."""
     if arrival.replaces and (log := current_log(arrival.standing)):
         secrets = {secret for secret in secrets if not any(map(Redactor([secret]).is_in, whole_lines(log.path)))}
@@ -263,7 +263,7 @@ def _redacted_ids() -> set[str]:
     return ids
 
 
-def _item(home: Home, source: Source, arrival: Arrival) -> Item[Arrival | None]:
+def _item(home: Home, source: BackupSource, arrival: Arrival) -> Item[Arrival | None]:
     item: Item[Arrival | None] = Item(
         arrival.packed.name, arrival, arrival.title, arrival.session_id, arrival.packed.size
     )
@@ -295,7 +295,9 @@ def _sentence(arrival: Arrival) -> str:
     return sentences[arrival.fate] % {"here": here, "there": there}
 
 
-def _extras(home: Home, source: Source, arrivals: list[Arrival], attachments: list[File]) -> list[Item[Arrival | None]]:
+def _extras(
+    home: Home, source: BackupSource, arrivals: list[Arrival], attachments: list[File]
+) -> list[Item[Arrival | None]]:
     """One item for all that is no log, if there is any."""
     sessions = [arrival.packed.saved for arrival in arrivals]
     excluded = additions.lacking_exclusions({saved.session_id: saved.exclusions for saved in sessions})
@@ -323,7 +325,7 @@ def _counted(warnings: list[str]) -> list[str]:
     ]
 
 
-def _check_encoding(source: Source, scan: Scan) -> None:
+def _check_encoding(source: BackupSource, scan: Scan) -> None:
     """DSH does not start with a log of the kind that it is not set to write, which by default is compressed."""
     if source.compressed in ({log.compressed for log in scan.logs} or {True}):
         return
@@ -341,7 +343,7 @@ def _attachment_path(home: Home, file: File) -> Path:
     return home.attachments / file.path.removeprefix(ATTACHMENTS)
 
 
-def _carry_out(change: Change, source: Source, plan: Import) -> None:
+def _carry_out(change: Change, source: BackupSource, plan: Import) -> None:
     """The new sessions arrive all or none. Then each replacement happens or is refused by itself."""
     home, sessions = change.home, [item.subject.packed.saved for item in plan.items if item.subject]
     for folder in (home.root, home.sessions):
@@ -371,7 +373,7 @@ def _extend_exclusions(arrivals: list[Arrival]) -> None:
     additions.add_exclusions({fork: covering.get(source, []) for fork, source in sources.items()})
 
 
-def _add(actor: Actor, home: Home, source: Source, plan: Import) -> MoveResult:
+def _add(actor: Actor, home: Home, source: BackupSource, plan: Import) -> MoveResult:
     # A session arrives after what it needs: DSH may open it at once.
     writers: dict[Path, Writer] = {
         _attachment_path(home, file): partial(source.extract, file) for file in plan.attachments

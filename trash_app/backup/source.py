@@ -23,7 +23,7 @@ from .manifest import LOGS, File, Manifest, PackedSession, arrange, unsafe_layou
 CHUNK_BYTES = 2**20
 
 
-class Source(ABC):
+class BackupSource(ABC):
     """Nothing in it is trusted. Its manifest names only places that an import may write to, with each file's hash."""
 
     def __init__(self, manifest: Manifest, digest: str) -> None:

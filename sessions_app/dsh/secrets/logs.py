@@ -19,7 +19,7 @@ from .documents import DocumentRedactor, chunk_in
 from .redactor import Redactor
 
 
-class Place(StrEnum):
+class SecretPlace(StrEnum):
     PROMPTS = "prompts"
     REPLIES = "replies"
     CALLS = "calls"
@@ -34,11 +34,11 @@ class Place(StrEnum):
 
 # By how an event's type begins.
 _PLACES = {
-    ("user/", "steering/", "agent/inbox/"): Place.PROMPTS,
-    ("assistant/", "text-", "reasoning-", "tool-call-"): Place.REPLIES,
-    ("tool/call",): Place.CALLS,
-    ("tool/",): Place.RESULTS,
-    ("session/title",): Place.TITLES,
+    ("user/", "steering/", "agent/inbox/"): SecretPlace.PROMPTS,
+    ("assistant/", "text-", "reasoning-", "tool-call-"): SecretPlace.REPLIES,
+    ("tool/call",): SecretPlace.CALLS,
+    ("tool/",): SecretPlace.RESULTS,
+    ("session/title",): SecretPlace.TITLES,
 }
 _REPLY = REPLY.encode()
 _SIGNED = "replayState"
@@ -48,7 +48,7 @@ class LogRedactor:
     """For one pass over one log."""
 
     def __init__(self, redactor: Redactor) -> None:
-        self.places: Counter[Place] = Counter()
+        self.places: Counter[SecretPlace] = Counter()
         # Whether a secret is also in the header, an id or a keyword, which must stay.
         self.is_in_structure = False
         self.unsigned = 0  # how many replies lost their provider's signatures
@@ -87,7 +87,7 @@ class LogRedactor:
         before, unsigned = self._document.count, self.unsigned
         self._document.rewrite_runs(list(chunks.values()))
         if count := self._document.count - before:
-            self.places[Place.REPLIES] += count
+            self.places[SecretPlace.REPLIES] += count
             lines = [encode(chunks[number]) if chunks.get(number) else line for number, line in enumerate(lines)]
         lines = list(map(self._line, lines))
         if self.unsigned > unsigned:
@@ -100,7 +100,9 @@ class LogRedactor:
         kind, before = _type_of(line).decode(errors="replace"), self._document.count
         redacted = line if kind == "session" else self._event(line)
         if count := self._document.count - before:
-            place = next((place for starts, place in _PLACES.items() if kind.startswith(starts)), Place.OTHER_EVENTS)
+            place = next(
+                (place for starts, place in _PLACES.items() if kind.startswith(starts)), SecretPlace.OTHER_EVENTS
+            )
             self.places[place] += count
             line = redacted
         self.is_in_structure |= self._redactor.is_in(line)

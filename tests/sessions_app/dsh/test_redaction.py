@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.log.writer import encode, intact_lines, write_log
-from sessions_app.dsh.secrets.logs import LogRedactor, Place, file_holds
+from sessions_app.dsh.secrets.logs import LogRedactor, SecretPlace, file_holds
 from sessions_app.dsh.secrets.redactor import Redactor
 
 KEY = "q7Zp2LmX9vKd4RtB8wYc3NfH6jSa"
@@ -126,7 +126,7 @@ def test_odd_lines_lose_the_secret_and_nothing_else():
     redactor = LogRedactor(Redactor([KEY]))
     result = list(redactor.redact([*(line % KEY.encode() for line in lines), untouched]))
     assert result == [*(line % b"[redacted]" for line in lines), untouched]
-    assert redactor.places == {Place.OTHER_EVENTS: 4}
+    assert redactor.places == {SecretPlace.OTHER_EVENTS: 4}
 
 
 def test_a_password_that_could_be_a_word_goes_only_where_it_is_recognised():

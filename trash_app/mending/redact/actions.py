@@ -11,7 +11,7 @@ from sessions_app.access import Actor, Role
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.secrets.logs import Place
+from sessions_app.dsh.secrets.logs import SecretPlace
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.models import Session
 from trash_app.trash.change import Change, changing
@@ -23,20 +23,20 @@ from trash_app.trash.trees import plan_sessions
 
 from .drafts import ACTION, plan_stores, write_tree
 from .places import Remnant, Spread, annotations_by_session, find_remnants, find_spread, redact_annotations
-from .recordings import Recorded
+from .recordings import RecordedSpread
 from .target import DetectedValue, Target, Wanted
 
 _PLACE_LABELS = {
-    Place.PROMPTS: _("Prompts"),
-    Place.REPLIES: _("Replies and reasoning"),
-    Place.CALLS: _("Tool calls"),
-    Place.RESULTS: _("Tool results"),
-    Place.TITLES: _("Titles"),
-    Place.OTHER_EVENTS: _("Other events"),
-    Place.OLDER_LOGS: _("Logs in an older format"),
-    Place.CACHE: _("DSH’s cache record"),
-    Place.NOTE: _("Note"),
-    Place.TAGS: _("Tags"),
+    SecretPlace.PROMPTS: _("Prompts"),
+    SecretPlace.REPLIES: _("Replies and reasoning"),
+    SecretPlace.CALLS: _("Tool calls"),
+    SecretPlace.RESULTS: _("Tool results"),
+    SecretPlace.TITLES: _("Titles"),
+    SecretPlace.OTHER_EVENTS: _("Other events"),
+    SecretPlace.OLDER_LOGS: _("Logs in an older format"),
+    SecretPlace.CACHE: _("DSH’s cache record"),
+    SecretPlace.NOTE: _("Note"),
+    SecretPlace.TAGS: _("Tags"),
 }
 _NOT_SEARCHED = _("Backups, exports, files in your workspaces and DSH’s temporary files are not searched.")
 
@@ -79,7 +79,7 @@ def redact(actor: Actor, home: Home, wanted: Wanted, consent: Consent, purge: bo
     """`purge` also erases every copy in the trash, the originals included, which leaves nothing to undo."""
     with changing(actor, Role.ADMIN, home, consent) as change:
         target = Target(wanted)
-        recorded = Recorded(home, target)
+        recorded = RecordedSpread(home, target)
         plan = _plan(change, target, recorded)
         _offer_purge(plan, purge)
         if change.approves(plan, (target.request, sorted(value.id for value in plan.values if value.is_left_out))):
@@ -93,7 +93,7 @@ def redact(actor: Actor, home: Home, wanted: Wanted, consent: Consent, purge: bo
     return plan
 
 
-def _plan(change: Change, target: Target, recorded: Recorded) -> Redaction:
+def _plan(change: Change, target: Target, recorded: RecordedSpread) -> Redaction:
     home, annotated = change.home, annotations_by_session()
     items: list[Item[Spread | None]] = []
     remnants = []
@@ -132,7 +132,9 @@ def _describe(spread: Spread, value_ids: list[str]) -> Item[Spread | None]:
     session = spread.session
     item: Item[Spread | None] = Item(session.reference, spread, spread.title, session.session_id, state=value_ids)
     item.refusal = spread.refusal
-    item.changes += [f"{_PLACE_LABELS[place]} × {spread.places[place]}" for place in Place if place in spread.places]
+    item.changes += [
+        f"{_PLACE_LABELS[place]} × {spread.places[place]}" for place in SecretPlace if place in spread.places
+    ]
     if spread.is_in_structure:
         item.warnings.append(gettext("That text is also in a name, an id or a keyword that DSH needs. It stays there."))
     if spread.unsigned:
@@ -142,7 +144,7 @@ def _describe(spread: Spread, value_ids: list[str]) -> Item[Spread | None]:
             spread.unsigned,
         )
         item.warnings.append(sentence % {"n": spread.unsigned})
-    if spread.places.keys() & {Place.NOTE, Place.TAGS}:
+    if spread.places.keys() & {SecretPlace.NOTE, SecretPlace.TAGS}:
         item.warnings.append(gettext("Undo does not bring it back into the note or the tags."))
     return item
 

@@ -19,7 +19,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME
 from sessions_app.dsh.log.frames import is_compressed
 from sessions_app.dsh.log.generations import LOG_NAME, generations
-from sessions_app.dsh.secrets.logs import Place, file_holds, redacted_store, search_log
+from sessions_app.dsh.secrets.logs import SecretPlace, file_holds, redacted_store, search_log
 from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.masking import Secrets
 from sessions_app.lib.refusals import Refusal, cannot_read
@@ -39,7 +39,7 @@ _REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD, RECORDING)
 class Spread:
     session: Session
     redactor: Redactor
-    places: Counter[Place] = field(default_factory=Counter)
+    places: Counter[SecretPlace] = field(default_factory=Counter)
     unsigned: int = 0  # how many replies lose their signatures
     is_in_logs: bool = False
     is_in_structure: bool = False
@@ -52,7 +52,7 @@ class Spread:
 
     @property
     def is_on_disk(self) -> bool:
-        return self.is_in_logs or Place.CACHE in self.places
+        return self.is_in_logs or SecretPlace.CACHE in self.places
 
     @property
     def title(self) -> str:
@@ -71,7 +71,9 @@ def find_spread(home: Home, session: Session, annotations: Sequence[Note | Tag] 
     redactor = target.redactor_for(session.session_id)
     spread = Spread(session, redactor, is_partly_unread=bool(session.problems))
     for row in annotations or ():
-        spread.places += Counter({Place.NOTE if isinstance(row, Note) else Place.TAGS: _redacted(row, redactor)[1]})
+        spread.places += Counter(
+            {SecretPlace.NOTE if isinstance(row, Note) else SecretPlace.TAGS: _redacted(row, redactor)[1]}
+        )
     try:
         logs = logs_in(session.directory) if session.directory else []
         for log in logs:
@@ -81,7 +83,7 @@ def find_spread(home: Home, session: Session, annotations: Sequence[Note | Tag] 
         spread.refusal = cannot_read(error.filename, error.strerror)
     with suppress(OSError):
         _, count = redacted_store(home.projection_file(session.session_id), redactor, spread.is_in_logs)
-        spread.places += Counter({Place.CACHE: count})
+        spread.places += Counter({SecretPlace.CACHE: count})
     if spread.is_found and redactor.is_in(f"{session.session_id}\n{session.cwd}\n{session.directory}".encode()):
         # The audit line and the trash would have to name it.
         spread.refusal = Refusal(gettext_noop("That text is part of this session’s id or folder, which must stay."))
@@ -90,7 +92,7 @@ def find_spread(home: Home, session: Session, annotations: Sequence[Note | Tag] 
 
 def _search(spread: Spread, log: Path, is_current: bool) -> None:
     found = search_log(log, spread.redactor)
-    spread.places += found.places if is_current else Counter({Place.OLDER_LOGS: found.places.total()})
+    spread.places += found.places if is_current else Counter({SecretPlace.OLDER_LOGS: found.places.total()})
     spread.unsigned += found.unsigned if is_current else 0
     spread.is_in_structure |= found.is_in_structure
     spread.is_partly_unread |= bool(found.damage)

@@ -16,7 +16,7 @@ from .places import Remnant, Spread
 from .target import Target
 
 
-class Recorded:
+class RecordedSpread:
     """What the recordings hold of the target. `items` has one item, or none."""
 
     def __init__(self, home: Home, target: Target) -> None:
