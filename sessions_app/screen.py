@@ -73,6 +73,8 @@ _ROWS = {
     "sessions_app_exclusion": "NOT own.private AND NOT is_private(own.value)",
     "people_withheld": "own.exclusion_id IN (SELECT id FROM temp.sessions_app_exclusion)",
     "people_addedhome": f"own.id NOT IN ({_PRIVATE_HOMES})",
+    # These name and count what an admin sees.
+    **dict.fromkeys(("people_dailycleanup", "people_dailyrun", "people_share"), "FALSE"),
     # An attachment that no log named may have been a private session's.
     "trash_app_trashentry": """NOT is_private(own.workspace, own.source) AND NOT holds_private(own.members)
         AND NOT (own.action = 'leftovers-trashed' AND own.source GLOB '*[/\\]attachments[/\\]*')""",

@@ -21,6 +21,8 @@ class Confirm(Enum):
     ROLL_BACK_FILES = "ROLL BACK {} FILES"
     REBUILD_WORKSPACES = "REBUILD WORKSPACES"
     REMOVE_IDS = "REMOVE {} IDS"
+    REPEAT_DAILY = "REPEAT {} DAILY"
+    SHARE_SESSIONS = "SHARE {} SESSIONS"
     PURGE_DATABASES = "PURGE {} DATABASES"
 
     def of(self, *ids_or_counts: str | int) -> str:

@@ -1,5 +1,7 @@
 from sessions_app.people.models import (
     AddedHome,
+    DailyCleanup,
+    DailyRun,
     Exclusion,
     Favourite,
     FlatRate,
@@ -8,6 +10,7 @@ from sessions_app.people.models import (
     Note,
     Preferences,
     Price,
+    Share,
     Spending,
     Tag,
     Withheld,
@@ -23,6 +26,8 @@ from .texts import TextBlock, TextReader
 __all__ = [
     "AddedHome",
     "Charge",
+    "DailyCleanup",
+    "DailyRun",
     "DailyUsage",
     "Embedding",
     "Exclusion",
@@ -43,6 +48,7 @@ __all__ = [
     "Projection",
     "Session",
     "SessionFile",
+    "Share",
     "Spending",
     "Tag",
     "TextBlock",

@@ -207,6 +207,58 @@ class FlatRate(models.Model):
         return self.provider
 
 
+class DailyCleanup(models.Model):
+    """A clean-up that a server repeats. See `trash_app/cleanup/daily.py`."""
+
+    name = models.TextField(unique=True)
+    home_key = models.IntegerField()
+    choice = models.JSONField()  # what it takes
+    saver = models.TextField()
+    has_account = models.BooleanField()  # or else it was saved by a command
+    # The most that a person has seen it take.
+    seen_count = models.IntegerField()
+    seen_size = models.BigIntegerField()
+    due_at = models.DateTimeField()
+    clock_at = models.DateTimeField()  # the time when it was last saved or run
+    held = models.JSONField(null=True)  # why it waits for a person, as a stored refusal
+
+    class Meta:
+        verbose_name_plural = _("daily clean-ups")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DailyRun(models.Model):
+    cleanup = models.ForeignKey(DailyCleanup, models.CASCADE, related_name="runs")
+    at = models.DateTimeField()
+    actor = models.TextField()
+    size = models.BigIntegerField(default=0)
+    taken = models.JSONField(default=list)  # the keys of its plan's items
+    entry_ids = models.JSONField(default=list)
+    failure = models.JSONField(null=True)  # a stored refusal
+
+    class Meta:
+        verbose_name_plural = _("runs of daily clean-ups")
+
+    def __str__(self) -> str:
+        return str(self.at)
+
+
+class Share(models.Model):
+    """A folder that is kept equal to some workspaces of a home, for a team to read."""
+
+    path = models.TextField(unique=True)
+    home_key = models.IntegerField()
+    folders = models.JSONField(null=True)  # None for all
+
+    class Meta:
+        verbose_name_plural = _("shares")
+
+    def __str__(self) -> str:
+        return self.path
+
+
 class Preferences(models.Model):
     """The single row of settings that an admin chooses."""
 
