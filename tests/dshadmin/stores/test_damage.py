@@ -61,8 +61,9 @@ def test_lost_exclusions_keep_search_off_until_an_admin_rebuilds_it(in_use, run,
     assert "were lost: exclusions from search and private marks. Search" in finished.stderr
     assert "zebrawood" not in json.dumps(json.loads(finished.stdout)["hits"])
     viewer = logged_in("viewer")
-    assert "Search and MCP are off" in viewer.get("/admin/").text
-    assert "exclusions from search" not in viewer.get("/admin/", headers={"Accept-Language": "zh-CN"}).text
+    assert "Search and MCP are off" in logged_in("admin").get("/admin/").text
+    assert "until an admin has looked" in viewer.get("/admin/").text
+    assert "exclusions from search" not in logged_in("admin").get("/admin/", headers={"Accept-Language": "zh-CN"}).text
     assert Note.objects.count() == 2 and list(settings.DATA_DIR.glob("damaged-*"))
 
     in_use.admin.post("/exclude", sessionId="private")
