@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from filelock import FileLock, Timeout
 
 # Threads queue here in order; the file lock can only be polled.
 _THREADS = threading.RLock()
+_holding: ContextVar[bool] = ContextVar("holding", default=False)
 # Long enough for a sync that finds nothing new, and too short to be felt.
 _PATIENCE_SECONDS = 0.2
 
@@ -20,10 +22,23 @@ def _file_lock(folder: Path) -> FileLock:
     return FileLock(folder / "mirror.lock", thread_local=False)
 
 
+def holds_mirror_lock() -> bool:
+    return _holding.get()
+
+
+@contextmanager
+def _noted_as_held() -> Iterator[None]:
+    token = _holding.set(True)
+    try:
+        yield
+    finally:
+        _holding.reset(token)
+
+
 @contextmanager
 def mirror_lock() -> Iterator[bool]:
     """Re-entrant, and released by the system if the process dies."""
-    with _THREADS, _file_lock(settings.DATA_DIR).acquire(poll_interval=0.02):
+    with _THREADS, _file_lock(settings.DATA_DIR).acquire(poll_interval=0.02), _noted_as_held():
         yield True
 
 
@@ -48,6 +63,7 @@ def mirror_lock_if_free() -> Iterator[bool]:
             held.callback(_THREADS.release)
             try:
                 held.enter_context(_file_lock(settings.DATA_DIR).acquire(_PATIENCE_SECONDS, poll_interval=0.02))
+                held.enter_context(_noted_as_held())
             except Timeout:
                 is_held = False
                 held.close()

@@ -1,4 +1,4 @@
-"""How higher apps take part in a sync. Both are sent under the mirror lock, `within` the `home`."""
+"""How higher apps take part in a sync. The first two are sent under the mirror lock, `within` the `home`."""
 
 from django.dispatch import Signal
 
@@ -6,3 +6,6 @@ from django.dispatch import Signal
 sync_starting = Signal()
 # After the sessions are mirrored. Receivers get `full`, and may append refusals to `warnings`.
 sessions_synced = Signal()
+# After a sync, even a failed one, and after a change: outside the lock, for slow work such as copying.
+# Receivers get `warnings`, and `waits`, which is False for a preview: they then skip what another process is at.
+mirror_released = Signal()

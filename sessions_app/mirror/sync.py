@@ -18,7 +18,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.home.workspaces import read_registry
-from sessions_app.homes import has_several_homes, home_with, in_scope, too_slow, within
+from sessions_app.homes import answering, has_several_homes, home_with, in_scope, too_slow, within
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, Unreadable, cannot_read, gettext_noop
 from sessions_app.lib.sqlite_errors import is_disk_full
 from sessions_app.models import MirroredHome, MirrorState, Projection, Session
@@ -32,10 +32,10 @@ from .index import coverage, parts
 from .index import table as index
 from .index.exclusions import Exclusions, adopt_exclusions
 from .links import link_trees, place_sessions
-from .lock import mirror_lock
+from .lock import holds_mirror_lock, mirror_lock
 from .moved_home import follow_home
 from .rows import Batch, Job
-from .signals import sessions_synced, sync_starting
+from .signals import mirror_released, sessions_synced, sync_starting
 from .survey import AdvanceScan, Overtaken, await_quiet, read_aside, surveyed
 from .workers import read_all
 
@@ -66,11 +66,28 @@ class SyncReport:
 def sync(home: Home, full: bool = False, on_progress: OnProgress | None = None, waits: bool = False) -> SyncReport:
     """`full` reads every log again, however it looks. Among several, a slow home is refused unless one `waits`."""
     while True:
-        with suppress(Overtaken):
-            return _sync(home, full, on_progress, waits)
-        # The logs that `full` has not reached yet are still marked as unread.
-        full = False
-        await_quiet(home)
+        try:
+            report = _sync(home, full, on_progress, waits)
+        except Overtaken:
+            # The logs that `full` has not reached yet are still marked as unread.
+            full = False
+            await_quiet(home)
+        except Unreadable:
+            after_release(home)
+            raise
+        else:
+            report.warnings += after_release(home)
+            return report
+
+
+@seeing_all()
+def after_release(home: Home, waits: bool = True) -> list[Refusal]:
+    """Whoever holds the lock around a sync calls this once it has let go. Returns warnings."""
+    warnings: list[Refusal] = []
+    if not holds_mirror_lock() and not home.read_only and answering([home]):
+        with within(home):
+            mirror_released.send(None, home=home, warnings=warnings, waits=waits)
+    return warnings
 
 
 def _sync(home: Home, full: bool, on_progress: OnProgress | None, waits: bool) -> SyncReport:

@@ -22,7 +22,7 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import folders_of_other_homes, require_answering, within
 from sessions_app.lib.refusals import NotFound, Refusal, Unreadable
 from sessions_app.mirror.lock import mirror_lock, mirror_lock_if_free
-from sessions_app.mirror.sync import relocate, sync, sync_for_reading, sync_touched
+from sessions_app.mirror.sync import after_release, relocate, sync, sync_for_reading, sync_touched
 from sessions_app.screen import is_private
 from sessions_app.sight import seeing_all
 
@@ -153,6 +153,10 @@ def changing(actor: Actor, role: Role, home: Home, consent: Consent = YES, needs
                 if not change.results:
                     raise Refusal(message, cause=error) from error
                 change.results[-1].warnings.append(Refusal(message, cause=error))
+    if is_alone:
+        warnings = after_release(home, waits=not dry_run)
+        if change.results:
+            change.results[-1].warnings += warnings
 
 
 @seeing_all()
