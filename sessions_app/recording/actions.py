@@ -15,7 +15,6 @@ from sessions_app.dsh.home.paths import is_local, path_key
 from sessions_app.dsh.recordings.erasure import store_size
 from sessions_app.dsh.recordings.settings import Settings, is_home_folder, read_settings, switched, write_settings
 from sessions_app.dsh.recordings.spans import recorded_sessions
-from sessions_app.dsh.recordings.store import store_folder
 from sessions_app.homes import within
 from sessions_app.lib.refusals import NotFound, ProtectedPath, Refusal
 from sessions_app.models import Session
@@ -115,7 +114,7 @@ def _status(home: Home, settings: Settings, folder: str) -> RecordingStatus:
         "bytes": 0 if home.read_only else store_size(home),
         "quotaMegabytes": settings.quota_megabytes,
         "expiryDays": settings.expiry_days,
-        "folder": str(store_folder(home).parent),
+        "folder": str(home.recordings),
     }
 
 

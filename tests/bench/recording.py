@@ -1,4 +1,4 @@
-"""What recording adds to a shell call in the real DSH, as that process's CPU time: `python -m tests.bench.recording`."""
+"""What recording adds to a shell call in the real DSH, as the CPU time of its process."""
 
 import random
 import statistics

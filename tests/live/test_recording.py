@@ -1,10 +1,12 @@
 """The recorder inside the real DSH, with its own shell."""
 
 import os
+import subprocess
 from contextlib import suppress
 
 import psutil
 
+from sessions_app.dsh.bridge.install import install
 from sessions_app.dsh.recordings.settings import switch
 from sessions_app.dsh.recordings.spans import read_spans, recorded_sessions
 from sessions_app.dsh.recordings.store import Gap, read_content
@@ -80,6 +82,17 @@ def test_shell_commands_subagents_code_and_jobs_are_recorded_from_when_it_is_tur
     dsh.prompt(coder, tool_call("run_code", description="Go", code=code))
     assert changes(dsh, coder) == [("bash", {"link": "deleted"}), ("run_code", {"z": "created"})]
     assert "dshadmin-bridge" not in dsh.output.read_text()
+
+
+def test_a_one_shot_run_is_recorded_and_still_exits(dsh):
+    (dsh.project / "a").write_text("a")
+    dsh.permission_mode = "danger-full-access"
+    install(dsh.home)
+    switch(dsh.home, True)
+    command = [dsh.program, "--profile", "headless", shell("rm a")]
+    subprocess.run(command, env=dsh.environment(), cwd=dsh.project, stdin=subprocess.DEVNULL, timeout=60, check=True)
+    [session_id] = recorded_sessions(dsh.home)
+    assert earlier(dsh, last_span(dsh, session_id)) == {"a": b"a"}
 
 
 def test_an_approval_a_flood_the_deadline_and_a_kill_lose_nothing_and_stop_no_call(dsh):

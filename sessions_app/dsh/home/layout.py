@@ -57,7 +57,12 @@ class Home:
     @property
     def folders(self) -> list[Path]:
         """Any of them may lie outside the root, or be a link."""
-        return [self.root, self.sessions, self.projections, self.trash]
+        return [self.root, self.sessions, self.projections, self.trash, self.recordings]
+
+    @property
+    def recordings(self) -> Path:
+        """What the bridge has recorded of workspaces."""
+        return self.root / "dshadmin" / "recordings"
 
     @property
     def workspace_file(self) -> Path:

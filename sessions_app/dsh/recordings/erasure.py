@@ -115,14 +115,15 @@ def _erase(home: Home, holders: list[Path]) -> None:
     if not holders:
         return
     in_use = {baseline_file(home, call.baseline) for call in open_calls(home).values()}
-    staying = set(_holders(home)).difference(holders)
+    present = set(_holders(home))
+    staying = present.difference(holders)
     # A call under way needs its workspace as it stands, and none of what stood there earlier.
     current = {entry.digest for path in in_use for entry in read_baseline(home, path.stem).values()}
     needed, released = _named_by(staying) | current, _named_by(holders)
     settled = time.time() - _UNNAMED_FOR_SECONDS
     unneeded = [path for path in _contents(home) if path.name not in needed]
     spent = [path for path in unneeded if path.name in released or _written_at(path) < settled]
-    _remove(home, spent + [path for path in _holders(home) if path in set(holders) - in_use])
+    _remove(home, spent + sorted(present - staying - in_use))
 
 
 def _remove(home: Home, paths: list[Path]) -> None:

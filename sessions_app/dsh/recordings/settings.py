@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
-from sessions_app.dsh.home.layout import Home
+from sessions_app.dsh.home.layout import Home, overlapped_folder
 from sessions_app.dsh.home.paths import is_within, path_key
 from sessions_app.lib.atomic import replace_file
 
@@ -42,7 +42,7 @@ DEFAULTS = Settings(1, False, {}, quota_megabytes=2048, expiry_days=30, deadline
 
 
 def settings_file(home: Home) -> Path:
-    return home.root / "dshadmin" / "recording.json"
+    return home.recordings.with_name("recording.json")
 
 
 def read_settings(home: Home) -> Settings:
@@ -75,5 +75,5 @@ def switch(home: Home, is_on: bool, folder: str = "") -> None:
 
 def is_home_folder(home: Home, folder: str) -> bool:
     """The bridge refuses these: it would copy all that a person has, or its own store."""
-    real, ours = os.path.realpath(folder), os.path.realpath(settings_file(home).parent)
-    return is_within(os.path.realpath(Path.home()), real) or is_within(ours, real) or is_within(real, ours)
+    real, ours = os.path.realpath(folder), map(os.path.realpath, [settings_file(home).parent, home.recordings])
+    return is_within(os.path.realpath(Path.home()), real) or bool(overlapped_folder(real, ours))

@@ -112,7 +112,7 @@ class OpenCall(msgspec.Struct, frozen=True):
 
 
 def store_folder(home: Home) -> Path:
-    return home.root / "dshadmin" / "recordings" / "v1"
+    return home.recordings / "v1"
 
 
 def session_file(home: Home, session_id: str) -> Path:

@@ -55,6 +55,6 @@ def _lines(status: RecordingStatus) -> list[str]:
     return [
         status["summary"],
         *(f"{gettext('Recorded')}: {path}" for path in status["workspaces"]),
-        *(f"{gettext('Left out')}: {path}" for path in status["leftOut"]),
+        *(f"{gettext('Not recorded')}: {path}" for path in status["leftOut"]),
         usage % {"sessions": status["sessions"], **figures},
     ]

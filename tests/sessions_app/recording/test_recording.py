@@ -42,7 +42,7 @@ def test_a_workspace_is_chosen_or_left_out_however_it_is_spelt(home, project, ru
     status = record("on")
     assert (status["everywhere"], status["workspaces"], status["leftOut"]) == (True, [], [str(inner)])
     assert not record("status", "--workspace", "inner")["enabled"]
-    assert f"Left out: {inner}" in run("record", "status").stdout
+    assert f"Not recorded: {inner}" in run("record", "status").stdout
     assert record("on", "--workspace", "./inner/")["leftOut"] == []
 
 

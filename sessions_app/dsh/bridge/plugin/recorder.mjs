@@ -6,7 +6,19 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { parentPort } from "node:worker_threads";
 
-import { Store, digestOf, filesIn, isAlive, nameOf, ownFolder, readRows, remove, rowsFile, sessionFile } from "./store.mjs";
+import {
+  Store,
+  digestOf,
+  filesIn,
+  isAlive,
+  nameOf,
+  ownFolder,
+  readRows,
+  remove,
+  rowsFile,
+  sessionFile,
+  storeFolder,
+} from "./store.mjs";
 import { Scan, TooLarge, Tree } from "./tree.mjs";
 
 // Finding again that a workspace does not fit costs as much as a scan of the largest that does.
@@ -69,9 +81,10 @@ class Workspace {
     const newest = earlier.sort((a, b) => a.time - b.time).at(-1);
     const tree = (newest && readTree(this.root, newest.path)) ?? new Tree(this.root);
     if (tree.top.entry) store.replace(this.file, Object.fromEntries(tree.stored()));
-    for (const { path } of earlier) {
+    for (const { path, time } of earlier) {
       const pid = Number(nameOf(path).split("-")[1]);
-      if (path !== this.file && !needed.has(nameOf(path)) && (pid === process.pid || !isAlive(pid))) remove(path);
+      const isLeftOver = pid === process.pid || !isAlive(pid, time);
+      if (isLeftOver && path !== this.file && !needed.has(nameOf(path))) remove(path);
     }
     return tree;
   }
@@ -179,7 +192,6 @@ const steps = {
     if (!workspace) return;
     const call = newCall({ ...described, place: realPath(described.place) }, workspace, rowsFile("open", described.key));
     calls.set(call.key, call);
-    call.gap = "failed";
     call.gap = workspace.getReady(call.sessionId);
     call.started = Date.now();
     // An unrecorded call can still be the author of what a recorded one sees change.
@@ -250,7 +262,11 @@ function workspaceAt(cwd) {
   const folders = Object.keys(chosen).filter((folder) => holds(realPath(folder), root));
   const [nearest] = folders.sort((a, b) => b.length - a.length);
   if (!(nearest ? chosen[nearest] : everywhere)) return undefined;
-  settleAbandoned(root);
+  try {
+    settleAbandoned(root);
+  } catch {
+    // They stay as they are for a later try, which is no reason to leave this call unrecorded.
+  }
   const workspace = workspaces.get(root) ?? new Workspace(root);
   // The map is kept in order of use.
   workspaces.delete(root);
@@ -261,15 +277,15 @@ function workspaceAt(cwd) {
 }
 
 function openCalls() {
-  return filesIn("open").flatMap(({ path }) => {
+  return filesIn("open").flatMap(({ path, time }) => {
     const [row] = readRows(path);
     const isSound = row?.span && row.reach && typeof row.root === "string" && /^[0-9a-f-]+$/.test(row.baseline);
-    return isSound ? [{ ...row, path }] : [];
+    return isSound ? [{ ...row, path, time }] : [];
   });
 }
 
-function isAbandoned({ pid, path }) {
-  return pid === process.pid ? !calls.has(nameOf(path)) : !isAlive(pid);
+function isAbandoned({ pid, path, time }) {
+  return pid === process.pid ? !calls.has(nameOf(path)) : !isAlive(pid, time);
 }
 
 // Finishes the calls that a DSH did not outlive, before anything else changes their workspace.
@@ -308,7 +324,8 @@ function abandon({ key, keys = [key] } = {}) {
 }
 
 function isHomeFolder(root) {
-  return holds(root, realPath(homedir())) || holds(root, realPath(ownFolder)) || holds(realPath(ownFolder), root);
+  const overlaps = (folder) => holds(root, folder) || holds(folder, root);
+  return holds(root, realPath(homedir())) || [ownFolder, storeFolder].map(realPath).some(overlaps);
 }
 
 const wayTo = (outer, inner) => relative(outer, inner).replaceAll(sep, "/");

@@ -1,6 +1,7 @@
 // Writes the store of recordings, and holds it to its quota and expiry. recordings/store.py describes the format.
 import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
+import { uptime } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { deflateSync } from "node:zlib";
@@ -8,10 +9,11 @@ import { deflateSync } from "node:zlib";
 export const ownFolder = dirname(dirname(fileURLToPath(import.meta.url)));
 export const MEGABYTE = 2 ** 20;
 
-const store = join(ownFolder, "recordings", "v1");
-const erasureMark = join(store, "erased");
+export const storeFolder = join(ownFolder, "recordings", "v1");
+const erasureMark = join(storeFolder, "erased");
 const ROWS = ".rows";
 const HOUR_MS = 3_600_000;
+const CLOCK_SLACK_MS = 60_000;
 // Another DSH may have stored a content and not yet named it.
 const UNNAMED_FOR_MS = HOUR_MS / 6;
 // Room is made for more than the next call, since making it means reading every recording.
@@ -31,10 +33,10 @@ export function readSettings() {
 }
 
 export const digestOf = (bytes) => createHash("sha256").update(bytes).digest("hex");
-export const rowsFile = (folder, name) => join(store, folder, name + ROWS);
+export const rowsFile = (folder, name) => join(storeFolder, folder, name + ROWS);
 export const nameOf = (path) => basename(path, ROWS);
 export const remove = (path) => fs.rmSync(path, { force: true });
-const contentFile = (digest) => join(store, "contents", digest.slice(0, 2), digest);
+const contentFile = (digest) => join(storeFolder, "contents", digest.slice(0, 2), digest);
 
 export function sessionFile(sessionId) {
   const escape = (unit) => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
@@ -43,7 +45,7 @@ export function sessionFile(sessionId) {
 
 // Plain files only, and none through a link.
 export function filesIn(...steps) {
-  const folder = join(store, ...steps);
+  const folder = join(storeFolder, ...steps);
   if (!fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
   return fs.readdirSync(folder).flatMap((name) => {
     const path = join(folder, name);
@@ -73,12 +75,12 @@ function encodeRow(row) {
   return `\n${digestOf(text).slice(0, 8)} ${text}\n`;
 }
 
-export function isAlive(pid) {
+// Whether the process that wrote something at that time still runs. After a reboot its id is another's.
+export function isAlive(pid, time) {
   try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch {
-    // The store is one user's, so a process that may not be signalled is not its DSH.
-    return false;
+    return pid > 0 && time > Date.now() - uptime() * 1000 - CLOCK_SLACK_MS && process.kill(pid, 0);
+  } catch (error) {
+    return error.code === "EPERM";
   }
 }
 
@@ -174,13 +176,13 @@ export class Store {
   *#neededByOpenCalls(expiry) {
     for (const { path, time } of filesIn("open")) {
       const [call] = readRows(path);
-      if (time < expiry && !isAlive(call?.pid)) remove(path);
+      if (time < expiry && !isAlive(call?.pid, time)) remove(path);
       else if (call?.span) yield* [sessionFile(String(call.span.sessionId)), rowsFile("baselines", call.baseline)];
     }
   }
 
   #publish(path, data) {
-    const draft = join(store, "drafts", randomUUID());
+    const draft = join(storeFolder, "drafts", randomUUID());
     try {
       this.#write(draft, data, "wx");
       inFolder(path, () => fs.renameSync(draft, path));

@@ -136,7 +136,9 @@ def test_a_name_that_is_not_utf8_comes_back_as_it_was(home, project, host, spans
     assert earlier(home, spans()[0], name) == b"text"
 
 
-def test_only_chosen_workspaces_are_recorded_and_a_home_folder_never(home, project, host, tmp_path):
+def test_only_chosen_workspaces_are_recorded_and_a_home_folder_never(home, project, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    host = start()
     for name in ("on", "on/off"):
         write(project / name / "file", name)
     switch(home, False)
@@ -146,11 +148,12 @@ def test_only_chosen_workspaces_are_recorded_and_a_home_folder_never(home, proje
     for folder, is_on in ((tmp_path, True), (project, False), (project / "on", True)):
         switch(home, is_on, str(folder))
     (tmp_path / "link").symlink_to(project / "on")
-    for session_id, cwd in {"left out": project, "会话/1": tmp_path / "link", "home": tmp_path}.items():
+    homes = {"user": tmp_path / "user", "dsh": home.root}
+    for session_id, cwd in {"left out": project, "会话/1": tmp_path / "link", **homes}.items():
         with host.call(session_id, cwd=cwd):
             pass
-    assert recorded_sessions(home) == {"会话/1", "home"}
-    assert [span.gap for span in read_spans(home, "home", str(tmp_path))] == [Gap.HOME_FOLDER]
+    assert recorded_sessions(home) == {"会话/1", *homes}
+    assert [span.gap for name in homes for span in read_spans(home, name, "")] == [Gap.HOME_FOLDER] * 2
 
 
 @pytest.mark.parametrize("is_apart", [False, True])
@@ -286,7 +289,7 @@ def test_a_store_that_cannot_be_written_fails_no_call_and_loses_nothing(home, pr
     session_file(home, "s").rmdir()
     with host.call():
         pass
-    assert [span.gap for span in spans()] == [Gap.INTERRUPTED, None]
+    assert [span.gap for span in [*spans(), *spans("other")]] == [Gap.INTERRUPTED, None, None]
     assert earlier(home, spans()[0], "a") == b"text"
 
 
