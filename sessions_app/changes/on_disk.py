@@ -8,6 +8,7 @@ from pathlib import Path
 from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.edits.file_changes import Create, FileEdit
+from sessions_app.dsh.edits.steps import NOT_TEXT, Step
 from sessions_app.dsh.home.paths import is_local
 from sessions_app.lib.refusals import NotReversible, ProtectedPath, cannot_read
 
@@ -31,13 +32,23 @@ def require_same_file(edits: Sequence[FileEdit], modified: int) -> None:
             raise NotReversible(gettext_noop("The session was moved, and this may not be the file that it changed."))
 
 
+def require_same_folder(steps: Sequence[Step], workspace: str) -> None:
+    """What was recorded before a move is about this workspace only if the folder came along. Raises NotReversible."""
+    for former in {step.former_workspace for step in steps if is_local(step.former_workspace)}:
+        if os.path.isdir(former) and os.path.realpath(former) != os.path.realpath(workspace):
+            message = gettext_noop(
+                "The session worked in %(path)s before it was moved, and that folder is still there."
+            )
+            raise NotReversible(message, path=former)
+
+
 def read_text(path: str) -> tuple[str, int]:
     """With its line endings and byte order mark, and when it was last written in epoch milliseconds."""
     content, modified = read_file(path)
     try:
         return content.decode(), modified
     except UnicodeDecodeError:
-        raise NotReversible(gettext_noop("It is no longer UTF-8 text.")) from None
+        raise NotReversible(NOT_TEXT) from None
 
 
 def read_file(path: str) -> tuple[bytes, int]:

@@ -9,37 +9,65 @@ from functools import cached_property
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.edits.exact import BY_COMMAND, MASKED, Evidence, Inexact, exact_hunks
+from sessions_app.dsh.edits.exact import BY_COMMAND, MASKED, MIXED_UP, Evidence, Inexact, exact_hunks, hunks_between
+from sessions_app.dsh.edits.file_changes import FileEdit, comparable
 from sessions_app.dsh.edits.hunks import lines_of
+from sessions_app.dsh.edits.steps import Contents, Erased, Step, folders_above, replayed
 from sessions_app.dsh.home.layout import is_git_data
 from sessions_app.dsh.home.paths import is_local, is_within, path_key
+from sessions_app.dsh.recordings.store import Entry
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.files.git import committed_texts, place_in_repository
 from sessions_app.lib.diffs import UNENDED, Line
-from sessions_app.lib.refusals import Refusal
-from sessions_app.lib.text import one_line
+from sessions_app.lib.refusals import NotReversible, Refusal
+from sessions_app.lib.text import one_line, storable
 
-from .diffs import Differ, FileDiff
+from .diffs import FOR_OPERATORS, Differ, FileDiff
+from .names import Names
 from .on_disk import read_text, require_same_file
-from .recorded import ALIASED, LOST_EVENTS, Names, Recorded, RecordedFile, unrecorded_files
+from .recorded import ALIASED, LOST_EVENTS, Recorded, RecordedFile
+from .unrecorded import unrecorded_files
 
+_PLAIN, _EXECUTABLE = "100644", "100755"
+_NOT_TEXT = gettext_noop("A patch holds only UTF-8 text files, and whether they are executable.")
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
 
 
 @dataclass(frozen=True)
 class FilePatch:
     name: str  # masked
-    is_created: bool
+    old_mode: str | None  # as git spells it; None where there is no file
+    new_mode: str | None
     hunks: Sequence[list[Line]] = ()
     left_out: str = ""  # the reason
     is_masked: bool = False  # it is left out only for its credentials
 
     @property
-    def is_empty_file(self) -> bool:
-        return self.is_created and not self.hunks and not self.left_out
+    def needs_git_header(self) -> bool:
+        """Hunks cannot say that an empty file came or went, nor give a mode."""
+        is_unusual = not self.hunks or self.new_mode == _EXECUTABLE or None not in (self.old_mode, self.new_mode)
+        return not self.left_out and self.old_mode != self.new_mode and is_unusual
 
     def text(self, folder: str | None = None) -> str:
-        return "" if self.left_out else _file_part(self.name, self.is_created, self.hunks, folder)
+        """A `diff --git` line makes names start at the top of the repository, where the workspace is `folder`."""
+        if self.left_out:
+            return ""
+        old, new = (_quoted(f"{side}/{folder or ''}{self.name.lstrip('/')}") for side in "ab")
+        lines = []
+        if self.needs_git_header or (self.hunks and folder is not None):
+            lines = [f"diff --git {old} {new}", *self._mode_lines()]
+        if self.hunks:
+            end = "\t" if " " in old else ""
+            lines.append(f"--- {old}{end}" if self.old_mode else "--- /dev/null")
+            lines.append(f"+++ {new}{end}" if self.new_mode else "+++ /dev/null")
+        return "".join(f"{line}\n" for line in [*lines, *(line for hunk in self.hunks for line in _hunk(hunk))])
+
+    def _mode_lines(self) -> list[str]:
+        if self.old_mode == self.new_mode:
+            return []
+        if self.old_mode and self.new_mode:
+            return [f"old mode {self.old_mode}", f"new mode {self.new_mode}"]
+        return [f"new file mode {self.new_mode}" if self.new_mode else f"deleted file mode {self.old_mode}"]
 
 
 class SessionPatch:
@@ -75,26 +103,72 @@ class SessionPatch:
         files = self.files.values()
         # In `shop/`, git would take `shop/urls.py` to start at the top.
         is_misread = folder and any(file.name.startswith(folder) for file in files if not file.left_out)
-        return folder if is_misread or any(file.is_empty_file for file in files) else None
+        return folder if is_misread or any(file.needs_git_header for file in files) else None
 
     def _file_patch(self, file: RecordedFile) -> FilePatch:
         name = self._differ.mask(self._names.shown(file.path))
         try:
-            return FilePatch(name, file.is_created, self._hunks(file, name))
+            relative = self._patchable_name(file)
+            patch = self._from_recording(file, name) or self._from_log(file, name, relative)
+            if name != relative:
+                raise Inexact(MASKED)
         except Inexact as refusal:
             reason = refusal.sentence(gettext)
-            return FilePatch(name, file.is_created, left_out=reason, is_masked=reason == gettext(MASKED))
+            return FilePatch(name, None, None, left_out=reason, is_masked=reason == gettext(MASKED))
+        return patch
 
-    def _hunks(self, file: RecordedFile, name: str) -> list[list[Line]]:
+    def _patchable_name(self, file: RecordedFile) -> str:
         relative = self._names.relative(file.path)
         if relative is None or is_git_data(relative):
             raise Inexact(gettext_noop("It is outside the workspace, or in git’s own data."))
         if REDACTED in relative:
             raise Inexact(gettext_noop("Part of its name has been redacted from the log."))
-        if self._recorded.has_lost_events:
+        if storable(relative) != relative:
+            raise Inexact(_NOT_TEXT)
+        if self._recorded.may_lack_changes:
             raise Inexact(LOST_EVENTS)
         if self._recorded.has_alias(file):
             raise Inexact(ALIASED)
+        return relative
+
+    def _from_recording(self, file: RecordedFile, name: str) -> FilePatch | None:
+        """None where the log may do instead."""
+        if not file.steps or (file.is_all_in_log and (file.only_logged or not self._differ.sees_recordings)):
+            return None
+        if not self._differ.sees_recordings:
+            raise Inexact(FOR_OPERATORS)
+        if file.only_logged or path_key(file.path) in self._by_command:
+            raise Inexact(gettext_noop("Only some of its changes were recorded."))
+        if doubt := next(filter(None, (step.doubt(self._recorded.recording.own_calls) for step in file.steps)), None):
+            raise Inexact(doubt)
+        contents, old = Contents(self._recorded.session.home), file.steps[0].before
+        if any(step.unkept for step in file.steps) or self._is_under_a_former_file(file):
+            raise Inexact(_NOT_TEXT)
+        try:
+            new = replayed([step for step in file.steps if not file.is_tried_again(step)], old, contents)
+            old_text, new_text = (
+                ("", "") if old and new and old.digest == new.digest else map(contents.text_of, (old, new))
+            )
+        except Erased as refusal:
+            if file.is_all_in_log:
+                return None
+            raise Inexact("%(cause)s", cause=refusal.sentence(gettext)) from None
+        except NotReversible:
+            raise Inexact(MIXED_UP) from None
+        if old_text is None or new_text is None or any(entry and entry.kind != "file" for entry in (old, new)):
+            raise Inexact(_NOT_TEXT)
+        masked = self._differ.masked_lines(comparable(old_text), comparable(new_text))
+        patch = FilePatch(name, _git_mode(old), _git_mode(new), hunks_between(old_text, new_text, masked))
+        if old != new and not patch.text():
+            raise Inexact(_NOT_TEXT)
+        return patch
+
+    def _is_under_a_former_file(self, file: RecordedFile) -> bool:
+        above = (self._recorded.files.get(key) for key in folders_above([path_key(file.path)]))
+        steps = [step for folder in above if folder for step in folder.steps]
+        return any(entry and entry.kind != "folder" for step in steps for entry in (step.before, step.after))
+
+    def _from_log(self, file: RecordedFile, name: str, relative: str) -> FilePatch:
         current, is_untouched = self._on_disk(file)
         evidence = Evidence(
             current,
@@ -103,18 +177,16 @@ class SessionPatch:
             self._is_named_by_command(file, is_gone=current is None),
             self._differ.masked_lines,
         )
-        hunks = exact_hunks(file.links, evidence)
-        if name != relative:
-            raise Inexact(MASKED)
-        return hunks
+        return FilePatch(name, None if file.is_created else _PLAIN, _PLAIN, exact_hunks(file.links, evidence))
 
     def _on_disk(self, file: RecordedFile) -> tuple[str | None, bool]:
         """Its text, and whether the session's last change was the last of all."""
-        if is_local(file.path):
+        # Edits keep a file's line endings, and nothing else that a later turn does is sure to.
+        if is_local(file.path) and all(_keeps_endings(event) for event in file.later):
             with suppress(Refusal):
                 current, modified = read_text(file.path)
                 require_same_file(file.edits, modified)
-                return current, modified <= file.edits[-1].time
+                return current, modified <= file.edits[-1].time and not file.later
         return None, False
 
     def _is_named_by_command(self, file: RecordedFile, is_gone: bool) -> bool:
@@ -123,13 +195,13 @@ class SessionPatch:
             return is_gone and any(is_within(file.path, folder.path) for folder in self._by_command.values())
         if named.commands[0][1].time < file.edits[0].time:
             starts = [lines_of(before) for before, _ in file.links[0].texts]
-            if not named.earlier or lines_of(named.earlier.text) not in starts:
+            if not named.original or lines_of(comparable(named.original.text)) not in starts:
                 raise Inexact(BY_COMMAND)
         return True
 
     @cached_property
     def _committed(self) -> dict[str, list[str]]:
-        edited = [file for file in self._chosen if not file.is_created]
+        edited = [file for file in self._chosen if file.edits and not file.is_created]
         names = [name for file in edited if (name := self._names.relative(file.path))]
         if not names or not is_local(self._workspace) or not os.path.isdir(self._workspace):
             return {}
@@ -138,19 +210,16 @@ class SessionPatch:
 
 def unified(diff: FileDiff) -> str:
     """For reading: it may be masked, and may lack true line numbers."""
-    return _file_part(diff.name, diff.is_created, [block.lines for block in diff.blocks])
+    modes = None if diff.is_created else _PLAIN, None if diff.is_deleted else _PLAIN
+    return FilePatch(diff.name, *modes, [block.lines for block in diff.blocks]).text()
 
 
-def _file_part(name: str, is_created: bool, hunks: Sequence[list[Line]], folder: str | None = None) -> str:
-    """A `diff --git` line makes names start at the top of the repository. Only an empty file cannot do without it."""
-    old, new = (_quoted(f"{side}/{folder or ''}{name.lstrip('/')}") for side in "ab")
-    lines = []
-    if (is_created and not hunks) or (hunks and folder is not None):
-        lines = [f"diff --git {old} {new}", *["new file mode 100644"] * is_created]
-    if hunks:
-        end = "\t" if " " in old else ""
-        lines += ["--- /dev/null" if is_created else f"--- {old}{end}", f"+++ {new}{end}"]
-    return "".join(f"{line}\n" for line in [*lines, *(line for hunk in hunks for line in _hunk(hunk))])
+def _keeps_endings(event: FileEdit | Step) -> bool:
+    return event.is_by_file_tool if isinstance(event, Step) else event.written is None
+
+
+def _git_mode(entry: Entry | None) -> str | None:
+    return entry and (_EXECUTABLE if entry.mode & 0o100 else _PLAIN)
 
 
 def _quoted(name: str) -> str:

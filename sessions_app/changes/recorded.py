@@ -1,153 +1,255 @@
-"""Read from the raw logs what a session and its subagents did to files, from one of its turns on."""
+"""One history of each file that a session and its subagents changed: from the raw logs, recordings and roll-backs."""
 
 import math
 import threading
 from collections import Counter
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from heapq import merge
-from typing import NamedTuple
+from typing import Literal
 
 from django.utils.translation import gettext_noop
 
 from sessions_app.catalog.paths import spellings
-from sessions_app.dsh.edits.file_changes import Create, FileEdit, Look, ShellCommand
+from sessions_app.dsh.edits.file_changes import Create, FileEdit, FileEvent, Look, Overwrite, ShellCommand
 from sessions_app.dsh.edits.file_log import FileLog, read_file_log
 from sessions_app.dsh.edits.history import Link, follow
-from sessions_app.dsh.edits.hunks import text_of
+from sessions_app.dsh.edits.steps import Step, comes_to_nothing, folders_above, is_folder_that_came_or_went
 from sessions_app.dsh.fold.reader import LogFile, current_log
-from sessions_app.dsh.home.audit import read_audit
-from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.home.paths import flavour, is_within, path_key
+from sessions_app.dsh.home.paths import path_key
+from sessions_app.files.recordings import Recording, logged_id
 from sessions_app.lib.refusals import Refusal, cannot_read
-from sessions_app.lib.times import from_millis, to_millis
+from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
+
+from .audited import Rollbacks, last_lossy_repair
+from .turns import ALL_TURNS, Turns
 
 # Of a log as it is on the disk. A longer one takes a noticeable time to read.
 LONG_LOG_BYTES = 2**20
 _reading_long_log = threading.Lock()
-_LOSSES = ("bad-frame", "bad-line", "long-line", "gap", "bad-event", "lost-call")
 ALIASED = gettext_noop("The session also changed it under another name, through a link.")
 LOST_EVENTS = gettext_noop("Part of the log is lost or could not be read, so it may not hold every change.")
+
+Status = Literal["created", "modified", "deleted"]
+
+
+def event_of(change: Step | Link) -> Step | FileEdit:
+    return change.edit if isinstance(change, Link) else change
+
+
+def status_of(is_created: bool, is_deleted: bool) -> Status:
+    return "deleted" if is_deleted else "created" if is_created else "modified"
 
 
 @dataclass
 class RecordedFile:
     path: str
-    records: list[Look | FileEdit] = field(default_factory=list)  # of all turns, oldest first
-    edits: list[FileEdit] = field(default_factory=list)  # of the chosen turns
+    records: list[Look | FileEdit] = field(default_factory=list)  # the log's, of all turns, oldest first
+    # Of the chosen turns: the log's edits, those of them that no step stands for, and the recording's steps.
+    edits: list[FileEdit] = field(default_factory=list)
+    only_logged: list[FileEdit] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    later: list[FileEdit | Step] = field(default_factory=list)  # in the turns after those, and not rolled back
+    rollback_times: dict[int, int] = field(default_factory=dict)  # by the `id` of an edit or a step
+
+    @property
+    def events(self) -> list[FileEdit | Step]:
+        return list(merge(self.only_logged, self.steps, key=lambda event: event.time))
 
     @property
     def is_created(self) -> bool:
-        return isinstance(self.edits[0].change, Create)
+        first = self.events[0]
+        return first.before is None if isinstance(first, Step) else isinstance(first.change, Create)
+
+    @property
+    def is_deleted(self) -> bool:
+        last = self.events[-1]
+        return isinstance(last, Step) and last.after is None
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.is_created, self.is_deleted)
+
+    @property
+    def is_all_in_log(self) -> bool:
+        return bool(self.edits) and all(step.is_by_file_tool for step in self.steps)
 
     @cached_property
+    def all_links(self) -> list[Link]:
+        links, creation = follow(self.records), None
+        for at, link in enumerate(links):
+            if isinstance(link.edit.change, Create):
+                # It was we who removed it, so this creates it as the first did.
+                if creation and not creation.existed and self.is_rolled_back(creation.edit):
+                    links[at] = replace(link, existed=False)
+                creation = links[at]
+        return links
+
+    def links_of(self, edits: list[FileEdit]) -> list[Link]:
+        wanted = set(map(id, edits))
+        return [link for link in self.all_links if id(link.edit) in wanted] if edits else []
+
+    @property
     def links(self) -> list[Link]:
-        chosen = set(map(id, self.edits))
-        return [link for link in follow(self.records) if id(link.edit) in chosen]
+        """The chosen turns as the log alone tells them."""
+        return self.links_of(self.edits)
+
+    @property
+    def changes(self) -> list[Step | Link]:
+        """The chosen turns, each call by the best that is known of it."""
+        return list(merge(self.links_of(self.only_logged), self.steps, key=lambda change: event_of(change).time))
+
+    def is_rolled_back(self, event: FileEvent) -> bool:
+        return id(event) in self.rollback_times
+
+    def is_tried_again(self, event: FileEvent) -> bool:
+        """Whether it was rolled back, and the session has changed the file since."""
+        return self.is_rolled_back(event) and not self.is_rolled_back(self._last_event)
+
+    @cached_property
+    def _last_event(self) -> FileEvent:
+        return self.events[-1]
 
 
 class Recorded:
     """Credentials are not masked in here."""
 
-    def __init__(self, session: Session, from_turn: int = 1) -> None:
-        logs = {member: _read(member) for member in session.tree()}
-        self.session, self.from_turn = session, from_turn
-        self._since = _start_of(logs[session], from_turn)
-        self.has_lost_events = any(_last_loss(member, log) >= self._since for member, log in logs.items())
+    def __init__(self, session: Session, turns: Turns = ALL_TURNS) -> None:
+        self.session, self.turns = session, turns
+        self._logs = {member: _read(member) for member in session.tree()}
+        self._turn_times = self._logs[session].turn_times
+        self.last_turn = max(self._turn_times, default=0)
+        since = self._start_of(turns.first)
+        self.has_lost_events = any(_last_loss(member, log) >= since for member, log in self._logs.items())
+        self.recording = Recording(session, list(self._logs), self._turn_at, turns.numbers)
         self.commands: list[tuple[Session, ShellCommand]] = [
             (member, command)
-            for member, log in logs.items()
+            for member, log in self._logs.items()
             for command in log.commands
-            if self._is_chosen(member, command)
+            if self.turn_of(member, command) in turns.numbers
         ]
         self.commands.sort(key=lambda owned: owned[1].time)
         self.files: dict[str, RecordedFile] = {}
+        self._rollbacks = Rollbacks(session)
+        self._add_records()
+
+    @cached_property
+    def changed(self) -> list[RecordedFile]:
+        """Without the folders that came or went with what is in them."""
+        return [file for key, file in self._changed.items() if key not in self.implied_folders]
+
+    @cached_property
+    def implied_folders(self) -> dict[str, RecordedFile]:
+        above = folders_above(self._changed)
+        folders = {key: file for key, file in self._changed.items() if key in above and file.steps}
+        return {key: file for key, file in folders.items() if is_folder_that_came_or_went(file.steps)}
+
+    @cached_property
+    def unrecorded_commands(self) -> list[tuple[Session, ShellCommand]]:
+        return [(member, command) for member, command in self.commands if not self._is_recorded(member, command)]
+
+    @cached_property
+    def may_lack_changes(self) -> bool:
+        """A loss in the log does not matter if recording was on throughout."""
+        if not self.has_lost_events:
+            return False
+        was_on = self.recording.first_turn <= max(self.turns.first, 1) and not self.recording.gaps
+        return not was_on or bool(self.unrecorded_commands) or any(file.only_logged for file in self.files.values())
+
+    @property
+    def seq_before(self) -> int | None:
+        """Of the event that ends the turn before the chosen ones."""
+        return self._logs[self.session].turn_ends.get(self.turns.first - 1)
+
+    def commands_behind(self, file: RecordedFile) -> list[ShellCommand]:
+        calls = dict.fromkeys((*step.call, step.span.turn) for step in file.steps)
+        return [self._commands_by_call[call] for call in calls if call in self._commands_by_call]
+
+    def turn_of(self, member: Session, done: FileEdit | ShellCommand) -> int:
+        """A subagent has turns of its own, so it goes by the clock."""
+        return done.turn if member == self.session else self._turn_at(done.time)
+
+    def end_of(self, turn: int) -> int:
+        """No event of the turn is later."""
+        return self._turn_times.get(turn + 1) or max(to_millis(member.updated_at) for member in self._logs)
+
+    def has_alias(self, file: RecordedFile) -> bool:
+        """Older logs do not resolve links, so one file's changes can be filed under two paths."""
+        return bool(file.only_logged) and self._changes_by_place[_place_of(file)] > 1
+
+    @cached_property
+    def _changed(self) -> dict[str, RecordedFile]:
+        return {
+            key: file
+            for key, file in sorted(self.files.items())
+            if file.only_logged or (file.steps and not comes_to_nothing(file.steps))
+        }
+
+    @cached_property
+    def _changes_by_place(self) -> Counter[str]:
+        return Counter(_place_of(file) for file in self.changed if file.edits)
+
+    @cached_property
+    def _commands_by_call(self) -> dict[tuple[str, str, int | None], ShellCommand]:
+        return {(member.session_id, command.call_id, command.turn): command for member, command in self.commands}
+
+    def _add_records(self) -> None:
         key_of = cache(path_key)
+        edits = []
         # Merging keeps each log's own order, even where its clock was set back.
-        owned = ([(member, record) for record in log.records] for member, log in logs.items())
+        owned = ([(member, record) for record in log.records] for member, log in self._logs.items())
         for member, record in merge(*owned, key=lambda pair: pair[1].time):
             key = key_of(record.path)
             file = self.files.get(key) or self.files.setdefault(key, RecordedFile(record.path))
             file.records.append(record)
-            if isinstance(record, FileEdit) and self._is_chosen(member, record):
-                file.edits.append(record)
+            if isinstance(record, FileEdit):
+                edits.append((member, record, file))
+        recorded_edits = set()
+        for key, step in self.recording.keyed_steps(self.files):
+            file = self.files.setdefault(key, RecordedFile(step.path))
+            # The log can take back an edit of a file that is too large to record.
+            if not (step.unkept and step.is_by_file_tool and file.records):
+                recorded_edits.add((id(file), step.span.session_id, step.span.turn, logged_id(step.span)))
+                file.steps += [step] if self._note(file, step, step.turn) else []
+        for member, edit, file in edits:
+            if self._note(file, edit, self.turn_of(member, edit)):
+                file.edits.append(edit)
+                is_idle = isinstance(edit.change, Overwrite) and not edit.hunks and self._is_recorded(member, edit)
+                is_step = (id(file), member.session_id, edit.turn, edit.call_id) in recorded_edits
+                file.only_logged += [] if is_step or (is_idle and file.steps) else [edit]
 
-    @property
-    def changed(self) -> list[RecordedFile]:
-        return [file for _, file in sorted(self.files.items()) if file.edits]
+    def _note(self, file: RecordedFile, event: FileEdit | Step, turn: int) -> bool:
+        """Returns whether it is in the chosen turns."""
+        if (time := self._rollbacks.time_of(file.path, turn, event.time)) is not None:
+            file.rollback_times[id(event)] = time
+        elif turn >= self.turns.numbers.stop:
+            file.later.append(event)
+        return turn in self.turns.numbers
 
-    def has_alias(self, file: RecordedFile) -> bool:
-        """Older logs do not resolve links, so one file's changes can be filed under two paths."""
-        return self._changes_by_place[_place_of(file)] > 1
+    def _is_recorded(self, member: Session, done: FileEdit | ShellCommand) -> bool:
+        return self.recording.is_whole(member.session_id, done.turn, done.call_id)
 
-    @cached_property
-    def _changes_by_place(self) -> Counter[str]:
-        return Counter(map(_place_of, self.changed))
+    def _turn_at(self, time: int) -> int:
+        return max((turn for turn, start in self._turn_times.items() if start <= time), default=0)
 
-    def _is_chosen(self, member: Session, done: FileEdit | ShellCommand) -> bool:
-        """A subagent has turns of its own, so it goes by the clock."""
-        if self.from_turn <= 1:
-            return True
-        return done.turn >= self.from_turn if member == self.session else done.time >= self._since
-
-
-class Names:
-    """Paths as a patch gives them: below the workspace, with forward slashes."""
-
-    def __init__(self, workspace: str) -> None:
-        # Recent logs record paths with their links resolved, but the workspace as it was typed.
-        self._roots = spellings(workspace)
-
-    def relative(self, path: str) -> str | None:
-        for root in (root for root in self._roots if is_within(path, root)):
-            rules = flavour(root)
-            depth = len(rules.normpath(root).rstrip(rules.sep).split(rules.sep))
-            return "/".join(path.split(rules.sep)[depth:]) or None
-        return None
-
-    def shown(self, path: str) -> str:
-        return self.relative(path) or path
+    def _start_of(self, turn: int) -> int:
+        # Whoever asks for turn -1 means the last, and must not be given them all.
+        if turn < 0 or (turn > 1 and turn not in self._turn_times):
+            message = gettext_noop("There is no turn %(turn)s. This session's last is %(last)s.")
+            raise Refusal(message, turn=turn, last=self.last_turn)
+        return self._turn_times.get(turn, 0)
 
 
 def _place_of(file: RecordedFile) -> str:
     return path_key(spellings(file.path)[-1])
 
 
-def _start_of(log: FileLog, turn: int) -> int:
-    # Whoever asks for turn -1 means the last, and must not be given them all.
-    if turn < 0 or (turn > 1 and turn not in log.turn_times):
-        message = gettext_noop("There is no turn %(turn)s. This session's last is %(last)s.")
-        raise Refusal(message, turn=turn, last=max(log.turn_times, default=0))
-    return log.turn_times.get(turn, 0)
-
-
 def _last_loss(session: Session, log: FileLog) -> float:
     """The latest time at which an event may be missing from the log, or -1."""
     if session.problems and log.last_loss < 0:
         return math.inf
-    unmarked = {} if log.marks_losses else _unmarked_losses(session.home)
-    return max(log.last_loss, unmarked.get(session.session_id, -1))
-
-
-def _unmarked_losses(home: Home) -> dict[str, int]:
-    """An earlier release left no mark where its repair closed a gap. The audit file tells when it repaired what."""
-    try:
-        status = home.audit_file.stat()
-    except OSError:
-        return {}
-    return _lossy_repairs(home, status.st_mtime_ns, status.st_size)
-
-
-@lru_cache(maxsize=1)
-def _lossy_repairs(home: Home, *_audit_stamp: object) -> dict[str, int]:
-    return {
-        str(line.fields.get("sessionId")): to_millis(line.at)
-        for line in read_audit(home).lines
-        if line.action == "session-repaired" and isinstance(flaws := line.fields.get("flaws"), list)
-        if any(flaw in _LOSSES for flaw in flaws)
-    }
+    return log.last_loss if log.marks_losses else max(log.last_loss, last_lossy_repair(session))
 
 
 def _read(session: Session) -> FileLog:
@@ -166,41 +268,3 @@ def _read(session: Session) -> FileLog:
 @lru_cache(maxsize=1)
 def _read_long(log: LogFile) -> FileLog:
     return read_file_log(log)
-
-
-class EarlierText(NamedTuple):
-    text: str
-    at: datetime
-
-
-@dataclass
-class UnrecordedFile:
-    """Credentials are not masked in here."""
-
-    path: str
-    name: str
-    earlier: EarlierText | None  # as the session last read it whole before the first of the commands
-    commands: list[tuple[Session, ShellCommand]] = field(default_factory=list)
-
-
-def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
-    """By path key. Outside the workspace, only those that the session also read or wrote are worth naming."""
-    files: dict[str, UnrecordedFile] = {}
-    names = Names(recorded.session.cwd)
-    for member, command in recorded.commands:
-        for path in command.may_change:
-            known = recorded.files.get(key := path_key(path))
-            if key not in files and (known or names.relative(path)):
-                files[key] = UnrecordedFile(path, names.shown(path), _read_before(known, command.time))
-            if key in files:
-                files[key].commands.append((member, command))
-    return dict(sorted(files.items()))
-
-
-def _read_before(file: RecordedFile | None, time: int) -> EarlierText | None:
-    look, found = None, None
-    for record in (record for record in (file.records if file else ()) if record.time <= time):
-        look = (look.joined(record) if look else record) if isinstance(record, Look) else None
-        if look and (lines := look.whole) is not None:
-            look, found = None, EarlierText(text_of(lines), from_millis(record.time))
-    return found

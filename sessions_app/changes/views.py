@@ -16,24 +16,24 @@ from sessions_app.catalog.lookup import session_at
 from sessions_app.dsh.home.layout import escape
 from sessions_app.dsh.home.paths import base_name
 from sessions_app.interface.pages import session_page
-from sessions_app.lib.forms import Count, Flag, InputForm
+from sessions_app.lib.forms import Count, Flag
 from sessions_app.lib.refusals import NotFound
 from sessions_app.lib.text import one_line
 from sessions_app.models import Session
 
 from .diffs import Differ, FileDiff
-from .listing import ChangeList, EditedFile
+from .listing import EditedFile, ChangeList
 from .patches import SessionPatch
-from .recorded import LONG_LOG_BYTES, Recorded, unrecorded_files
+from .recorded import LONG_LOG_BYTES, Recorded
+from .turns import ALL_TURNS, Turns, TurnsForm, turns_in
+from .unrecorded import gap_sentences, unrecorded_files
 
 _FILES_ON_A_PAGE = 30
 _MOST_LINES_UNASKED, _MOST_LINES_ON_A_PAGE, _MOST_LINES_ASKED = 300, 600, 20_000
 _MOST_UNRECORDED = 200
-_LONGEST_COMMAND = 200
 
 
-class ChangesForm(InputForm):
-    turn = Count(initial=1)
+class ChangesForm(TurnsForm):
     file = forms.CharField(strip=False)
     reveal = Flag(initial=False)
     whole = Flag(initial=False)
@@ -45,20 +45,20 @@ class _Asked:
 
     def __init__(self, request: HttpRequest, key: str) -> None:
         self.session, self.form = session_at(key), ChangesForm(request.GET).checked()
-        self.turn: int = self.form["turn"]
+        self.turns = turns_in(self.form)
         self.differ = Differ(actor_of(request), self.session, self.form["reveal"])
 
     @property
     def context(self) -> dict[str, Any]:
-        choices = f"turn={self.turn}" + "&reveal=1" * self.form["reveal"]
-        return {"session": self.session, "turn": self.turn, "choices": choices, "reveal": self.form["reveal"]}
+        choices = f"turn={self.turns.first}&to={self.turns.last or ''}" + "&reveal=1" * self.form["reveal"]
+        return {"session": self.session, "chosen": self.turns, "choices": choices, "reveal": self.form["reveal"]}
 
     def files(self, changes: ChangeList) -> list[EditedFile]:
-        return [file for file in changes.files(self.turn) if self.form["file"] in ("", file.path)]
+        return [file for file in changes.files(self.turns) if self.form["file"] in ("", file.path)]
 
     def diff(self, recorded: Recorded, file: EditedFile) -> FileDiff:
         found = recorded.files.get(file.key)
-        return self.differ.of_file(found) if found and found.edits else FileDiff(file.path, file.name)
+        return self.differ.of_file(recorded, found) if found and found.events else FileDiff(file.path, file.name)
 
     def patch(self, recorded: Recorded) -> SessionPatch:
         files = (file for file in recorded.changed if self.form["file"] in ("", self.differ.mask(file.path)))
@@ -78,11 +78,11 @@ def changes(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
     listed = ChangeList(asked.session)
     page = Paginator(asked.files(listed), _FILES_ON_A_PAGE).get_page(asked.form["p"])
-    context = asked.context | {"page": page, "only": asked.form["file"], **_turn_menu(listed, asked.turn)}
-    context["files"] = files = [{"file": file} for file in page]
+    context = asked.context | {"page": page, "only": asked.form["file"], **_turn_menu(listed, asked.turns)}
+    context["files"] = files = [{"file": file, "rolled_back_at": listed.rollback_time(file)} for file in page]
     # Long logs are read only once the page is there.
     if sum(member.log_size for member in listed.members.values()) <= LONG_LOG_BYTES:
-        recorded, room = Recorded(asked.session, asked.turn), _MOST_LINES_ON_A_PAGE
+        recorded, room = Recorded(asked.session, asked.turns), _MOST_LINES_ON_A_PAGE
         for row, file in zip(files, page, strict=True):
             diff = asked.diff(recorded, file)
             if room > 0 or diff.length > _MOST_LINES_UNASKED:
@@ -94,12 +94,21 @@ def changes(request: HttpRequest, key: str) -> HttpResponse:
     return session_page(request, asked.session, "changes", "changes/page.html", **context)
 
 
-def _turn_menu(listed: ChangeList, chosen: int) -> dict[str, Any]:
+def _turn_menu(listed: ChangeList, chosen: Turns) -> dict[str, Any]:
     """The turns that changed a file."""
-    label = gettext("From turn %(turn)s")
-    turns = sorted(turn for turn in {*listed.by_turn, chosen} if turn > 1)
-    options = ((turn, "selected" * (turn == chosen), label % {"turn": turn}) for turn in turns)
-    return {"turns": listed.by_turn, "turn_options": format_html_join("", '<option value="{}" {}>{}</option>', options)}
+
+    def options(label: str, turns: set[int], selected: int | None) -> str:
+        rows = ((turn, "selected" * (turn == selected), label % {"turn": turn}) for turn in sorted(turns))
+        return format_html_join("", '<option value="{}" {}>{}</option>', rows)
+
+    turns = {*listed.by_turn, chosen.first, chosen.last or 0} - {0}
+    return {
+        "turns": listed.by_turn or chosen != ALL_TURNS,
+        "first_options": options(gettext("From turn %(turn)s"), turns - {1}, chosen.first),
+        "last_options": options(
+            gettext("To turn %(turn)s"), {turn for turn in turns if turn >= chosen.first}, chosen.last
+        ),
+    }
 
 
 @require_GET
@@ -107,7 +116,7 @@ def diff(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
     if not (files := asked.files(ChangeList(asked.session))):
         raise asked.not_listed()
-    found, is_whole = asked.diff(Recorded(asked.session, asked.turn), files[0]), asked.form["whole"]
+    found, is_whole = asked.diff(Recorded(asked.session, asked.turns), files[0]), asked.form["whole"]
     row = {"file": files[0], **_shown(found, _MOST_LINES_ASKED if is_whole else _MOST_LINES_UNASKED, is_whole)}
     return render(request, "changes/diff.html", asked.context | {"row": row})
 
@@ -115,7 +124,7 @@ def diff(request: HttpRequest, key: str) -> HttpResponse:
 @require_GET
 def unrecorded(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
-    context = asked.context | _unrecorded(asked, Recorded(asked.session, asked.turn))
+    context = asked.context | _unrecorded(asked, Recorded(asked.session, asked.turns))
     return render(request, "changes/unrecorded.html", context)
 
 
@@ -127,24 +136,25 @@ def _unrecorded(asked: _Asked, recorded: Recorded) -> dict[str, Any]:
             "path": mask(file.path),
             "name": mask(file.name),
             "read_at": file.earlier and file.earlier.at,
-            "command": one_line(mask(file.commands[0][1].text))[:_LONGEST_COMMAND],
+            "command": asked.differ.command(file.commands[0][1]),
             "more": len(file.commands) - 1,
         }
         for file in files[:_MOST_UNRECORDED]
     ]
-    return {"unrecorded": rows, "unrecorded_more": len(files) - len(rows), "is_read": True}
+    gaps = [] if asked.form["file"] else gap_sentences(recorded, asked.differ.command)[:_MOST_UNRECORDED]
+    return {"gaps": gaps, "unrecorded": rows, "unrecorded_more": len(files) - len(rows), "is_read": True}
 
 
 @require_GET
 def patch(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
-    return _download(asked.patch(Recorded(asked.session, asked.turn)).text, f"{_file_name(asked.session)}.patch")
+    return _download(asked.patch(Recorded(asked.session, asked.turns)).text, f"{_file_name(asked.session)}.patch")
 
 
 @require_GET
 def left_out(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
-    context = asked.context | _left_out(asked, Recorded(asked.session, asked.turn))
+    context = asked.context | _left_out(asked, Recorded(asked.session, asked.turns))
     return render(request, "changes/left_out.html", context | {"only": asked.form["file"]})
 
 
@@ -156,7 +166,7 @@ def _left_out(asked: _Asked, recorded: Recorded) -> dict[str, Any]:
 @require_GET
 def earlier_text(request: HttpRequest, key: str) -> HttpResponse:
     asked = _Asked(request, key)
-    for file in unrecorded_files(Recorded(asked.session, asked.turn)).values():
+    for file in unrecorded_files(Recorded(asked.session, asked.turns)).values():
         if file.earlier and (path := asked.differ.mask(file.path)) == asked.form["file"]:
             name, moment = PurePosixPath(one_line(base_name(path))), timezone.localtime(file.earlier.at)
             return _download(asked.differ.mask(file.earlier.text), f"{name.stem}.{moment:%Y-%m-%d-%H%M%S}{name.suffix}")

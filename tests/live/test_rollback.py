@@ -3,6 +3,7 @@
 import os
 import random
 
+from sessions_app.changes.turns import Turns
 from tests.support.mirror import sync
 from tests.support.mock_model import tool_call
 from tests.support.random_edits import Story, judge_every_turn, share_refused
@@ -39,7 +40,7 @@ def test_every_roll_back_to_every_turn_is_right_or_refused(dsh, home, admin):
         outcomes = judge_every_turn(
             [story for stories in played.values() for story in stories],
             [
-                (turn, roll_back(admin, home, RollbackRequest(session_id, from_turn=turn), PREVIEW))
+                (turn, roll_back(admin, home, RollbackRequest(session_id, turns=Turns(turn)), PREVIEW))
                 for session_id in played
                 for turn in range(2, TURNS + 2)
             ],

@@ -24,7 +24,7 @@ MASKED = gettext_noop("A masked credential is in the changed lines, or next to t
 _REDACTED = gettext_noop("Text in the changed lines, or next to them, has been redacted from the log.")
 _PLACE_UNKNOWN = gettext_noop("Neither the log nor the file proves where its changes belong.")
 _ENDINGS_UNKNOWN = gettext_noop("Neither the log nor the file proves its old line endings and final newline.")
-_MIXED_UP = gettext_noop("The session’s changes cannot be told apart from others that were made in between.")
+MIXED_UP = gettext_noop("The session’s changes cannot be told apart from others that were made in between.")
 BY_COMMAND = gettext_noop("A shell command may have changed it. The log does not record how.")
 # Git looks further for a hunk that has moved, so one that has a twin gets more context.
 _CONTEXTS = (CONTEXT, 6, 12, 24, 48)
@@ -72,6 +72,13 @@ def exact_hunks(links: Sequence[Link], evidence: Evidence) -> list[list[Line]]:
         except Inexact as refusal:
             refusals.append(refusal)
     raise refusals[0] if refusals else Inexact(_PLACE_UNKNOWN)
+
+
+def hunks_between(old: str, new: str, masked: set[str]) -> list[list[Line]]:
+    """For two texts that are known to the byte. Raises Inexact."""
+    lines = compare(with_end_marked(old), with_end_marked(new))
+    barred = {at: MASKED for at, line in enumerate(lines) if _plain(line) in masked}
+    return _Placing(comparable(old), comparable(new), None, is_numbered=True).hunks(lines, barred) if old != new else []
 
 
 def _may_hide_a_change(link: Link, current: str) -> bool:
@@ -215,7 +222,7 @@ def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> l
     origin = _with_own_bytes(origin, links, evidence)
     remade = _Remaking(origin.text, links, origin.is_logged)
     if (after := remade.text) is None:
-        raise Inexact(_MIXED_UP if origin.is_proven else _PLACE_UNKNOWN)
+        raise Inexact(MIXED_UP if origin.is_proven else _PLACE_UNKNOWN)
     if evidence.is_named_by_command and not (origin.is_proven and after == comparable(evidence.current or _UNREAD)):
         raise Inexact(BY_COMMAND)
     if origin.text == after and origin.own_bytes is None:

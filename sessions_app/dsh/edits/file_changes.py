@@ -146,11 +146,13 @@ class Look(FileEvent):
         lines = lines_of(text)
         return self.total in (None, len(lines)) and self.lines.items() <= dict(enumerate(lines, 1)).items()
 
+    def is_of_same_text(self, other: "Look") -> bool:
+        shared = self.lines.keys() & other.lines.keys()
+        return self.total == other.total and all(self.lines[at] == other.lines[at] for at in shared)
+
     def joined(self, later: "Look") -> "Look":
         """A long file is read a page at a time."""
-        shared = self.lines.keys() & later.lines.keys()
-        is_same_text = self.total == later.total and all(self.lines[at] == later.lines[at] for at in shared)
-        lines = self.lines | later.lines if is_same_text else later.lines
+        lines = self.lines | later.lines if self.is_of_same_text(later) else later.lines
         return Look(later.path, later.time, later.turn, lines, later.total)
 
 

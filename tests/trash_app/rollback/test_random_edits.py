@@ -5,6 +5,7 @@ import random
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.changes.turns import Turns
 from tests.support.random_edits import Story, judge_every_turn, play, share_refused
 from trash_app.rollback.actions import RollbackRequest, roll_back
 from trash_app.trash.plans.plan import PREVIEW
@@ -25,7 +26,7 @@ def test_every_roll_back_is_right_or_refused(home, project, admin, stopped_dsh, 
             story.hand_turn()
     log.save(home)
     plans = [
-        (turn, roll_back(admin, home, RollbackRequest("s", from_turn=turn), PREVIEW)) for turn in range(1, TURNS + 1)
+        (turn, roll_back(admin, home, RollbackRequest("s", turns=Turns(turn)), PREVIEW)) for turn in range(1, TURNS + 1)
     ]
     outcomes = judge_every_turn(stories, plans)
     assert share_refused(outcomes) < (0.6 if by_hand else 0.05), outcomes

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.changes.turns import Turns
 from sessions_app.dsh.edits.file_changes import FileEdit, Look, Replace
 from sessions_app.dsh.edits.history import follow
 from sessions_app.dsh.edits.reversal import undo
@@ -86,7 +87,7 @@ def test_one_turn_at_a_time(wrecked, api, project):
 
 def test_a_negative_turn_is_not_taken_for_the_first(wrecked, home, admin):
     with pytest.raises(Refusal, match="no turn -1"):
-        roll_back(admin, home, RollbackRequest("s", from_turn=-1), PREVIEW)
+        roll_back(admin, home, RollbackRequest("s", turns=Turns(-1)), PREVIEW)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
