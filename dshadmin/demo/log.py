@@ -35,6 +35,7 @@ class Log:
         self.provider = "deepseek-official"
         self.usage = {"inputTokens": 900, "outputTokens": 150, "cacheReadTokens": 4096}
         self.context_grows = False
+        self.last_call = ("", "", 0)  # its id, its tool and its time
         first = {"type": "session", "version": 4, "id": session_id, "createdAt": created, "cwd": self.cwd}
         self.lines = [line(first | {"isSeeded": False, "delegationDepth": 0} | header)]
         self.frames = [frame(self.lines[0])]
@@ -83,6 +84,7 @@ class Log:
         content = [{"type": "reasoning", "text": thought}] if thought else []
         self._assistant([*content, {"type": "tool-call", "id": call_id, "name": name, "arguments": encoded}])
         seq = self.add("tool/call", self._at() | {"callId": call_id, "name": name, "arguments": encoded})
+        self.last_call = (call_id, name, self.time)
         self.flush()
         message: Json = {"role": "tool", "source": {"kind": "tool", "callId": call_id}, "toolCallId": call_id}
         message |= {"content": blocks(result), "isError": failed, "id": f"r{self.seq}"}

@@ -11,6 +11,7 @@ from sessions_app.dsh.home.audit import AuditLine, read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.dsh.log.moves import forwards, read_moves, since
+from sessions_app.homes import answering
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 
@@ -93,6 +94,8 @@ def last_lossy_repair(session: Session) -> int:
 
 
 def _audited(home: Home) -> _Audited:
+    if not answering([home]):
+        return _Audited()
     try:
         status = home.audit_file.stat()
     except OSError:
@@ -111,11 +114,13 @@ def _read(home: Home, *_audit_stamp: object) -> _Audited:
             for moved in fields.replaced.files:
                 in_trash[_entry_key(moved.destination)] = swap = _Swap(fields, moved.source, to_millis(line.at))
                 found.swaps[fields.session_id].append(swap)
-        elif line.action == "trash-restore" and (fields := _fields(line)):
+        elif (
+            line.action == "trash-restore" and (fields := _fields(line)) and _entry_key(fields.destination) in in_trash
+        ):
+            undone = in_trash.pop(_entry_key(fields.destination))
+            undone.stands = not undone.stands
             # An Undo leaves an entry of its own, and restoring that does the roll-back again.
-            if undone := in_trash.pop(_entry_key(fields.destination), None):
-                undone.stands = not undone.stands
-                in_trash |= {_entry_key(moved.destination): undone for moved in fields.replaced.files}
+            in_trash |= {_entry_key(moved.destination): undone for moved in fields.replaced.files}
     return found
 
 

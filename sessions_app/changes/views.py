@@ -22,7 +22,7 @@ from sessions_app.lib.text import one_line
 from sessions_app.models import Session
 
 from .diffs import Differ, FileDiff
-from .listing import EditedFile, ChangeList
+from .listing import ChangeList, EditedFile
 from .patches import SessionPatch
 from .recorded import LONG_LOG_BYTES, Recorded
 from .turns import ALL_TURNS, Turns, TurnsForm, turns_in

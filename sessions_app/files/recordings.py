@@ -14,6 +14,7 @@ from sessions_app.dsh.home.paths import path_key
 from sessions_app.dsh.log.moves import read_moves
 from sessions_app.dsh.recordings.spans import read_spans, recorded_sessions
 from sessions_app.dsh.recordings.store import Gap, Span
+from sessions_app.homes import answering
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, Session
 
@@ -37,7 +38,7 @@ class Recording:
     ) -> None:
         self._turns = turns
         self.members = {member.session_id: member for member in members}
-        recorded = recorded_sessions(session.home)
+        recorded = recorded_sessions(session.home) if answering([session.home]) else set()
         self._spans = [
             (span, span.turn if member == session and span.turn is not None else turn_at(span.started))
             for member in members

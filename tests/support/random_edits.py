@@ -81,7 +81,7 @@ class Story:
             return "right"
         assert expected, f"{self.path.name}, turn {turn}: an edit by hand is lost"
         assert comparable(file.restored.decode()) == comparable(expected.decode()), f"{self.path.name}, turn {turn}"
-        assert any("old line endings" in warning for warning in file.warnings)
+        assert any("old line endings" in warning for warning in file.caveats)
         return "right but for the line endings, as the preview said"
 
     def _unique(self, word):
