@@ -27,6 +27,7 @@ ACTION_LABELS = {
     "session-archived": _("Archived a session"),
     "session-unarchived": _("Unarchived a session"),
     "session-renamed": _("Renamed a session"),
+    "session-forked": _("Forked a session"),
     "session-context-sent": _("Sent text to a session"),
     "session-started": _("Started a session"),
     "desktop-restart-requested": _("Asked DSH to restart"),

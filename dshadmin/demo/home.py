@@ -47,6 +47,7 @@ def write_demo_home(home: Home) -> None:
     logs += stories.reading_notes(start("读书会", 1.3))
     logs += stories.flaky_upload(start("weather-bot", 0.9))
     logs += stories.daylight_saving(start("tide-tables", 0.2))
+    logs += stories.shell_tidying(home, start("allotment", 1.1))
     for log in logs:
         log.save(home)
     _save_damaged(home, stories.power_failure(start("weather-bot", 9)))
@@ -81,7 +82,7 @@ def _write_registry(home: Home, projects: dict[str, Path], logs: list[Log], arch
         }
         for name, path in projects.items()
     }
-    lists = {"workspaceIds": list(workspaces), "archivedSessionIds": archived, "pinnedSessionIds": [logs[-2].id]}
+    lists = {"workspaceIds": list(workspaces), "archivedSessionIds": archived, "pinnedSessionIds": [logs[-3].id]}
     registry = {
         "unit": {"name": "workspace", "version": 2},
         "global": {"initialized": True, **lists},

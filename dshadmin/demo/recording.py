@@ -9,7 +9,15 @@ from typing import Any
 
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.recordings.spans import entry_at
-from sessions_app.dsh.recordings.store import Change, Entry, Rival, Span, content_file, encode_row, session_file
+from sessions_app.dsh.recordings.store import (
+    RecordedChange,
+    RecordingEntry,
+    Rival,
+    Span,
+    content_file,
+    encode_row,
+    session_file,
+)
 
 from .log import Log
 
@@ -21,7 +29,7 @@ def recorded(home: Home, log: Log, rivals: tuple[Rival, ...] = (), **fields: Any
     yield Path(log.cwd)
     after, (call_id, tool, started) = _entries(home, log.cwd), log.last_call
     changes = tuple(
-        Change(path, before.get(path), after.get(path), rivals)
+        RecordedChange(path, before.get(path), after.get(path), rivals)
         for path in sorted(before | after)
         if before.get(path) != after.get(path)
     )
@@ -32,7 +40,7 @@ def recorded(home: Home, log: Log, rivals: tuple[Rival, ...] = (), **fields: Any
         file.write(encode_row(span))
 
 
-def _entries(home: Home, workspace: str) -> dict[str, Entry]:
+def _entries(home: Home, workspace: str) -> dict[str, RecordingEntry]:
     entries = {}
     for folder, folders, files in os.walk(workspace):
         for path in (Path(folder, name) for name in folders + files):

@@ -1,9 +1,13 @@
 """The invented conversations of the demo home."""
 
+import shutil
 import uuid
 from pathlib import Path
 
+from sessions_app.dsh.home.layout import Home
+
 from .log import Log
+from .recording import recorded
 
 STARTING_FILES = {
     "tide-tables": {
@@ -34,6 +38,13 @@ STARTING_FILES = {
         ".env": "FORECAST_API_KEY=" + "sk-" + "0123456789abcdef" * 2 + "\nREGION=cornwall\n",
     },
     "读书会": {"书单.csv": "书名,领读人,月份\n边城,小林,九月\n呼兰河传,阿青,十月\n围城,老周,十一月\n"},
+}
+STARTING_FILES["allotment"] = {
+    "plan.py": 'BEDS = 6\nFROST_ENDS = "05-10"\n\n\ndef spacing(crop):\n    return CROPS[crop].width_cm\n',
+    "water.sh": "#!/bin/sh\npython plan.py --water\n",
+    "local.toml": '[plot]\nnumber = 14\ngate = "north"\n',
+    "harvests/2024.csv": "crop,kg\r\nbeans,11\r\nleeks,7\r\n",
+    "harvests/2025.csv": "crop,kg\r\nbeans,14\r\nsquash,22\r\n",
 }
 # What tide-tables was called at first. Its folder is gone, so its sessions are worth moving.
 RENAMED_PROJECT = "tides"
@@ -154,6 +165,28 @@ def overeager_tidying(log: Log) -> list[Log]:
     log.prompt("Those settings were in use!").reply("Sorry. I no longer have the old values at hand.")
     by_hand = Path(log.cwd, "bot/forecast.py").read_text("utf-8") + '\n\ndef greeting():\n    return "Myttin da!"\n'
     return [log.put("bot/forecast.py", by_hand)]
+
+
+def shell_tidying(home: Home, log: Log) -> list[Log]:
+    """With recording on: a turn whose commands wreck files that git never had, between two good ones."""
+    Path(log.cwd, "water.sh").chmod(0o755)
+    log.prompt("We have eight beds now.").title("A clean-up that took the harvest records").read("plan.py")
+    with recorded(home, log):
+        log.edit("plan.py", "BEDS = 6", "BEDS = 8")
+    log.reply("The plan now has eight beds.").prompt("Clear out the generated files, and use inches.")
+    with recorded(home, log) as folder:
+        log.shell("git clean -fdx", "Removing harvests/\nRemoving local.toml", thought="Untracked means generated.")
+        shutil.rmtree(folder / "harvests")
+        (folder / "local.toml").unlink()
+    with recorded(home, log) as folder:
+        log.shell("sed -i 's/width_cm/width_in/' plan.py && chmod 644 *.sh")
+        log.put("plan.py", (folder / "plan.py").read_text("utf-8").replace("width_cm", "width_in"))
+        (folder / "water.sh").chmod(0o644)
+    log.reply("I removed what git does not track, and spacing is in inches.").prompt("Print a sowing calendar.")
+    with recorded(home, log):
+        log.shell("mkdir out && python plan.py --calendar > out/sowing.txt").put("out/sowing.txt", "March: leeks\n")
+    log.reply("It is in `out/sowing.txt`.").prompt("Where are my harvest records?")
+    return [log.reply("`git clean` removed them, and git never had a copy. I cannot bring them back.")]
 
 
 def power_failure(log: Log) -> Log:

@@ -10,7 +10,7 @@ import msgspec
 from sessions_app.dsh.home.audit import AuditLine, read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import path_key
-from sessions_app.dsh.log.moves import forwards, read_moves, since
+from sessions_app.dsh.log.folder_moves import forwards, read_moves, since
 from sessions_app.homes import answering
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session

@@ -12,7 +12,7 @@ from sessions_app.dsh.edits.history import Link
 from sessions_app.dsh.edits.net import Net, NetPiece, net_change
 from sessions_app.dsh.edits.steps import Contents, Erased, Step, take_back
 from sessions_app.dsh.home.paths import base_name
-from sessions_app.dsh.recordings.store import Entry
+from sessions_app.dsh.recordings.store import RecordingEntry
 from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
 from sessions_app.lib.figures import size
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
@@ -87,7 +87,9 @@ class Differ:
         diff.commands = [self.command(command) for command in recorded.commands_behind(file)]
         return diff
 
-    def between(self, path: str, old: Entry | None, new: Entry | None, contents: Contents) -> FileDiff:
+    def between(
+        self, path: str, old: RecordingEntry | None, new: RecordingEntry | None, contents: Contents
+    ) -> FileDiff:
         """Raises Erased."""
         is_same_content = old and new and old.digest == new.digest
         old_text, new_text = ("", "") if is_same_content else (contents.text_of(old), contents.text_of(new))
@@ -107,7 +109,7 @@ class Differ:
     def command(self, command: ShellCommand) -> str:
         return one_line(self.mask(command.text))[:_LONGEST_COMMAND]
 
-    def _described(self, entry: Entry | None) -> str:
+    def _described(self, entry: RecordingEntry | None) -> str:
         if entry is None:
             return gettext("nothing")
         facts = {"mode": f"{entry.mode:o}", "size": size(entry.size), "target": self.mask(entry.target)}
@@ -179,7 +181,7 @@ class Differ:
         return [replace(piece, old=secrets.mask(piece.old), new=secrets.mask(piece.new)) for piece in pieces]
 
 
-def is_plain_change(old: Entry | None, new: Entry | None) -> bool:
+def is_plain_change(old: RecordingEntry | None, new: RecordingEntry | None) -> bool:
     """Whether the lines say all that there is to say."""
     present = [entry for entry in (old, new) if entry]
     return all(entry.kind == "file" for entry in present) and len({entry.mode for entry in present}) <= 1

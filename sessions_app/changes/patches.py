@@ -15,7 +15,7 @@ from sessions_app.dsh.edits.hunks import lines_of
 from sessions_app.dsh.edits.steps import Contents, Erased, Step, folders_above, replayed
 from sessions_app.dsh.home.layout import is_git_data
 from sessions_app.dsh.home.paths import is_local, is_within, path_key
-from sessions_app.dsh.recordings.store import Entry
+from sessions_app.dsh.recordings.store import RecordingEntry
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.files.git import committed_texts, place_in_repository
 from sessions_app.lib.diffs import UNENDED, Line
@@ -218,7 +218,7 @@ def _keeps_endings(event: FileEdit | Step) -> bool:
     return event.is_by_file_tool if isinstance(event, Step) else event.written is None
 
 
-def _git_mode(entry: Entry | None) -> str | None:
+def _git_mode(entry: RecordingEntry | None) -> str | None:
     return entry and (_EXECUTABLE if entry.mode & 0o100 else _PLAIN)
 
 

@@ -8,6 +8,7 @@ from django.db.models import Case, QuerySet, Value, When
 from django.http import HttpRequest
 from django.utils.translation import gettext
 
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
 from sessions_app.homes import home_named, within_named
 from sessions_app.interface.admin import ListAdmin
 from sessions_app.lib.forms import Count, InputForm
@@ -15,9 +16,10 @@ from sessions_app.models import SessionFile
 
 from .claims import upload_names
 from .entries import ROLES
-from .history import probably_created, touches_matching
+from .history import probably_created, recorded_touches, touches_matching
 
-_RECORDED_ROLES = ("created", "modified", "read", "uploaded")
+_RECORDED_ROLES = ("created", "modified", "deleted", COMMAND_ROLE, "read", "uploaded")
+_MOST_RECORDED = 200
 _PROBABLE = "probable"
 
 
@@ -56,9 +58,21 @@ class FileAdmin(ListAdmin):
         wants_probable = chosen["role"] == _PROBABLE or (chosen["q"] and not chosen["role"])
         with within_named(chosen["home"]):
             probable = probably_created(chosen["q"]) if wants_probable and chosen["p"] <= 1 else None
+            is_narrowed = (chosen["q"] or chosen["role"] == "deleted") and chosen["p"] <= 1
+            recorded = recorded_touches(chosen["q"]) if is_narrowed else []
+        recorded = [touch for touch in recorded if chosen["role"] in ("", touch.role)]
+        # These say more than what a command named.
+        known = {(touch.session_id, touch.path) for touch in recorded}
+        known |= {(claim.session.pk, entry.path) for entry, claim in (probable.found if probable else ())}
+        listed = [
+            touch for touch in touches if touch.role != COMMAND_ROLE or (touch.session_id, touch.path) not in known
+        ]
         context |= {
             "roles": roles.items(),
-            "rows": [(touch, roles[touch.role], names.get(touch.pk)) for touch in touches],
+            "rows": [
+                (touch, roles[touch.role], names.get(touch.pk)) for touch in [*recorded[:_MOST_RECORDED], *listed]
+            ],
+            "more_recorded": len(recorded[_MOST_RECORDED:]),
             "probable": probable,
         }
         return response

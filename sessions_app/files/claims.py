@@ -1,17 +1,20 @@
 """Gather from the mirror every path that a session tree touched or named, with the evidence."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from sessions_app.dsh.edits.steps import comes_to_nothing
 from sessions_app.dsh.fold.mentions.names import locate, paths_in_prose
-from sessions_app.dsh.fold.mentions.occurrences import Mentions, Name, Occurrences
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE, Mentions, Name, Occurrences
 from sessions_app.dsh.log.folder_moves import FolderMove, backwards, forwards, read_moves, since
 from sessions_app.lib.message_ids import message_key
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import Message, NamedPaths, Projection, Session, SessionFile
 
 from .entries import Claim
+from .recordings import Recording
 
 # The clock that stamps files ticks a little behind the one that stamps events.
 _CLOCK_TICK_MS = 20
@@ -46,8 +49,27 @@ class Mention:
 
 def touches(tree: list[Session]) -> Iterator[tuple[str, Claim]]:
     members = {session.pk: session for session in tree}
-    for touch in SessionFile.objects.filter(session__in=members).order_by("first_time"):
+    for touch in SessionFile.objects.filter(session__in=members).exclude(role=COMMAND_ROLE).order_by("first_time"):
         yield touch.path, Claim(members[touch.session_id], touch.role, touch.position, touch, touch.first_time)
+
+
+def recorded(tree: list[Session]) -> Iterator[tuple[str, Claim]]:
+    """Every step of each path that a recorded command changed. The log tells of the others."""
+    recording, by_path = Recording(tree[0], tree), defaultdict(list)
+    for key, step in recording.keyed_steps():
+        by_path[key].append(step)
+    found_there = {steps[0].before.digest for steps in by_path.values() if steps[0].before and steps[0].before.size}
+    for steps in by_path.values():
+        if all(step.is_by_file_tool for step in steps) or comes_to_nothing(steps):
+            continue
+        first = steps[0]
+        # What was moved here is still the user's.
+        is_new = first.before is None and not (first.after and first.after.digest in found_there)
+        is_made = is_new and not any(step.doubt(recording.own_calls) for step in steps)
+        for step in steps:
+            role = "deleted" if step.after is None else "created" if is_made and step is first else "modified"
+            session = recording.members[step.span.session_id]
+            yield step.path, Claim(session, role, recording.position_of(step.span), step=step)
 
 
 def mentions(tree: list[Session]) -> Iterator[Mention]:

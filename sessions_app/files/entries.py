@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext, gettext_noop
 
+from sessions_app.dsh.edits.steps import Step
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
 from sessions_app.dsh.home.paths import base_name, flavour, folder_prefix, is_local, is_windows, path_key
 from sessions_app.lib.text import storable
 from sessions_app.models import Session, SessionFile
@@ -16,6 +18,8 @@ from sessions_app.models import Session, SessionFile
 ROLES = {
     "created": gettext_noop("created"),
     "modified": gettext_noop("changed"),
+    "deleted": gettext_noop("deleted"),
+    COMMAND_ROLE: gettext_noop("may have changed by a command"),
     "read": gettext_noop("read"),
     "uploaded": gettext_noop("uploaded"),
     "mentioned": gettext_noop("named"),
@@ -79,6 +83,7 @@ class Claim:
     touch: SessionFile | None = None  # None for a mention
     existed_at: int | None = None  # the earliest time at which it shows the file to have been there
     fits_time: bool = False  # a mention in the turn during which the file was last written
+    step: Step | None = None  # what was recorded of a call
 
     @property
     def role_label(self) -> str:
@@ -110,6 +115,11 @@ class FileEntry:
     def roles(self) -> list[str]:
         claimed = {claim.role for claim in self.claims}
         return [role for role in ROLES if role in claimed] or (["contained"] if self.contained else [])
+
+    @property
+    def steps(self) -> list[Step]:
+        """Empty unless a recorded command changed it."""
+        return [claim.step for claim in self.claims if claim.step]
 
     @property
     def first_claims(self) -> list[Claim]:

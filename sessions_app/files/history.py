@@ -1,9 +1,9 @@
 """For any path: which sessions created, changed or read it, and whose commands probably created it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext_noop
 from typing_extensions import TypedDict
 
@@ -11,17 +11,24 @@ from sessions_app.catalog.functions import plain
 from sessions_app.catalog.lookup import any_of
 from sessions_app.catalog.paths import spellings, typed_path, under
 from sessions_app.catalog.payloads import SessionPayload, session_payloads
+from sessions_app.dsh.edits.steps import folders_above
 from sessions_app.dsh.fold.harvest import Source
-from sessions_app.dsh.home.paths import base_name, is_absolute, is_within
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
+from sessions_app.dsh.home.paths import base_name, is_absolute, is_within, path_key
+from sessions_app.dsh.recordings.spans import recorded_sessions
+from sessions_app.homes import all_homes, answering
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.text import storable
 from sessions_app.lib.times import from_millis, iso
+from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.mirror.index.table import sessions_naming
 from sessions_app.models import Session, SessionFile
 
 from .claims import upload_names
 from .entries import ROLES, Claim, FileEntry
 from .listing import Listing
+from .recordings import Recording
 
 
 class Toucher(SessionPayload):
@@ -41,7 +48,10 @@ def touches_matching(text: str) -> QuerySet[SessionFile]:
     path = typed_path(text)
     touches = SessionFile.objects.exclude(session__in=Session.with_trashed.filter(trashed=True))
     if is_absolute(path):
-        return touches.filter(under("path_key", path))
+        # A command that names a folder, as `rm -r` does, reaches all that is in it.
+        above = folders_above(map(path_key, spellings(path)))
+        in_folder = Q(role=COMMAND_ROLE, path_key__in=above, path_key__startswith=F("session__cwd_key"))
+        return touches.filter(under("path_key", path) | Q(pk__in=SessionFile.objects.filter(in_folder).values("pk")))
     if not (part := plain(path).removeprefix("./")):
         return touches
     names = upload_names(SessionFile.objects.filter(role="uploaded"))
@@ -56,12 +66,41 @@ def _path_has(text: str) -> Q:
     return Q(path_key__plain__contains=plain(text).removeprefix("./"))
 
 
+def recorded_touches(text: str) -> list[SessionFile]:
+    """What recorded commands did to such paths, newest first. Recordings expire, so these rows are never stored."""
+    path = typed_path(text)
+    is_wanted, found = _matcher(path), {}
+    for session in _recorded_near(path):
+        recording = Recording(session, [session])
+        steps = [step for _, step in recording.keyed_steps() if not step.is_by_file_tool and is_wanted(step.path)]
+        if not steps:
+            continue
+        secrets = secrets_of(session.session_id)
+        for step in steps:
+            role = "deleted" if step.after is None else "created" if step.before is None else "modified"
+            role = COMMAND_ROLE if step.doubt(recording.own_calls) else role
+            shown, position = storable(secrets.mask(step.path)), recording.position_of(step.span)
+            touch = SessionFile(session=session, path=shown, role=role, position=position, last_time=step.time)
+            found[session.pk, step.path, role] = touch
+    return sorted(found.values(), key=lambda touch: -touch.last_time)
+
+
+def _recorded_near(path: str) -> Iterator[Session]:
+    """The recorded sessions whose workspace could hold such a path."""
+    near = Q()
+    if is_absolute(path):
+        near = under("cwd_key", path) | Q(cwd_key__in=folders_above(map(path_key, spellings(path))))
+    for home in answering(all_homes()):
+        if names := recorded_sessions(home):
+            yield from Session.objects.filter(near, home_key=home.key, session_id__in=any_of(names))
+
+
 def file_history(text: str) -> FileHistory:
     path = typed_path(text)
     if not is_absolute(path) or "\0" in path:
         raise Refusal(gettext_noop("Give an absolute path, not %(path)s."), path=repr(text))
     by_session: dict[int, list[SessionFile]] = {}
-    for touch in touches_matching(path).order_by("-last_time"):
+    for touch in sorted([*touches_matching(path), *recorded_touches(path)], key=lambda touch: -touch.last_time):
         by_session.setdefault(touch.session_id, []).append(touch)
     sessions = Session.objects.in_bulk(by_session)
     present = [pk for pk in by_session if pk in sessions]

@@ -11,6 +11,8 @@ from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.log.folder_moves import forwards, read_moves
 from sessions_app.homes import answering
 from sessions_app.lib.refusals import NotFound, Refusal
+from sessions_app.lib.text import storable
+from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import HiddenPath, Message, Session
 
 from . import claims
@@ -32,6 +34,10 @@ class Listing:
         self._by_key: dict[str, FileEntry] = {}
         for path, claim in claims.touches(tree):
             self._add(path, claim)
+        if recorded := list(claims.recorded(tree)):
+            secrets = secrets_of(session.session_id)
+            for path, claim in recorded:
+                self._add(storable(secrets.mask(path)), claim)
         if with_mentions:
             self._add_mentions(claims.mentions(tree))
         self._judge.judge(list(self._by_key.values()))

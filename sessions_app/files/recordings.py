@@ -11,7 +11,7 @@ from sessions_app.catalog.paths import spellings
 from sessions_app.dsh.edits.steps import Step, once_each, steps_in
 from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.dsh.home.paths import path_key
-from sessions_app.dsh.log.moves import read_moves
+from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.recordings.spans import read_spans, recorded_sessions
 from sessions_app.dsh.recordings.store import Gap, Span
 from sessions_app.homes import answering

@@ -2,17 +2,22 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
 
 from sessions_app.catalog.lookup import any_of
-from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, replay
+from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, patch_changes, replay
+from sessions_app.dsh.edits.steps import is_alike
 from sessions_app.dsh.fold.fields import arguments_of, result_of
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
+from sessions_app.dsh.fold.tools import PATCH
 from sessions_app.dsh.home.layout import is_git_data, overlapped_folder, protected_folders
 from sessions_app.dsh.home.paths import is_local, is_within
+from sessions_app.dsh.recordings.spans import entry_at
 from sessions_app.homes import folders_of_other_homes, within
 from sessions_app.lib.message_ids import message_key
 from sessions_app.lib.times import to_millis
@@ -28,8 +33,8 @@ _LOGGED_LATE_MS = 5000
 _ROUNDED_UP_MS = 2000
 # A file can be attached a little before the first prompt starts the session. An older one is not its upload.
 _UPLOADED_EARLY_MS = 600_000
-_TOUCHES = """SELECT path_key, session_id, role, last_time FROM sessions_app_sessionfile
-    WHERE path_key IN (SELECT value FROM json_each(?)) ORDER BY last_time DESC"""
+_TOUCHES = f"""SELECT path_key, session_id, role, last_time FROM sessions_app_sessionfile
+    WHERE path_key IN (SELECT value FROM json_each(?)) AND role != '{COMMAND_ROLE}' ORDER BY last_time DESC"""
 
 
 class _Touch(NamedTuple):
@@ -63,7 +68,9 @@ class Judge:
             entry.probable = _is_probable(entry, others)
             entry.reasons = self.place_reasons(entry) or self._ownership_reasons(entry, others)
         # Last, because this reads the files.
-        for entry in unaccounted([entry for entry in entries if entry.deletable and _was_written(entry)]):
+        for entry in unaccounted(
+            [entry for entry in entries if entry.deletable and _was_written(entry) and not entry.steps]
+        ):
             entry.reasons = [Reason.UNACCOUNTED]
 
     def place_reasons(self, entry: FileEntry) -> list[Reason]:
@@ -80,6 +87,8 @@ class Judge:
         return [Reason.PROTECTED] if is_git or overlapped_folder(place, self.protected) else []
 
     def _ownership_reasons(self, entry: FileEntry, others: list[_Touch]) -> list[Reason]:
+        if entry.steps:
+            return self._recorded_reasons(entry, others)
         own = [claim.touch for claim in entry.claims if claim.touch]
         # An upload dates from the first prompt that names it: someone may have changed it before a later one does.
         made = [touch.first_time for touch in own if touch.role == "uploaded"][:1]
@@ -96,7 +105,25 @@ class Judge:
         too_old = writes and entry.modified < max(writes) - _LOGGED_LATE_MS
         if too_old or entry.modified > max(writes + made) + _ROUNDED_UP_MS:
             reasons.append(Reason.CHANGED)
-        if any(t.role == "uploaded" or (t.role != "read" and t.last_time >= max(made)) for t in others):
+        return reasons + self._claims_of_others(entry, others, max(made))
+
+    def _recorded_reasons(self, entry: FileEntry, others: list[_Touch]) -> list[Reason]:
+        steps = entry.steps
+        if entry.kind == "directory":
+            return [Reason.MIXED_FOLDER]
+        # The log may call it created where the recording began later, or saw it replace another.
+        if not any(claim.step and claim.role == "created" for claim in entry.claims):
+            return [Reason.NOT_CREATED]
+        if entry.kind != "file":
+            return [Reason.REPLACED]
+        reasons = [] if is_alike(entry_at(entry.path), steps[-1].after) else [Reason.CHANGED]
+        if any(step.after != following.before for step, following in pairwise(steps)):
+            reasons = reasons or [Reason.UNACCOUNTED]
+        return reasons + self._claims_of_others(entry, others, steps[0].time)
+
+    def _claims_of_others(self, entry: FileEntry, others: list[_Touch], made: int) -> list[Reason]:
+        reasons = []
+        if any(t.role == "uploaded" or (t.role != "read" and t.last_time >= made) for t in others):
             reasons.append(Reason.OTHER_SESSION)
         if (tracked := self.repositories.tracks(entry.path)) is not False:
             reasons.append(Reason.TRACKED if tracked else Reason.GIT_UNKNOWN)
@@ -123,7 +150,7 @@ def _once_each(sessions: Iterable[Session]) -> list[Session]:
 
 def _is_probable(entry: FileEntry, others: list[_Touch]) -> bool:
     """Whether a command last wrote the file, in a turn that named it, with no sign that it was there before."""
-    if not entry.exists or {"created", "modified", "uploaded"} & set(entry.roles):
+    if not entry.exists or {"created", "modified", "deleted", "uploaded"} & set(entry.roles):
         return False
     seen = [claim.existed_at for claim in entry.claims] + [touch.last_time for touch in others]
     was_there = any(time is not None and time < entry.modified for time in seen)
@@ -141,11 +168,13 @@ _MOST_BYTES = 4
 def unaccounted(entries: list[FileEntry]) -> list[FileEntry]:
     """Those of these ordinary files that hold something which the tree's own calls did not put there."""
     histories = [_since_creation(entry.claims) for entry in entries]
-    changes = changes_of(call for history in histories for call in history)
+    changes = changes_of(
+        (call, entry.path) for entry, history in zip(entries, histories, strict=True) for call in history
+    )
     return [
         entry
         for entry, history in zip(entries, histories, strict=True)
-        if not _holds(entry, replay(map(changes.get, history)))
+        if not _holds(entry, replay(change for call in history for change in changes.get((call, entry.path), [None])))
     ]
 
 
@@ -160,20 +189,23 @@ def logged_calls(claims: Iterable[Claim]) -> list[LoggedCall]:
     )
 
 
-def changes_of(calls: Iterable[LoggedCall]) -> dict[LoggedCall, Change | None]:
-    """What each call did, credentials and all. Mask whatever is shown of it."""
+def changes_of(calls: Iterable[tuple[LoggedCall, str]]) -> dict[tuple[LoggedCall, str], Sequence[Change | None]]:
+    """What each call did to a path, credentials and all. Mask whatever is shown of it."""
     wanted = list(calls)
-    made = _messages(call.call_key for call in wanted)
+    made = _messages(call.call_key for call, _ in wanted)
     # Only the result of an overwrite says more than its call.
-    overwrites = [c for c in wanted if c.call_key in made and made[c.call_key].name == "write" and not c.created]
+    overwrites = [c for c, _ in wanted if c.call_key in made and made[c.call_key].name == "write" and not c.created]
     results = _messages(call.result_key for call in overwrites)
-    changes = {}
-    for call in wanted:
+    changes: dict[tuple[LoggedCall, str], Sequence[Change | None]] = {}
+    for call, path in wanted:
         if message := made.get(call.call_key):
             result = results.get(call.result_key)
             hunks = result_of(result.unmasked or result.text, result.detail).hunks if result else ()
             arguments = arguments_of(message.unmasked or message.text, message.detail)
-            changes[call] = change_of(message.name, arguments, call.created, hunks)
+            if message.name == PATCH:
+                changes[call, path] = patch_changes(arguments, path, call.created)
+            else:
+                changes[call, path] = [change_of(message.name, arguments, call.created, hunks)]
     return changes
 
 

@@ -8,11 +8,13 @@ import msgspec
 from msgspec.structs import asdict, astuple
 
 from sessions_app.dsh.fold.harvest import Withdrawal, usage_by_slot
-from sessions_app.dsh.fold.mentions.occurrences import Mentions
+from sessions_app.dsh.fold.mentions.names import locate
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE, Mentions
 from sessions_app.dsh.fold.reader import STRETCH_BYTES, Cursor, LogFile, Stretch, read_stretch
 from sessions_app.dsh.home.layout import Home, unescape
 from sessions_app.dsh.home.paths import is_absolute, path_key
 from sessions_app.dsh.log.events import Header
+from sessions_app.dsh.log.folder_moves import backwards, forwards, since
 from sessions_app.dsh.log.problems import Fault, Problem
 from sessions_app.lib.message_ids import index_key, message_key
 from sessions_app.lib.text_blocks import blocks_of
@@ -129,7 +131,12 @@ def _add_messages(batch: Batch, stretch: Stretch, mask: StretchMask) -> None:
         )
         batch.texts.append(text)
         if settled.inherited < entry.position <= settled.position:
-            mentions.add(entry, text, starting_directory)
+            for spelling, (directory,) in mentions.add(entry, text, starting_directory):
+                later = since(settled.moves, entry.time)
+                path = forwards(locate(spelling, backwards(directory, later)), later)
+                if path and not path.startswith("/dev/"):
+                    place, times = (path, path_key(path)), (entry.time, entry.time)
+                    batch.touches.append((batch.job.pk, *place, COMMAND_ROLE, entry.position, *times, ""))
     batch.mentions = mentions.pack() if mentions.turns else b""
 
 

@@ -103,7 +103,7 @@ class SessionFile(models.Model):
     session = models.ForeignKey(Session, models.DO_NOTHING, related_name="touches")
     path = models.TextField()
     path_key = models.TextField()
-    role = models.TextField()  # created, modified, read or uploaded
+    role = models.TextField()  # created, modified, read, uploaded, or command for what one may have changed
     position = models.IntegerField()
     first_time = models.BigIntegerField()
     last_time = models.BigIntegerField(db_index=True)

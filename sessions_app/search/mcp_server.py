@@ -120,7 +120,10 @@ def similar_sessions(session_id: str) -> dict[str, Any]:
 
 @server.tool(annotations=_READ_ONLY)
 def file_history(path: Annotated[str, Field(description="An absolute path to a file or folder")]) -> dict[str, Any]:
-    """The past sessions that created, changed or read a file, newest first."""
+    """The past sessions that created, changed, deleted or read a file, newest first.
+
+    The role `command` means that a shell command named it, or its folder, and may have changed it.
+    """
     with _fresh_mirror():
         rows = history.file_history(path)["sessions"]
         sessions = find_sessions(row["sessionId"] for row in rows)

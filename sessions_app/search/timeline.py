@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.dsh.fold.fields import arguments_of, text_argument
 from sessions_app.dsh.fold.harvest import Kind
+from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
 from sessions_app.dsh.fold.tools import FILE_TOOLS, READERS, SHELLS, call_headline
 from sessions_app.files.entries import ROLES
 from sessions_app.lib.message_ids import LAST_POSITION, message_id
@@ -105,7 +106,8 @@ def timeline(session: Session, kept_at_each_end: int = _KEPT_AT_EACH_END) -> lis
         )
 
     rows = _rows_by_stage(session, texts)
-    touches = list(session.touches.order_by("position").values_list("position", "first_time", "path", "role"))
+    proven = session.touches.exclude(role=COMMAND_ROLE)
+    touches = list(proven.order_by("position").values_list("position", "first_time", "path", "role"))
     stages = {name: _stage(name, found, kept_at_each_end, step_of) for name, found in rows.items()}
     stages["files"] = _stage("files", touches, kept_at_each_end, file_step)
     return [stages[name] for name in STAGES]

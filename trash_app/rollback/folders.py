@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.changes.on_disk import read_file
 from sessions_app.dsh.edits.steps import is_alike, is_folder
 from sessions_app.dsh.recordings.spans import entry_at
-from sessions_app.dsh.recordings.store import Entry, digest_of
+from sessions_app.dsh.recordings.store import RecordingEntry, digest_of
 from sessions_app.lib.refusals import FileSystemRefusal, NotReversible, Refusal
 from trash_app.journal.files import copy_permissions
 from trash_app.trash.disk.drafts import Drafts
@@ -141,7 +141,7 @@ def _build(drafts: Drafts, top: str, group: list[Verdict]) -> None:
             place.chmod(entry.mode)
 
 
-def _give_mode(drafts: Drafts, draft: Path, folder: str, entry: Entry) -> None:
+def _give_mode(drafts: Drafts, draft: Path, folder: str, entry: RecordingEntry) -> None:
     """One that its owner may not write in could be neither filled nor moved, so it gets its mode in its place."""
     if os.name != "nt":
         draft.chmod(entry.mode | 0o700)

@@ -24,7 +24,7 @@ from sessions_app.dsh.edits.reversal import OVERLAP
 from sessions_app.dsh.edits.steps import NOT_ON_DISK, Contents, Erased, Step, is_alike, is_folder, take_back
 from sessions_app.dsh.home.paths import is_within, path_key, resolve
 from sessions_app.dsh.recordings.spans import entry_at
-from sessions_app.dsh.recordings.store import Entry
+from sessions_app.dsh.recordings.store import RecordingEntry
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.lib.refusals import NotFound, NotReversible, Refusal
 from sessions_app.lib.times import from_millis
@@ -42,7 +42,7 @@ _LATER_WORK_GOES = gettext_noop("Whatever was changed in it since goes to the tr
 class Choice:
     """An earlier version that is put back only if a person asks for it by name."""
 
-    entry: Entry | None
+    entry: RecordingEntry | None
     at: datetime
     is_as_read: bool = False  # from the log, and not from a recording
     caveats: tuple[str, ...] = ()
@@ -56,8 +56,8 @@ class Verdict:
     contents: Contents
     recorded: RecordedFile | None = None
     source: str = ""  # the spelling under the session's workspace
-    now: Entry | None = None
-    then: Entry | None = None
+    now: RecordingEntry | None = None
+    then: RecordingEntry | None = None
     caveats: list[str] = field(default_factory=list)
     refusal: Refusal | None = None
     choice: Choice | None = None
@@ -122,7 +122,7 @@ class Judge:
                 return lines_of(comparable(content.decode())) == lines_of(comparable(file.original.text))
         return False
 
-    def entry_now(self, source: str) -> Entry | None:
+    def entry_now(self, source: str) -> RecordingEntry | None:
         """Nothing is looked up through a link that has taken a folder's place."""
         return entry_at(source) if self._is_real_folder(os.path.dirname(source)) else None
 
@@ -261,7 +261,9 @@ def _is_left_by(change: Step | Link, verdict: Verdict) -> bool:
     return comparable(verdict.contents.text_of(verdict.now) or "") in left
 
 
-def _reverted(verdict: Verdict, file: RecordedFile, changes: Sequence[Step | Link], modified: float) -> Entry | None:
+def _reverted(
+    verdict: Verdict, file: RecordedFile, changes: Sequence[Step | Link], modified: float
+) -> RecordingEntry | None:
     last = event_of(changes[-1])
     is_untouched = modified <= last.time and not file.later
     try:
@@ -282,7 +284,7 @@ def _reverted(verdict: Verdict, file: RecordedFile, changes: Sequence[Step | Lin
     return then
 
 
-def _not_kept(entry: Entry) -> NotReversible:
+def _not_kept(entry: RecordingEntry) -> NotReversible:
     return NotReversible("%(cause)s", cause=str(UNKEPT[entry.why or "unreadable"]))
 
 

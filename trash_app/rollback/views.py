@@ -38,7 +38,9 @@ def preview_or_roll_back(request: HttpRequest, key: str) -> HttpResponse:
     act = partial(roll_back, actor_of(request), session.home, asked)
     # The form previews again whenever a version is ticked, also while it has nothing to confirm.
     kept = [(name, value) for name in ("path", "turn", "to", "reveal") for value in form_data(request).getlist(name)]
-    return plan_page(request, act, "rollback/plan.html", _rolled_back, details=_diffs, turns=turns, kept=kept)
+    return plan_page(
+        request, act, "rollback/plan.html", _rolled_back, details=_diffs, turns=turns, kept=kept, session=session
+    )
 
 
 def _diffs(plan: Plan[FileRollback]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import home_names
 from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.text import storable
 from sessions_app.lib.times import iso
 from trash_app.journal.moves import Move
 from trash_app.models import AuditRow, TrashEntry
@@ -296,7 +297,7 @@ def restored(entry_ids: Iterable[str], plan: Plan[Any]) -> Restored:
     declined = [offer for offer in plan.offers if offer.name == "include_files" and not offer.is_taken]
     return {
         **plan_reply(plan),
-        "restored": [move.target for unit in moves for move in reversed(unit) if not move.target_is_ours],
+        "restored": [storable(move.target) for unit in moves for move in reversed(unit) if not move.target_is_ours],
         "results": [{"id": given, **_answer(refusals.get(as_entry_id(given)))} for given in entry_ids],
         "trashedFiles": [line.key for offer in declined for line in offer.lines or ()],
     }

@@ -3,11 +3,14 @@
 Texts here have LF line endings and no byte order mark: DSH's edits change both without recording it.
 """
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sessions_app.dsh.fold.fields import HunkText, text_argument
+from sessions_app.dsh.fold.tools import PatchOperation, patch_operations
+from sessions_app.dsh.home.paths import path_key
 
 from .hunks import CONTEXT, Hunk, flips_final_newline, lines_of, reversals, text_of
 
@@ -108,6 +111,26 @@ def change_of(
         case "str_replace_editor", {"command": "insert", "insert_line": int(line), "new_str": str()}:
             return Insert(line, text("new_str"))
     return None
+
+
+def added_content(operation: PatchOperation) -> str:
+    return "".join(f"{line[1:]}\n" for line in operation.body.split("\n") if line.startswith("+"))
+
+
+def patch_changes(arguments: dict[str, Any], path: str, created: bool) -> Sequence[Change | None]:
+    """What an `apply_patch` was asked to do to one file. It matches loosely, so the outcome needs checking."""
+    tails = {operation: path_key(operation.spelling).lstrip("/") for operation in patch_operations(arguments)}
+    own = [operation for operation, tail in tails.items() if f"/{path_key(path)}".endswith(f"/{tail}")]
+    operation = max(own, key=lambda operation: len(tails[operation]), default=None)
+    if operation and operation.verb == "Add File" and created:
+        return [Create(comparable(added_content(operation)))]
+    if not operation or operation.verb != "Update File":
+        return [None]
+    chunks = (chunk.split("\n") for chunk in re.split(r"^@@.*", operation.body, flags=re.MULTILINE))
+    sides = (
+        ["".join(f"{line[1:]}\n" for line in chunk if line[:1] in (" ", sign)) for sign in "-+"] for chunk in chunks
+    )
+    return [Replace(old, new) for old, new in sides if old or new]
 
 
 def replay(changes: Iterable[Change | None]) -> str | None:

@@ -24,7 +24,18 @@ from sessions_app.dsh.log.generations import branches
 from sessions_app.dsh.repair.ledger import LOSS_MARK
 from sessions_app.lib.fences import open_file
 
-from .file_changes import Change, Create, FileEdit, Look, Overwrite, Patch, ShellCommand, change_of, comparable
+from .file_changes import (
+    Change,
+    Create,
+    FileEdit,
+    Look,
+    Overwrite,
+    Patch,
+    ShellCommand,
+    added_content,
+    change_of,
+    comparable,
+)
 from .hunks import Hunk, hunks_in
 
 _READ_LINE = re.compile(r"^(\d{1,9}): (.*)$", re.MULTILINE)
@@ -170,7 +181,7 @@ class _Reading:
             own = [operation for operation in operations if self._is_at(operation, path)]
             verbs, hunks = [operation.verb for operation in own], hunks_in(diffs.get(path, []))
             if verbs == ["Add File"]:
-                content = "".join(f"{line[1:]}\n" for line in own[0].body.split("\n") if line.startswith("+"))
+                content = added_content(own[0])
                 whole = Create(comparable(content)) if role == "created" else Overwrite(comparable(content), ())
                 yield self._edit(path, whole, hunks, content)
             else:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from sessions_app.dsh.fold.tools import FILE_TOOLS
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import flavour
-from sessions_app.dsh.log.moves import FolderMove, backwards, since
+from sessions_app.dsh.log.folder_moves import FolderMove, backwards, since
 from sessions_app.dsh.recordings.spans import is_same
-from sessions_app.dsh.recordings.store import Entry, Gap, Rival, Span, digest_of, read_content
-from sessions_app.lib.merging import merged
+from sessions_app.dsh.recordings.store import Gap, RecordingEntry, Rival, Span, digest_of, read_content
+from sessions_app.lib.merge import merged
 from sessions_app.lib.refusals import NotReversible, gettext_noop
 
 from .endings import dressed
@@ -39,8 +39,8 @@ class Step(FileEvent):
     """One call's change to one path. None stands for nothing there."""
 
     span: Span
-    before: Entry | None
-    after: Entry | None
+    before: RecordingEntry | None
+    after: RecordingEntry | None
     rivals: tuple[Rival, ...] = ()
     former_workspace: str = ""  # if the session has been moved since
 
@@ -53,7 +53,7 @@ class Step(FileEvent):
         return self.span.tool in FILE_TOOLS
 
     @property
-    def unkept(self) -> Entry | None:
+    def unkept(self) -> RecordingEntry | None:
         return next((entry for entry in (self.before, self.after) if entry and entry.kind == "unkept"), None)
 
     def doubt(self, own_calls: set[tuple[str, str]]) -> str | None:
@@ -95,18 +95,18 @@ def once_each(steps: Iterable[Step], preferred_turns: range) -> list[Step]:
     return sorted(kept, key=lambda step: step.time)
 
 
-def is_alike(one: Entry | None, other: Entry | None) -> bool:
+def is_alike(one: RecordingEntry | None, other: RecordingEntry | None) -> bool:
     """Of what was not kept, nothing can be said."""
     if one is None or other is None:
         return one is other
     return one.kind != "unkept" and is_same(one, other) and not (os.name == "nt" and _differ_in_writing(one, other))
 
 
-def _differ_in_writing(one: Entry, other: Entry) -> bool:
+def _differ_in_writing(one: RecordingEntry, other: RecordingEntry) -> bool:
     return one.kind == "file" and bool((one.mode ^ other.mode) & 0o200)
 
 
-def is_folder(entry: Entry | None) -> bool:
+def is_folder(entry: RecordingEntry | None) -> bool:
     return entry is not None and entry.kind == "folder"
 
 
@@ -136,14 +136,14 @@ class Contents:
         self._lasting: dict[str, bytes] = {}
         self._kept: dict[str, bytes] = {}
 
-    def keep(self, content: bytes, mode: int, is_lasting: bool = False) -> Entry:
+    def keep(self, content: bytes, mode: int, is_lasting: bool = False) -> RecordingEntry:
         """Of those that do not last, only the latest is kept, however many merges there are."""
         digest = digest_of(content)
         self._lasting |= {digest: content} if is_lasting else {}
         self._kept = (self._kept if is_lasting else self._lasting) | {digest: content}
-        return Entry("file", mode, len(content), digest)
+        return RecordingEntry("file", mode, len(content), digest)
 
-    def of(self, entry: Entry | None) -> bytes:
+    def of(self, entry: RecordingEntry | None) -> bytes:
         """Empty for anything but a file. Raises Erased."""
         if entry is None or entry.kind != "file" or not entry.size:
             return b""
@@ -151,7 +151,7 @@ class Contents:
             raise Erased(_ERASED)
         return content
 
-    def text_of(self, entry: Entry | None) -> str | None:
+    def text_of(self, entry: RecordingEntry | None) -> str | None:
         """None unless it is UTF-8 text."""
         try:
             text = self.of(entry).decode()
@@ -161,8 +161,8 @@ class Contents:
 
 
 def take_back(
-    changes: Sequence[Step | Link], now: Entry | None, contents: Contents, is_untouched: bool = False
-) -> Entry | None:
+    changes: Sequence[Step | Link], now: RecordingEntry | None, contents: Contents, is_untouched: bool = False
+) -> RecordingEntry | None:
     """What would stand at the path without these changes, and with all others. Raises NotReversible."""
     for _, alike in groupby(reversed(changes), key=type):
         group = list(alike)[::-1]
@@ -175,7 +175,7 @@ def take_back(
     return now
 
 
-def replayed(steps: Sequence[Step], start: Entry | None, contents: Contents) -> Entry | None:
+def replayed(steps: Sequence[Step], start: RecordingEntry | None, contents: Contents) -> RecordingEntry | None:
     """What these steps alone make of `start`, without what others changed between them. Raises NotReversible."""
     for run in _unbroken_runs(steps):
         start = _carried(run[0].before, run[-1].after, start, contents)
@@ -188,7 +188,9 @@ def _unbroken_runs(steps: Sequence[Step]) -> list[Sequence[Step]]:
     return [steps[start:end] for start, end in pairwise([0, *starts, len(steps)]) if steps]
 
 
-def _carried(old: Entry | None, new: Entry | None, onto: Entry | None, contents: Contents) -> Entry | None:
+def _carried(
+    old: RecordingEntry | None, new: RecordingEntry | None, onto: RecordingEntry | None, contents: Contents
+) -> RecordingEntry | None:
     """The change from `old` to `new`, made to `onto`."""
     if is_alike(onto, old):
         return new
@@ -214,7 +216,9 @@ def _carried(old: Entry | None, new: Entry | None, onto: Entry | None, contents:
     return contents.keep(text.encode("latin-1"), mode)
 
 
-def _without_edits(links: Sequence[Link], now: Entry | None, contents: Contents, is_untouched: bool) -> Entry | None:
+def _without_edits(
+    links: Sequence[Link], now: RecordingEntry | None, contents: Contents, is_untouched: bool
+) -> RecordingEntry | None:
     if now is None:
         raise NotReversible(NOT_ON_DISK)
     if now.kind != "file":

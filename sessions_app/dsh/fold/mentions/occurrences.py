@@ -12,6 +12,8 @@ from .commands import PathAccess, paths_in_call
 from .names import paths_in_prose
 
 _COARSEST_STAMP_MS = 2000
+# Of a path that a command may have changed. Unlike the other roles, it proves nothing.
+COMMAND_ROLE = "command"
 
 
 class Name(NamedTuple):
@@ -35,25 +37,30 @@ class Mentions(msgspec.Struct):
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)
 
-    def add(self, entry: TranscriptEntry, masked_text: bytes, starting_directory: str) -> None:
+    def add(self, entry: TranscriptEntry, masked_text: bytes, starting_directory: str) -> list[Name]:
+        """Returns what a command may have changed."""
         since, _ = self.turns.get(entry.turn) or (entry.time, 0)
         self.turns[entry.turn] = since, entry.time
         is_command = entry.kind is Kind.TOOL_CALL and entry.name in RUNNERS
         if not is_command and entry.kind is not Kind.REPLY:
-            return
+            return []
         text, cwd = masked_text.decode(), (entry.detail or {}).get("cwd", starting_directory)
         if not is_command:
             # After a change of directory, a reply goes on speaking of the workspace as often as not.
             directories = tuple(dict.fromkeys([cwd, starting_directory]))
             for spelling in paths_in_prose(text):
                 self.note(Name(spelling, directories), entry.turn, entry.position)
-            return
+            return []
         arguments, cwd = arguments_of(text, entry.detail), (entry.detail or {}).get("shell", cwd)
-        for spelling, directory, access, _ in paths_in_call(entry.name, arguments, cwd):
+        changed = []
+        for spelling, directory, access, may_change in paths_in_call(entry.name, arguments, cwd):
+            if may_change:
+                changed.append(Name(spelling, (directory,)))
             found = self.note(Name(spelling, (directory,)), entry.turn, entry.position)
             if access is not PathAccess.NAMES and found.existed_at is None:
                 # Files are stamped by a coarser clock, by which an edit can seem to precede its own call.
                 found.existed_at = entry.time if access is PathAccess.READS else entry.time - _COARSEST_STAMP_MS
+        return changed
 
     def note(self, name: Name, turn: int, position: int) -> Occurrences:
         found = self.names.get(name) or self.names.setdefault(name, Occurrences())
