@@ -33,8 +33,14 @@ def recorded(home: Home, log: Log, rivals: tuple[Rival, ...] = (), **fields: Any
         for path in sorted(before | after)
         if before.get(path) != after.get(path)
     )
-    about_call = {"session_id": log.id, "call_id": call_id, "root_call_id": call_id, "tool": tool, "turn": log.turn}
-    span = Span(**about_call | {"started": started, "ended": started + 1, "changes": changes} | fields)
+    about_call: dict[str, Any] = {
+        "session_id": log.id,
+        "call_id": call_id,
+        "root_call_id": call_id,
+        "tool": tool,
+        "turn": log.turn,
+    }
+    span = Span(started=started, ended=started + 1, changes=changes, **about_call | fields)
     session_file(home, log.id).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with session_file(home, log.id).open("ab") as file:
         file.write(encode_row(span))

@@ -17,7 +17,7 @@ _LARGEST_MIB = 64
 _CLOCK_SLACK_MS = 5000
 
 
-def require_same_file(edits: Sequence[FileEdit], modified: int) -> None:
+def require_same_file(edits: Sequence[FileEdit], modified: float) -> None:
     """After a move, a path may lead to a file that only looks like the session's. Raises NotReversible."""
     for edit in (edit for edit in edits if edit.logged_path):
         former = edit.logged_path

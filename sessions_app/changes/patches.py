@@ -219,7 +219,9 @@ def _keeps_endings(event: FileEdit | Step) -> bool:
 
 
 def _git_mode(entry: RecordingEntry | None) -> str | None:
-    return entry and (_EXECUTABLE if entry.mode & 0o100 else _PLAIN)
+    if entry is None:
+        return None
+    return _EXECUTABLE if entry.mode & 0o100 else _PLAIN
 
 
 def _quoted(name: str) -> str:

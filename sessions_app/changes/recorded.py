@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from heapq import merge
@@ -98,7 +99,8 @@ class RecordedFile:
     @property
     def changes(self) -> list[Step | Link]:
         """The chosen turns, each call by the best that is known of it."""
-        return list(merge(self.links_of(self.only_logged), self.steps, key=lambda change: event_of(change).time))
+        logged: Sequence[Step | Link] = self.links_of(self.only_logged)
+        return list(merge(logged, self.steps, key=lambda change: event_of(change).time))
 
     def is_rolled_back(self, event: FileEvent) -> bool:
         return id(event) in self.rollback_times
