@@ -1,20 +1,25 @@
 """A changed file as it is now."""
 
 import os
+import re
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from django.utils.translation import gettext_noop
 
 from sessions_app.dsh.edits.file_changes import Create, FileEdit
 from sessions_app.dsh.edits.steps import NOT_TEXT, Step
-from sessions_app.dsh.home.paths import is_local
+from sessions_app.dsh.home.paths import is_local, is_windows
 from sessions_app.lib.refusals import NotReversible, ProtectedPath, cannot_read
 
 _LARGEST_MIB = 64
 # A write is logged just after it happens, and some file systems round times to two seconds.
 _CLOCK_SLACK_MS = 5000
+_MOST_NEIGHBOURS, _MOST_SAMPLED = 50, 2**18
+_ASKS_FOR_CRLF = re.compile(rb"^[^#;\n]*(?:eol|end_of_line) *= *crlf", re.IGNORECASE | re.MULTILINE)
 
 
 def require_same_file(edits: Sequence[FileEdit], modified: float) -> None:
@@ -40,6 +45,32 @@ def require_same_folder(steps: Sequence[Step], workspace: str) -> None:
                 "The session worked in %(path)s before it was moved, and that folder is still there."
             )
             raise NotReversible(message, path=former)
+
+
+def has_plain_surroundings(path: str) -> bool:
+    """Whether the files of its type in its folder, the settings above it and the system all speak for line feeds."""
+    if is_windows(path):
+        return False
+    file = Path(path)
+    rules = (_start_of(folder / name) for folder in file.parents for name in (".gitattributes", ".editorconfig"))
+    if any(_ASKS_FOR_CRLF.search(text) for text in rules):
+        return False
+    try:
+        neighbours = list(
+            islice((other for other in file.parent.iterdir() if other.suffix == file.suffix), _MOST_NEIGHBOURS)
+        )
+    except OSError:
+        return False
+    texts = (text for text in map(_start_of, neighbours) if b"\n" in text and b"\0" not in text)
+    return all(b"\r\n" not in text and (text.endswith(b"\n") or len(text) == _MOST_SAMPLED) for text in texts)
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if stat.S_ISREG(path.lstat().st_mode):
+            with path.open("rb") as file:
+                return file.read(_MOST_SAMPLED)
+    return b""
 
 
 def read_text(path: str) -> tuple[str, int]:

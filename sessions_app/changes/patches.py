@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from django.utils.translation import gettext, gettext_noop
 
@@ -24,7 +24,7 @@ from sessions_app.lib.text import one_line, storable
 
 from .diffs import FOR_OPERATORS, Differ, FileDiff
 from .names import Names
-from .on_disk import read_text, require_same_file
+from .on_disk import has_plain_surroundings, read_text, require_same_file
 from .recorded import ALIASED, LOST_EVENTS, Recorded, RecordedFile
 from .unrecorded import unrecorded_files
 
@@ -175,6 +175,7 @@ class SessionPatch:
             is_untouched,
             self._committed.get(relative, []),
             self._is_named_by_command(file, is_gone=current is None),
+            cache(lambda: current is not None and has_plain_surroundings(file.path)),
             self._differ.masked_lines,
         )
         return FilePatch(name, None if file.is_created else _PLAIN, _PLAIN, exact_hunks(file.links, evidence))

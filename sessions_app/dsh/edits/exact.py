@@ -43,6 +43,8 @@ class Evidence:
     is_untouched: bool  # since the last change
     committed: Sequence[str]
     is_named_by_command: bool
+    # Whether nothing around it suggests other endings than a line feed, after the last line too.
+    has_plain_surroundings: Callable[[], bool]
     # Which lines of two texts the reader may not see.
     masked_lines: Callable[[str, str], set[str]]
 
@@ -246,7 +248,7 @@ def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> l
         last = {at: _ENDINGS_UNKNOWN for at, line in enumerate(lines) if line.old_number == len(everything)}
         with suppress(Inexact):
             return placing.hunks(lines, last | barred)
-        if not _is_final_newline_known(after, links, evidence):
+        if not _is_final_newline_known(old, after, links, evidence):
             barred = last | barred
     return placing.hunks(lines, barred)
 
@@ -293,14 +295,23 @@ def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> st
     models = (kept, links[0].earlier_write, *evidence.committed)
     if model := next((text for text in models if text and "\n" in text), None):
         return with_endings(origin.text, is_crlf(model))
-    # An overwrite leaves no trace of the old endings.
-    raise Inexact(_ENDINGS_UNKNOWN)
+    # An overwrite leaves no trace of the old endings. If they were not line feeds after all, git rejects the patch.
+    if not _is_plainly_ended(links, evidence):
+        raise Inexact(_ENDINGS_UNKNOWN)
+    return origin.text
 
 
-def _is_final_newline_known(after: str, links: Sequence[Link], evidence: Evidence) -> bool:
+def _is_plainly_ended(links: Sequence[Link], evidence: Evidence) -> bool:
+    texts = [evidence.current, links[0].earlier_write, *(link.edit.written for link in links)]
+    return not any("\r" in text for text in texts if text) and evidence.has_plain_surroundings()
+
+
+def _is_final_newline_known(old: str, after: str, links: Sequence[Link], evidence: Evidence) -> bool:
     if _keeps_endings(links):
         return evidence.current is not None and evidence.current.endswith("\n") == after.endswith("\n")
-    return len(links[0].texts) == 1 and not any(link.is_ending_unknown for link in links)
+    if not any(link.is_ending_unknown for link in links):
+        return len(links[0].texts) == 1
+    return old.endswith("\n") and evidence.has_plain_surroundings()
 
 
 def _new_bytes(after: str, old: str, links: Sequence[Link]) -> str:

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 
@@ -170,10 +171,26 @@ def test_a_terminal_that_is_sent_only_keys_shows_the_command_in_its_echo(home, p
     assert unrecorded(api, project) == {"a.txt"}
 
 
-def test_neighbours_do_not_prove_the_endings_of_an_overwritten_file(home, project, api):
-    log = Log("s", project).put("a.py", LINES).put("b.py", LINES).put("c.py", LINES.replace("\n", "\r\n")).prompt("x")
-    mirrored(log.read("c.py").write("c.py", LINES.replace("line 9", "nine")), home)
-    assert "endings" in left_out(api)["c.py"]
+@pytest.mark.skipif(os.name == "nt", reason="Windows itself suggests other endings")
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("b.py", "a\r\n"), ("../.gitattributes", "* text eol=crlf\n"), (".editorconfig", "[*]\nend_of_line = CRLF\n")],
+)
+def test_an_overwrite_is_left_out_on_any_sign_of_other_endings(home, project, api, name, hint):
+    mirrored(Log("s", project).put("a.py", LINES).prompt("x").read("a.py").write("a.py", "new\n"), home)
+    assert not left_out(api)
+    Log("s", project).put(name, hint)
+    assert "endings" in left_out(api)["a.py"]
+
+
+@pytest.mark.parametrize("old", ["a\r\nb\r\n", "a\nb", "\ufeffa\nb\n"])
+@pytest.mark.parametrize("new", ["a\nc\n", "c\nb\n", "a\nb\nc\n"])
+def test_git_rejects_an_overwrite_whose_endings_nothing_gave_away(home, project, pages, tmp_path, old, new):
+    log = Log("s", project).put("f", old).prompt("x")
+    original = shutil.copytree(project, tmp_path / "original")
+    mirrored(log.read("f").write("f", new), home)
+    applied = git(original, "apply", given=pages.get(f"{TAB}patch/").content)
+    assert (original / "f").read_bytes().decode() == (old if applied.returncode else new)
 
 
 def test_the_minimal_presets_shell_keeps_its_directory_until_it_is_reset(home, project, api):
