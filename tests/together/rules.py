@@ -13,8 +13,11 @@ from django.db import connection, connections
 from dshadmin.stores.prepare import prepare
 from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.dsh.home.layout import unescape
+from sessions_app.dsh.recordings.spans import recorded_sessions
 from tests.support.mirror import found_in, snapshot, sync
+from tests.support.recordings import stored_contents
 from tests.support.traces import content_of, traces
+from trash_app.models import TrashEntry
 
 from .world import PRICE_A_REQUEST, WORD
 
@@ -92,7 +95,17 @@ def purged_sessions_are_nowhere(world, names):
             assert world.parents.get(file.header["id"]) in {*others, *(each["sessionId"] for each in entries)}, path
 
 
+@after_each_step
+def a_recording_lasts_as_long_as_its_session(world):
+    entries = TrashEntry.objects.filter(home_key=world.home.key)
+    trashed = {name for entry in entries if not entry.is_replaced for name in entry.members}
+    world.recorded &= {*world.logs(), *trashed}
+    assert recorded_sessions(world.home) == world.recorded
+    assert {content.split()[0].decode() for content in stored_contents(world.home)} <= world.recorded
+
+
 def redacted_secret_is_nowhere(world, secret, reply, is_purged):
+    assert not any(secret.encode() in content for content in stored_contents(world.home))
     if all(row["status"] != "refused" for row in reply["sessions"]):
         assert not traces(secret, world.home.sessions, world.home.projections)
         # What a purge could have taken is no excuse.

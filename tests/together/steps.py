@@ -11,9 +11,11 @@ from dshadmin.stores import mirror
 from dshadmin.stores.prepare import prepare
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.log.writer import frame
+from sessions_app.dsh.recordings.store import RecordedChange
 from tests.support.faults import KILL, Ending, Trial
 from tests.support.leftovers import PNG, put_older, put_record, store_image
 from tests.support.mirror import sync
+from tests.support.recordings import kept, write_span
 
 from . import rules
 
@@ -100,6 +102,17 @@ def leave_older_generation(world):
         if not path.with_name("session.v3.jsonl.zstd").exists():
             put_older(path, change=lambda line: line.replace(b'"session","version":4', b'"session","version":3'))
             world.note(name)
+
+
+@step(3)
+def record_a_scratch_file(world):
+    """Two commands make a file and remove it, so only the recording has it."""
+    if name := world.pick(world.logs()):
+        entry = kept(world.home, f"{name} {world.pick(world.secrets)}".encode())
+        for change in (RecordedChange("scratch", None, entry), RecordedChange("scratch", entry, None)):
+            write_span(world.home, name, f"call{next(world.numbers)}", [change])
+        world.recorded.add(name)
+        world.note(name)
 
 
 @step(1)

@@ -64,6 +64,7 @@ class World:
         self.parents = {}  # of each subagent
         self.secrets = []
         self.requests = 0
+        self.recorded = set()  # sessions that have a recording
         self.undos = []  # the entries of each action
         self.backups = []
         self.excluded_folders = set()
@@ -100,6 +101,8 @@ class World:
             path: _file(path.read_bytes())
             for path in paths
             if path.is_file() and not path.name.startswith(_BOOKKEEPING) and not path.name.endswith(".lock")
+            # Recordings have rules of their own.
+            if not path.is_relative_to(self.home.recordings)
         }
 
     def logs(self):

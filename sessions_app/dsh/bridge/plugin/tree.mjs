@@ -258,7 +258,9 @@ export class Scan {
   #set(node, after, isUnseen, wasWritten = false) {
     if (after?.kind !== "folder" && node.children) {
       const fate = after?.why === "unreadable" ? after : undefined;
+      this.isFlooded ||= node.unlisted > 0;
       for (const inner of node.descendants()) {
+        this.isFlooded ||= inner.unlisted > 0;
         this.changes.push({ path: inner.path, before: inner.entry, after: fate });
         this.updates.set(inner.path, undefined);
         this.tree.setEntry(inner, undefined);

@@ -216,6 +216,18 @@ def test_a_flood_hides_no_loss_and_what_it_left_is_not_taken_for_a_later_calls_w
     assert (later.gap, actions(later)) == (None, {"flood29": "deleted"})
 
 
+def test_removing_what_there_was_no_room_to_record_shows_as_a_gap(home, project, host, spans):
+    limit(home, most_entries=3)
+    with host.call():
+        for name in "abcd":
+            write(project / "outer" / "inner" / name)
+    with host.call():
+        shutil.rmtree(project / "outer")
+    with host.call():
+        pass
+    assert [span.gap for span in spans()] == [Gap.FLOODED, Gap.FLOODED, None]
+
+
 def test_a_workspace_that_is_too_large_is_refused_with_nothing_copied(home, project, host, spans):
     write(project / "a", "a" * 2**20)
     write(project / "b")

@@ -50,6 +50,15 @@ def test_protected_folders_in_a_workspace_stay_with_all_that_contains_them(world
         movable_path(Bounds(world.home, world.base / "nested/data"), str(world.base / name), str(world.base))
 
 
+def test_recordings_that_were_linked_into_a_workspace_are_none_of_its_files(world):
+    need_links()
+    recorded = world.write("big disk/v1/sessions/s.rows")
+    world.home.recordings.parent.mkdir(parents=True)
+    world.home.recordings.symlink_to(world.workspace / "big disk", target_is_directory=True)
+    with pytest.raises(ProtectedPath):
+        movable_path(Bounds(world.home, world.base / "data"), str(recorded), str(world.workspace))
+
+
 def test_a_link_moves_as_a_link_and_is_no_way_out(world):
     need_links()
     world.write(".git/config")
