@@ -129,7 +129,7 @@ REFUSED = {
     "message with no id": (Flaw.BAD_FIELD, _edit("user/message", "data", id=None)),
     "message with no content": (Flaw.BAD_EVENT, _blank_answer),
     "wrong role": (Flaw.BAD_FIELD, _edit("user/message", "data", role="assistant")),
-    "no surface operation": (Flaw.BAD_FIELD, _edit("user/message", surfaceOp=None)),
+    "no surface operation": (Flaw.UNPLACED, _edit("user/message", surfaceOp=None)),
     "plugin as sender": (Flaw.BAD_FIELD, _edit("user/message", "data", source={"kind": "plugin", "plugin": "p"})),
     "reply with no stream": (Flaw.BAD_FIELD, _edit("assistant/message", "data", stream=None)),
     "no system head": (Flaw.NO_SYSTEM_HEAD, _blank("system/message")),

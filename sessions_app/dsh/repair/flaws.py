@@ -40,6 +40,7 @@ class Flaw(StrEnum):
     REFERENCE = "reference"
     REWOUND = "rewound"
     OTHER_HISTORY = "other-history"
+    UNPLACED = "unplaced"
     UNPAIRED = "unpaired"
     QUEUE = "queue"
     COMPACTION = "compaction"
@@ -66,7 +67,7 @@ class Outlook(StrEnum):
 CHANGING_HISTORY = frozenset(
     {Flaw.BAD_FRAME, Flaw.LONG_LINE, Flaw.BAD_LINE, Flaw.GAP, Flaw.TWO_WRITERS, Flaw.FALSE_CRASH, Flaw.BAD_CONTENT}
     | {Flaw.BAD_EVENT, Flaw.CALL_NAME, Flaw.LOST_CALL, Flaw.LOST_RESULT, Flaw.LOST_PROMPT, Flaw.OTHER_HISTORY}
-    | {Flaw.MISSING_IMAGE, Flaw.MISSING_PRESET}
+    | {Flaw.UNPLACED, Flaw.MISSING_IMAGE, Flaw.MISSING_PRESET}
 )
 
 
@@ -183,6 +184,11 @@ WORDINGS = {
         gettext_noop("An entry that withdraws, shortens or summarises messages cannot be applied as it stands."),
         gettext_noop("Apply it to the messages that it still names."),
         gettext_noop("Withdrawn or summarised messages may be sent to the model again, or others be left out."),
+    ),
+    Flaw.UNPLACED: Wording(
+        gettext_noop("A message does not say whether it follows the earlier ones or replaces some of them."),
+        gettext_noop("Add it after the earlier ones."),
+        gettext_noop("The model will be sent that message, and also any that it was meant to replace."),
     ),
     Flaw.WRONG_IMAGE: Wording(
         gettext_noop("The log gives an image another size or type than its file has, so every turn fails."),

@@ -40,7 +40,8 @@ class Surface:
         if operation != "append" and not isinstance(operation, dict):
             cited = map(self._ledger.new_seq, sources_of(self._ledger, row) or [])
             replaces = self._ledger.next_seq in self.announced or any(seq in self.nodes for seq in cited)
-            self._ledger.note(Flaw.BAD_FIELD, row.put(row.event, "surfaceOp", {} if replaces else "append"))
+            flaw = Flaw.BAD_FIELD if replaces else Flaw.UNPLACED
+            self._ledger.note(flaw, row.put(row.event, "surfaceOp", {} if replaces else "append"))
 
     def prepare(self) -> None:
         """Called before any message but a system one is placed."""

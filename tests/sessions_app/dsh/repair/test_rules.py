@@ -16,7 +16,7 @@ from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.writer import encode, frame, pack
 from sessions_app.dsh.repair.diagnosis import Circumstances, diagnose, diagnose_file, mended_lines, write_mended
-from sessions_app.dsh.repair.flaws import WORDINGS, Flaw, Outlook
+from sessions_app.dsh.repair.flaws import CHANGING_HISTORY, WORDINGS, Flaw, Outlook
 from tests.support.altered_logs import ACCEPTED, REFUSED, altered, conversation
 from tests.support.fuzzing_logs import check_altered_log, check_replay, check_writer
 from tests.support.random_damage import WAYS, damaged
@@ -150,3 +150,8 @@ def test_any_bytes_are_judged_and_written_back(data):
     check_replay(data)
     check_altered_log(data)
     check_writer(data)
+
+
+def test_placing_a_message_by_guess_warns_of_what_the_model_is_sent(project):
+    [flaw] = replayed(altered("s", project, "no surface operation"))[0].flaws
+    assert flaw in CHANGING_HISTORY and "model will be sent" in WORDINGS[flaw][-1]
