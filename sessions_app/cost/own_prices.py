@@ -117,7 +117,7 @@ def remove_price(actor: Actor, pk: int) -> None:
 
 
 def set_flat_rate(actor: Actor, typed: Mapping[str, Any]) -> None:
-    """Takes the fields of `FlatRateForm`. A provider that is marked already gets the new dates."""
+    """Takes the fields of `FlatRateForm`. A provider has one period, which another never replaces."""
     require(actor, Role.ADMIN)
     given = FlatRateForm(typed).checked()
     marks = FlatRate.objects.filter(provider=given["provider"])
@@ -126,12 +126,23 @@ def set_flat_rate(actor: Actor, typed: Mapping[str, Any]) -> None:
         end = parse_moment(given["end"], end_of_day=True) if given["end"] else None
         if start and end and end < start:
             raise Refusal(gettext_noop("The flat rate ends before it starts."))
-        marks.update_or_create(provider=given["provider"], defaults={"starts_at": start, "ends_at": end})
+        mark, _ = marks.get_or_create(provider=given["provider"], defaults={"starts_at": start, "ends_at": end})
+        if (mark.starts_at, mark.ends_at) != (start, end):
+            raise _marked_already(mark)
     elif marks.exists():
         marks.delete()
     else:
         raise NotFound(gettext_noop("%(provider)s is not marked as flat-rate."), provider=given["provider"])
     _price_again()
+
+
+def _marked_already(mark: FlatRate) -> Refusal:
+    message = gettext_noop(
+        "%(provider)s is flat-rate already, with other dates (start: %(start)s; end: %(end)s). "
+        "To change them, remove that mark first."
+    )
+    start, end = (when(moment) if moment else "–" for moment in (mark.starts_at, mark.ends_at))
+    return Refusal(message, provider=mark.provider, start=start, end=end)
 
 
 def _price_again() -> None:

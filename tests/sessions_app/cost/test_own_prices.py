@@ -45,6 +45,7 @@ def test_a_flat_rate_beats_a_price_between_its_dates(api):
     api.post("/prices", input=2, **PRICE)
     api.post("/prices/flat-rate", provider="my-relay", start="2026-11-03")
     assert figures(api) == (2, 0, 100_000)
+    api.post("/prices/flat-rate", provider="my-relay", flatRate=False)
     api.post("/prices/flat-rate", provider="my-relay", end="2026-11-02")
     assert figures(api) == (0.2, 0, MILLION)
     assert api.post("/prices", input=3, **PRICE)["flatRateProviders"] == ["my-relay"]
@@ -100,3 +101,11 @@ def test_totals_say_when_the_table_of_holidays_has_run_out(api, pages, monkeypat
     assert "only holidays with a fixed date" not in pages.get("/admin/cost/").text
     monkeypatch.setattr(report, "LAST_ANNOUNCED_YEAR", 2020)
     assert "After 2020, only holidays with a fixed date" in pages.get("/admin/cost/").text
+
+
+@pytest.mark.parametrize("dates", [{}, {"start": "2026-12-01"}, {"start": "2026-11-03", "end": "2026-11-30"}])
+def test_marking_a_provider_again_never_replaces_its_dates(api, dates):
+    marked = api.post("/prices/flat-rate", provider="my-relay", start="2026-11-03")
+    refusal = api.send("POST", "/prices/flat-rate", provider="my-relay", **dates).json()["error"]
+    assert "flat-rate already" in refusal and "2026-11-03" in refusal
+    assert api.post("/prices/flat-rate", provider="my-relay", start="2026-11-03") == marked
