@@ -2,7 +2,6 @@
 
 from django.http import HttpRequest
 from ninja import Query
-from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.interface.api import ContractRouter, HomeRef
@@ -11,7 +10,16 @@ from trash_app.trash.plans.routes import Confirmable, Confirmed
 
 from .cures import delete_old_databases, rebuild_workspaces, regroup, remove_ghosts
 from .examination import DoctorReply, doctor_reply, examine
-from .replies import DatabasesReply, GhostsReply, RebuildReply, databases_reply, ghosts_reply, rebuild_reply
+from .replies import (
+    DatabasesReply,
+    GhostsReply,
+    RebuildReply,
+    RegroupReply,
+    databases_reply,
+    ghosts_reply,
+    rebuild_reply,
+    regroup_reply,
+)
 
 router = ContractRouter(tags=["Housekeeping"])
 
@@ -35,8 +43,7 @@ def rebuild(request: HttpRequest, body: Confirmable) -> RebuildReply:
 def remove_ghost_ids(request: HttpRequest, body: Confirmed | None = None) -> GhostsReply:
     """Take ids that name no session out of DSH's workspaces, pins and archive. It needs no `confirm`."""
     body = body or Confirmed.model_validate({})
-    consent = body.consent if body.confirm or body.dry_run else Consent(fingerprint=body.fingerprint, yes=True)
-    return ghosts_reply(remove_ghosts(actor_of(request), body.chosen_home, consent))
+    return ghosts_reply(remove_ghosts(actor_of(request), body.chosen_home, _consent_unless_previewing(body)))
 
 
 @router.post("/doctor/delete-old-databases", response=DatabasesReply)
@@ -46,11 +53,15 @@ def delete_databases(request: HttpRequest, body: Confirmable | None = None) -> D
     return databases_reply(delete_old_databases(actor_of(request), body.chosen_home, body.consent))
 
 
-class Regrouped(TypedDict):
-    regrouped: list[str]
+@router.post("/doctor/regroup", response=RegroupReply)
+def regroup_sessions(request: HttpRequest, body: Confirmed | None = None) -> RegroupReply:
+    """Leave each session that is in several of DSH's workspaces in the one at its own folder. It needs no `confirm`."""
+    body = body or Confirmed.model_validate({})
+    plan = regroup(actor_of(request), body.chosen_home, _consent_unless_previewing(body))
+    if plan.failure:
+        raise plan.failure
+    return regroup_reply(plan)
 
 
-@router.post("/doctor/regroup", response=Regrouped)
-def regroup_sessions(request: HttpRequest, body: HomeRef | None = None) -> Regrouped:
-    """Leave each session that is in several of DSH's workspaces in the one at its own folder."""
-    return {"regrouped": regroup(actor_of(request), (body or HomeRef()).chosen_home)}
+def _consent_unless_previewing(body: Confirmed) -> Consent:
+    return body.consent if body.confirm or body.dry_run else Consent(fingerprint=body.fingerprint, yes=True)

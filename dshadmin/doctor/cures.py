@@ -4,29 +4,27 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Max, Q
 from django.utils.translation import gettext, gettext_noop, ngettext
 from django.utils.translation import gettext_lazy as _
 
-from sessions_app.access import Actor, Role, require
+from sessions_app.access import Actor, Role
 from sessions_app.dsh.bridge.sidebar import place
 from sessions_app.dsh.bridge.state import dsh_state
 from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import base_name, is_local, path_key
-from sessions_app.dsh.home.plugins import read_monitor_index
 from sessions_app.dsh.home.salvage import Defect, IdList, SalvagedWorkspace, Sidebar, defects_of, repeated, salvage
 from sessions_app.dsh.home.workspaces import NOWHERE, Registry, read_registry
 from sessions_app.lib.atomic import writing_to
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import Refusal, SessionRunning, cannot_read
-from sessions_app.models import Favourite, Session, Workspace
+from sessions_app.models import Session, Workspace
 from sessions_app.screen import is_private
 from sessions_app.sight import sees_all
 from trash_app.journal.files import size_of
@@ -35,7 +33,7 @@ from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.known import known_ids
-from trash_app.trash.plans.plan import YES, Consent, Item, Line, Plan
+from trash_app.trash.plans.plan import Consent, Item, Line, Plan
 
 CAUSES = {
     Defect.EMPTY: _("The file is empty."),
@@ -47,6 +45,7 @@ CAUSES = {
     Defect.SHARED_FOLDER: _("Two of its workspaces have the same folder."),
     Defect.SHARED_SESSION: _("It lists a session twice."),
 }
+_REBUILD_LEAVES = _("No session is changed. The damaged file goes to the trash.")
 
 
 def read_workspace_file(home: Home) -> tuple[bytes, list[Defect]]:
@@ -69,7 +68,7 @@ def rebuild_workspaces(actor: Actor, home: Home, consent: Consent) -> Plan[Sideb
         plan = Plan(Confirm.REBUILD_WORKSPACES, [item])
         if defects:
             _plan_rebuild(home, item, content)
-            plan.stays.append(Line("", gettext("No session is changed. The damaged file goes to the trash.")))
+            plan.stays.append(Line("", str(_REBUILD_LEAVES)))
         else:
             item.changes.append(gettext("There is nothing in it to rebuild."))
         if change.approves(plan):
@@ -89,7 +88,7 @@ def _plan_rebuild(home: Home, item: Item[Sidebar], content: bytes) -> None:
         )
     if not sidebar.archived.is_whole:
         item.warnings.append(gettext("Pins and the archive are kept as far as the file or dshadmin remembers them."))
-    _complete(home, sidebar)
+    _complete(sidebar)
     for group in sidebar.groups:
         count = len(group.sessions.ids)
         sentence = ngettext("%(title)s (%(path)s): %(n)s session", "%(title)s (%(path)s): %(n)s sessions", count)
@@ -124,7 +123,7 @@ class _Seen(NamedTuple):
     is_new: bool  # it is later than any that was seen in a workspace
 
 
-def _complete(home: Home, sidebar: Sidebar) -> None:
+def _complete(sidebar: Sidebar) -> None:
     """What the file says comes first, then what the mirror remembers, then what DSH does at its first start."""
     sessions, may_lack_groups = _seen_sessions(), not sidebar.order.is_whole or bool(_lost_ids(sidebar))
     _recall_groups(sidebar)
@@ -144,7 +143,7 @@ def _complete(home: Home, sidebar: Sidebar) -> None:
             group.sessions.ids.append(session.session_id)
             listed.add(session.session_id)
     sidebar.groups = list(by_folder.values())
-    _recall_marks(home, sidebar)
+    _recall_marks(sidebar)
 
 
 def _seen_sessions() -> list[_Seen]:
@@ -197,19 +196,13 @@ def _list_each_once(groups: Collection[SalvagedWorkspace], folders: dict[str, st
         ]
 
 
-def _recall_marks(home: Home, sidebar: Sidebar) -> None:
+def _recall_marks(sidebar: Sidebar) -> None:
     if not sidebar.archived.is_whole:
         archived = Session.objects.filter(archived=True).order_by("pk").values_list("session_id", flat=True)
         sidebar.archived = IdList(list(dict.fromkeys([*sidebar.archived.ids, *archived])))
     if not sidebar.pinned.is_whole:
-        # The mirror has one star for a pin in DSH, one in the monitor plugin and a favourite here.
-        others = set(Favourite.objects.values_list("session_id", flat=True))
-        with suppress(Refusal):
-            others.update(read_monitor_index(home).pinned_session_ids)
-        stars = Session.with_trashed.filter(pinned=True, archived=False)
-        starred = stars.order_by("pk").values_list("session_id", flat=True)
-        pins = [*sidebar.pinned.ids, *(session_id for session_id in starred if session_id not in others)]
-        sidebar.pinned = IdList(list(dict.fromkeys(pins)))
+        pinned = Session.with_trashed.filter(pinned_in_dsh=True).order_by("pk").values_list("session_id", flat=True)
+        sidebar.pinned = IdList(list(dict.fromkeys([*sidebar.pinned.ids, *pinned])))
 
 
 def doubly_grouped(registry: Registry) -> list[str]:
@@ -217,14 +210,19 @@ def doubly_grouped(registry: Registry) -> list[str]:
     return [session_id for session_id in doubled if not is_private(session_id)]
 
 
-def regroup(actor: Actor, home: Home) -> list[str]:
-    """A rebuild that needs no preview, since it only takes sessions out of a second workspace."""
-    require(actor, Role.OPERATOR)
-    if (session_ids := doubly_grouped(read_registry(home))) and (
-        failure := rebuild_workspaces(actor, home, YES).failure
-    ):
-        raise failure
-    return session_ids
+def regroup(actor: Actor, home: Home, consent: Consent) -> Plan[None]:
+    """A rebuild that is made only if some session is in two workspaces. Its items are those sessions."""
+    # The file lists private sessions too.
+    with changing(actor, Role.OPERATOR if sees_all() else Role.ADMIN, home, consent) as change:
+        rebuild = Item(str(home.workspace_file), Sidebar())
+        if session_ids := doubly_grouped(read_registry(home)):
+            _plan_rebuild(home, rebuild, read_workspace_file(home)[0])
+        shared: dict[str, Any] = {"state": rebuild.state, "rewrite": rebuild.rewrite, "refusal": rebuild.refusal}
+        items = [Item(name, None, session_id=name, **shared) for name in session_ids]
+        plan = Plan(Confirm.REBUILD_WORKSPACES, items, [Line("", str(_REBUILD_LEAVES))])
+        if change.approves(plan, "regroup"):
+            change.carry_out(plan)
+        return plan
 
 
 def find_ghosts(registry: Registry, known: set[str]) -> list[str]:

@@ -20,6 +20,10 @@ class RebuildReply(PlanReply):
     reason: str | None
 
 
+class RegroupReply(PlanReply):
+    regrouped: list[str]
+
+
 class GhostsReply(PlanReply):
     removed: list[str]
 
@@ -41,6 +45,10 @@ def rebuild_reply(plan: Plan[Sidebar]) -> RebuildReply:
         "archived": sidebar.archived.ids,
         "reason": item.reason or None,
     }
+
+
+def regroup_reply(plan: Plan[None]) -> RegroupReply:
+    return {**plan_reply(plan), "regrouped": [item.key for item in plan.going]}
 
 
 def ghosts_reply(plan: Plan[None]) -> GhostsReply:

@@ -14,7 +14,7 @@ from sessions_app.sql import execute, execute_many
 from . import kin
 from .cached import record_sizes
 
-_STANDING = ("workspace_id", "archived", "pinned")
+_STANDING = ("workspace_id", "archived", "pinned", "pinned_in_dsh")
 
 
 class _Links(NamedTuple):
@@ -70,15 +70,20 @@ def place_sessions(home: Home, registry: Registry | None, plugin_pins: list[str]
     stars |= dict(Favourite.objects.values_list("session_id", "pinned"))
     query = f"SELECT id, root_pk, session_id, {', '.join(_STANDING)} FROM sessions_app_session WHERE home_key = ?"
     rows = execute(query, [home.key]).fetchall()
-    ids = {pk: session_id for pk, _, session_id, _, _, _ in rows}
+    ids = {pk: session_id for pk, _, session_id, _, _, _, _ in rows}
     changes = []
-    for pk, root_pk, session_id, workspace_id, archived, pinned in rows:
+    for pk, root_pk, session_id, workspace_id, archived, pinned, pinned_in_dsh in rows:
         if registry:
             group = groups.get(ids.get(root_pk, session_id), "")
-            standing = (group, session_id in registry.archived, stars.get(session_id, False))
+            standing = (
+                group,
+                session_id in registry.archived,
+                stars.get(session_id, False),
+                session_id in registry.pinned,
+            )
         else:
-            standing = (workspace_id, archived, stars.get(session_id, pinned))
-        if standing != (workspace_id, archived, pinned):
+            standing = (workspace_id, archived, stars.get(session_id, pinned), pinned_in_dsh)
+        if standing != (workspace_id, archived, pinned, pinned_in_dsh):
             changes.append((*standing, pk))
     _save(_STANDING, changes)
     if registry:

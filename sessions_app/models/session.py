@@ -94,6 +94,8 @@ class Session(HomeRow):
     workspace_id = models.TextField(db_default="")
     archived = models.BooleanField(_("Archived"), db_default=False)
     pinned = models.BooleanField(_("Favourite"), db_default=False)
+    # A star may come from elsewhere too. This is what a rebuild of `workspace.json` goes by.
+    pinned_in_dsh = models.BooleanField(db_default=False)
     shares_id = models.BooleanField(db_default=False)  # with another folder in the home
 
     # Search and MCP show only its messages after this position, or with None nothing of it. See `Withheld`.
@@ -126,7 +128,7 @@ class Session(HomeRow):
                 fields=["directory", "stamp", "folder_size", "trashed", "session_id", "home_key"], name="session_stamps"
             ),
             models.Index(
-                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned", "home_key"],
+                fields=["root_pk", "session_id", "workspace_id", "archived", "pinned", "pinned_in_dsh", "home_key"],
                 name="session_standing",
             ),
         ]

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from dshadmin.demo.log import Log
+from sessions_app.annotations.marks import set_favourite
+from sessions_app.catalog.lookup import find_session
 from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.home.salvage import defects_of, salvage
 from sessions_app.dsh.home.workspaces import read_registry
@@ -127,3 +129,12 @@ def test_the_command_says_the_cause_and_rebuilds(home, run, sound):
     assert f'--confirm "{CONFIRM}"' in run("doctor", "--rebuild-workspaces").stdout
     run("doctor", "--rebuild-workspaces", "--yes")
     assert groups(home)["文档"] == ("c",)
+
+
+@pytest.mark.parametrize("is_favourite", [True, False])
+def test_lost_pins_come_back_whatever_was_starred_here(home, api, admin, sound, is_favourite):
+    sync()
+    set_favourite(admin, [find_session("c")], is_favourite)
+    set_favourite(admin, [find_session("b")], True)
+    home.workspace_file.write_bytes(b"")
+    assert api.post(ROUTE, confirm=CONFIRM)["pinned"] == ["c"]

@@ -11,8 +11,23 @@ def test_a_session_in_two_workspaces_is_left_in_its_own(home, project, api):
     sync()
     findings = api.get("/doctor")["findings"]
     assert [(finding["kind"], finding["severity"]) for finding in findings] == [("doubly-grouped", "error")]
-    assert api.post("/doctor/regroup") == {"regrouped": ["a"]}
+    assert api.post("/doctor/regroup")["regrouped"] == ["a"]
     assert [workspace.session_ids for workspace in read_registry(home).workspaces] == [("a",), ()]
+    assert api.post("/doctor/regroup")["regrouped"] == []
+
+
+def test_regrouping_does_only_what_was_previewed(home, project, api):
+    for name in "ab":
+        Log(name, project).save(home)
+    save_registry(home, {project: ["a", "b"], project.parent: ["a"]})
+    before = home.workspace_file.read_bytes()
+    seen = api.post("/doctor/regroup", dryRun=True)
+    assert (seen["dryRun"], seen["regrouped"], home.workspace_file.read_bytes()) == (True, ["a"], before)
+    save_registry(home, {project: ["a", "b"], project.parent: ["b"]})
+    assert api.refused("POST", "/doctor/regroup", fingerprint=seen["fingerprint"]) == "confirm-mismatch"
+    seen = api.post("/doctor/regroup", dryRun=True)
+    done = api.post("/doctor/regroup", fingerprint=seen["fingerprint"])
+    assert (done["dryRun"], done["regrouped"], len(done["entryIds"])) == (False, ["b"], 1)
 
 
 def test_no_all_clear_is_given_for_a_registry_that_cannot_be_read(home, project, pages):
