@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.dsh.home.attachments import references_anywhere, references_in, stored_digest, stored_paths
 from sessions_app.dsh.home.layout import Home
@@ -15,6 +15,7 @@ from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.home.profiles import other_sessions
 from sessions_app.lib.refusals import NotDeletable, Refusal, Unreadable
 from sessions_app.models import Session
+from sessions_app.screen import is_private
 from sessions_app.sight import seeing_all
 from trash_app.models import TrashEntry
 
@@ -47,12 +48,34 @@ class Naming:
         staying = [path for folder, path in damaged.values_list("directory", "log_path") if folder not in gone]
         unreadable = [*found.unreadable, *filter(os.path.lexists, staying)]
         self.digests, self.children = found.digests, found.children
-        self.doubt = elsewhere.doubt
-        if unreadable:
-            message = gettext_noop(
-                "%(path)s cannot be read in full, and may name any attachment. Repair that log, or trash and purge it."
-            )
-            self.doubt = Unreadable(message, path=unreadable[0])
+        self._unreadable, self._doubt_elsewhere = unreadable, elsewhere.doubt
+
+    @cached_property
+    def doubt(self) -> Refusal | None:
+        """Why any attachment may still be needed, as far as the asker may know."""
+        return _unreadable_log(self._unreadable[0]) if self._unreadable else self._doubt_elsewhere
+
+
+def _unreadable_log(path: str) -> Unreadable:
+    """Only a stray log, or one of another profile, has no title to go by."""
+    session = Session.with_trashed.filter(directory__in=[path, os.path.dirname(path)]).first()
+    if not session and is_private(path):
+        return Unreadable(gettext_noop("A log cannot be read in full, and may name any attachment. Ask an admin."))
+    if not session:
+        message = gettext_noop(
+            "%(path)s cannot be read in full, and may name any attachment. Repair that log, or trash and purge it."
+        )
+        return Unreadable(message, path=path)
+    if session.trashed:
+        message = gettext_noop(
+            "The log of %(name)s, in the trash, cannot be read in full, and may name any attachment. "
+            "Purge it, or restore and repair it."
+        )
+    else:
+        message = gettext_noop(
+            "The log of %(name)s cannot be read in full, and may name any attachment. Repair it, or trash and purge it."
+        )
+    return Unreadable(message, name=gettext("“%(title)s” (%(id)s)") % {"title": session, "id": session.session_id})
 
 
 def stored_digests(home: Home) -> set[str]:

@@ -288,7 +288,8 @@ def sessions_trashed(plan: Plan[TargetTree]) -> SessionsTrashed:
 def files_trashed(plan: Plan[TargetFile]) -> FilesTrashed:
     moved = [move.source for move in plan.result.moves] if plan.result else []
     hidden = [item.key for item in plan.going if item.subject.is_missing]
-    return {**plan_reply(plan), "moved": moved, "hiddenEntries": hidden}
+    count = plan.count + sum(len(offer.lines or ()) for offer in plan.taken)
+    return {**plan_reply(plan), "count": count, "moved": moved, "hiddenEntries": hidden}
 
 
 def restored(entry_ids: Iterable[str], plan: Plan[Any]) -> Restored:

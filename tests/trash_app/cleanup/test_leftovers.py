@@ -13,7 +13,8 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.log.writer import append_line, encode
 from sessions_app.lib.refusals import NotDeletable
-from sessions_app.models import MirroredHome, MirrorState, Session
+from sessions_app.models import Exclusion, MirroredHome, MirrorState, Session
+from sessions_app.sight import Sight, seeing
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import put, put_older, put_record, store_image, store_upload
 from tests.support.mirror import sync
@@ -22,6 +23,7 @@ from tests.support.registry import save_registry
 from tests.support.samples import digests
 from trash_app.cleanup import leftovers
 from trash_app.models import TrashEntry
+from trash_app.trash.attachments import Naming
 from trash_app.trash.change import Change
 from trash_app.trash.known import known_ids
 from trash_app.trash.plans.plan import YES
@@ -455,3 +457,16 @@ def test_a_cache_that_is_a_link_stays(home, project, api):
     (home.root / "cache").mkdir()
     (home.root / "cache" / "attachments").symlink_to(put(project / "images" / "a").parent, target_is_directory=True)
     assert statuses(api) == {}
+
+
+def test_a_log_that_holds_attachments_back_is_named_by_its_title_unless_that_is_private(home, project, api, admin):
+    append_line(Log("spoilt", project).prompt("go").title("Quokka ledger").save(home), b"not json")
+    store_image(home, b"nobody names this")
+    sync()
+    assert "The log of “Quokka ledger” (spoilt) cannot" in str(Naming(home).doubt)
+    trash_sessions(admin, home, ["spoilt"], YES)
+    assert "“Quokka ledger” (spoilt), in the trash," in str(Naming(home).doubt)
+    Exclusion.of_both_kinds.create(kind=Exclusion.SESSION, value="spoilt", private=True)
+    sync()
+    with seeing(Sight.SHARED):
+        assert str(Naming(home).doubt).startswith("A log cannot be read")

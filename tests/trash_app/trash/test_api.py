@@ -165,7 +165,8 @@ def test_a_file_that_is_not_deletable_needs_force_and_holds_back_the_rest(api, f
     before = digests(project)
     assert api.refused("POST", "/files/delete", **files_request("out/made.txt", "edited.txt")) == "not-deletable"
     assert digests(project) == before
-    assert len(api.post("/files/delete", **files_request("out/made.txt", "edited.txt", force=True))["moved"]) == 2
+    reply = api.post("/files/delete", **files_request("out/made.txt", "edited.txt", force=True))
+    assert (len(reply["moved"]), reply["count"]) == (2, 2)
 
 
 @pytest.mark.parametrize(
