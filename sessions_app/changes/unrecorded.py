@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext
 
+from sessions_app.catalog.paths import spellings
 from sessions_app.dsh.edits.file_changes import FileEdit, Look, ShellCommand
 from sessions_app.dsh.edits.hunks import text_of
 from sessions_app.dsh.edits.steps import folders_above
-from sessions_app.dsh.home.paths import is_local, is_within, path_key
+from sessions_app.dsh.home.paths import folder_prefix, is_local, path_key
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 from sessions_app.recording.wording import GAPS
@@ -61,15 +62,15 @@ def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
     """By path key. Outside the workspace, only those that the session also read or wrote are worth naming."""
     files: dict[str, UnrecordedFile] = {}
     names, unrecorded = Names(recorded.session.cwd), {id(command) for _, command in recorded.unrecorded_commands}
-    holding = folders_above(recorded.files)
+    holding, disk = folders_above(recorded.files), _Disk(recorded)
     for member, command in recorded.commands:
         paths = {path_key(path): path for path in command.may_change}
         if id(command) not in unrecorded:
             paths = {key: path for key, path in paths.items() if not names.relative(path)}
         elif _SWEEPING.search(command.text):
-            paths |= _caught_up(recorded, member, command, [recorded.session.cwd])
+            paths |= disk.hit(member, command, [recorded.session.cwd])
         else:
-            paths |= _caught_up(recorded, member, command, [path for key, path in paths.items() if key in holding])
+            paths |= disk.hit(member, command, [path for key, path in paths.items() if key in holding])
         for key, path in paths.items():
             known = recorded.files.get(key)
             is_recorded = known and any(step.call == (member.session_id, command.call_id) for step in known.steps)
@@ -90,28 +91,46 @@ def gap_sentences(recorded: Recorded, shown: Callable[[ShellCommand], str]) -> l
     return [gettext("Turn %(turn)s. %(cause)s") % {"turn": turn, "cause": cause} for turn, cause in sorted(set(gaps))]
 
 
-def _caught_up(recorded: Recorded, member: Session, command: ShellCommand, folders: list[str]) -> dict[str, str]:
-    """The files in these folders that the session knew before the command, and that the disk shows it to have hit."""
-    if not folders or not is_local(recorded.session.cwd) or not os.path.isdir(recorded.session.cwd):
-        return {}
-    latest = recorded.end_of(recorded.turn_of(member, command)) + _ROUNDING_MS
-    roots = [root for folder in folders for root in dict.fromkeys([folder, os.path.realpath(folder)])]
-    return {
-        key: file.path
-        for key, file in recorded.files.items()
-        if file.records and file.records[0].time <= command.time
-        if any(is_within(file.path, root) for root in roots) and _was_hit(file, command.time, latest)
-    }
+class _Disk:
+    """Tells which of the files that the session knew were hit by a command that does not name them."""
+
+    def __init__(self, recorded: Recorded) -> None:
+        self._recorded = recorded
+
+    def hit(self, member: Session, command: ShellCommand, folders: list[str]) -> dict[str, str]:
+        if not folders or not self._suspects:
+            return {}
+        start, end = command.time, self._recorded.end_of(self._recorded.turn_of(member, command)) + _ROUNDING_MS
+        prefixes = tuple(folder_prefix(root) for folder in folders for root in spellings(folder))
+        return {
+            key: file.path
+            for key, file, modified in self._suspects
+            if (file.records[-1].time <= start if modified is None else start - _ROUNDING_MS < modified <= end)
+            if key.startswith(prefixes) and file.records[0].time <= start
+            if modified is None or not any(modified <= record.time <= start for record in file.records)
+        }
+
+    @cached_property
+    def _suspects(self) -> list[tuple[str, RecordedFile, int | None]]:
+        """Those that are gone, or were written after the session's last edit, with the time of that."""
+        session = self._recorded.session
+        if not is_local(session.cwd) or not os.path.isdir(session.cwd):
+            return []
+        names, found = Names(session.cwd), []
+        for key, file in self._recorded.files.items():
+            if file.records and names.relative(file.path):
+                modified = _modified(file.path)
+                edits = (record for record in file.records if isinstance(record, FileEdit))
+                if modified is None or all(edit.time < modified for edit in edits):
+                    found.append((key, file, modified))
+        return found
 
 
-def _was_hit(file: RecordedFile, earliest: int, latest: int) -> bool:
+def _modified(path: str) -> int | None:
     try:
-        modified = os.lstat(file.path).st_mtime_ns // 10**6
+        return os.lstat(path).st_mtime_ns // 10**6
     except (OSError, ValueError):
-        return file.records[-1].time <= earliest
-    last_edit = max((record.time for record in file.records if isinstance(record, FileEdit)), default=0)
-    last_sight = max(record.time for record in file.records if record.time <= earliest)
-    return max(last_edit, last_sight, earliest - _ROUNDING_MS) < modified <= latest
+        return None
 
 
 def _text_before(file: RecordedFile | None, time: int) -> EarlierText | None:

@@ -88,8 +88,9 @@ class Afternoon:
             is_untouched = before.get(name) == after.get(name)
             if _facts(after.get(name)) == wanted.get(name, {}):
                 outcomes["exact"] += not is_untouched
-            elif "folder" in (thing[0] for thing in (before.get(name), after.get(name)) if thing):
-                # It stays, or comes back, for the sake of what is in it.
+            elif self._is_held_by_contents(
+                name, [before.get(name), after.get(name)], wanted.get(name, {}), {*after, *refused}
+            ):
                 outcomes["folder"] += 1
             else:
                 assert is_untouched and name in refused, (
@@ -101,6 +102,12 @@ class Afternoon:
                 )
                 outcomes["refused, would lose work" if wanted[name] == CLASH else "refused"] += 1
         return outcomes
+
+    @staticmethod
+    def _is_held_by_contents(name, things, wanted, others):
+        """A folder stays, comes back or stays away for the sake of what is in it."""
+        is_folder = "folder" in [wanted.get("kind"), *(thing[0] for thing in things if thing)]
+        return is_folder and any(other.startswith(f"{name}/") for other in others)
 
     def _command(self):
         number = next(self.versions)
