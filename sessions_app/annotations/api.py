@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.lookup import find_session, require_sessions
-from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.catalog.tags import tags_by_session
 from sessions_app.interface.api import ContractRouter, Fields, SessionRef
 
 from .marks import change_tags, note_of, note_version, set_favourite, set_note, tag_counts

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -11,15 +12,15 @@ from django.utils.translation import gettext_noop
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import any_of
+from sessions_app.catalog.tags import MAX_TAG_LENGTH, shown_names, stored_names
 from sessions_app.lib.masking import Secrets
 from sessions_app.lib.refusals import Refusal, TooLarge
 from sessions_app.lib.text import fold
 from sessions_app.lib.times import iso
-from sessions_app.mirror.family_secrets import secrets_of
+from sessions_app.mirror.family_secrets import follow_tags, secrets_of
 from sessions_app.mirror.remembered import follow_note, values_in_note
 from sessions_app.models import Favourite, Note, Session, Tag
 
-MAX_TAG_LENGTH = 50
 MAX_TAGS_AT_ONCE = 100
 _SEPARATORS = re.compile(r"[,;\r\n，；、]")
 
@@ -54,22 +55,30 @@ def change_tags(actor: Actor, session_ids: list[str], add: Iterable[str] = (), r
     added, removed = tag_names(add), tag_names(remove)
     if not added and not removed:
         raise Refusal(gettext_noop("Name at least one tag."))
+    masked = stored_names() if removed else {}
     with transaction.atomic():
         spellings = {fold(name): name for name in Tag.objects.values_list("name", flat=True).distinct()}
         added, removed = ([spellings.get(fold(name), name) for name in names] for names in (added, removed))
+        removed += [name for shown in removed for name in masked.get(shown, [])]
         Tag.objects.filter(session_id__in=any_of(session_ids), name__in=removed).delete()
         tags = [Tag(session_id=session_id, name=name) for session_id in session_ids for name in added]
         Tag.objects.bulk_create(tags, ignore_conflicts=True)
+        follow_tags(session_ids, added)
 
 
 def tags_of(session_id: str) -> list[str]:
-    return list(Tag.objects.filter(session_id=session_id).order_by("name").values_list("name", flat=True))
+    names = Tag.objects.filter(session_id=session_id).values_list("name", flat=True)
+    return sorted({shown for name, shown in shown_names().items() if name in names}) if names else []
 
 
 def tag_counts() -> dict[str, int]:
     """Each tag, with how many sessions outside the trash carry it."""
     present = Tag.objects.filter(session_id__in=Session.objects.values("session_id"))
-    return dict(present.order_by("name").values_list("name").annotate(Count("pk")))
+    shown, counts = shown_names(), Counter[str]()
+    for name, count in present.values_list("name").annotate(Count("pk")):
+        if name in shown:
+            counts[shown[name]] += count
+    return dict(sorted(counts.items()))
 
 
 class NoteConflict(Refusal):

@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Actor, Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
-from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.catalog.tags import tags_by_session
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import Flag, InputForm, Texts
 from sessions_app.models import Session

@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 
 from sessions_app.catalog.activity import Activity
 from sessions_app.catalog.filters import SORTABLE, SessionFilter, tag_choices
-from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.catalog.tags import tags_by_session
 from sessions_app.catalog.workspaces import UNGROUPED, folder_choices
 from sessions_app.homes import within_named
 from sessions_app.interface.admin import ListAdmin

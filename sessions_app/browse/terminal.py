@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from django.utils.translation import gettext, pgettext
 
 from sessions_app.catalog.lookup import session_ids, shortened
-from sessions_app.catalog.payloads import integrations_of, tags_by_session
+from sessions_app.catalog.payloads import integrations_of
+from sessions_app.catalog.tags import tags_by_session
 from sessions_app.catalog.waits import dsh_now, waiting_label, waiting_now
 from sessions_app.homes import has_several_homes, home_names
 from sessions_app.interface.tables import Column, labelled, table

@@ -23,6 +23,7 @@ from .activity import Activity
 from .functions import BaseName, Plain, plain
 from .lookup import any_of
 from .paths import typed_path
+from .tags import shown_names, stored_names
 from .waits import waiting_now
 from .workspaces import in_workspaces
 
@@ -172,13 +173,13 @@ def _lies_at(text: str) -> Q:
 
 
 def tag_choices() -> list[str]:
-    return sorted(Tag.objects.values_list("name", flat=True).distinct(), key=plain)
+    return sorted(stored_names(), key=plain)
 
 
 def tagged(typed: str) -> Q:
     """Sessions that carry the tag, in any letter case."""
     wanted = fold(typed).strip()
-    names = [name for name in tag_choices() if fold(name) in (wanted, wanted.lstrip("#"))]
+    names = [name for name, shown in shown_names().items() if fold(shown) in (wanted, wanted.lstrip("#"))]
     return Q(session_id__in=any_of(Tag.objects.filter(name__in=names).values_list("session_id", flat=True)))
 
 

@@ -1,6 +1,5 @@
 """Sessions as the API and the commands give them. The typed dictionaries double as the OpenAPI schema."""
 
-from collections import defaultdict
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,10 +9,11 @@ from sessions_app.homes import home_names
 from sessions_app.lib.money import NOTHING, Amount
 from sessions_app.lib.times import iso
 from sessions_app.lib.tokens import Tokens
-from sessions_app.models import Preferences, Session, Tag, ToolUse, Withheld
+from sessions_app.models import Preferences, Session, ToolUse, Withheld
 from sessions_app.models.session import api_title, problem_sentences
 
 from .activity import amounts_by, charges_of
+from .tags import tags_by_session
 from .waits import dsh_now, waiting_now
 
 _COLUMNS = (
@@ -81,13 +81,6 @@ def tokens_payload(tokens: Tokens) -> TokensPayload:
         "cacheWrite": tokens.cache_write,
         "output": tokens.output,
     }
-
-
-def tags_by_session() -> dict[str, list[str]]:
-    tags = defaultdict(list)
-    for session_id, name in Tag.objects.order_by("name").values_list("session_id", "name"):
-        tags[session_id].append(name)
-    return tags
 
 
 def session_payloads(sessions: QuerySet[Session] | list[Session]) -> list[SessionPayload]:

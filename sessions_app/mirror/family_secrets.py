@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 from django.db import transaction
-from django.db.models import TextField
+from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from sessions_app.dsh.fold.reader import current_log
@@ -21,7 +22,7 @@ from sessions_app.dsh.fold.tools import FILE_TOOLS, READERS
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.secrets.credentials import edits_in_log
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.models import MaskedValue, Message, Note, Session, TextReader
+from sessions_app.models import MaskedValue, Message, Note, Session, Tag, TextReader
 from sessions_app.sight import seeing_all
 
 from . import kin
@@ -70,6 +71,20 @@ def secrets_of(session_id: str) -> Secrets:
     return Secrets(families.values.get(families.head(session_id)))
 
 
+@seeing_all()
+def follow_tags(session_ids: list[str], added: list[str]) -> None:
+    """After these sessions' tags have changed. There may be thousands, so only those that need it are looked at."""
+    due = remembered(MaskedValue.NOTE).keys() & session_ids
+    # Every member of a family that knows a value has a mark.
+    marked = dict(Session.with_trashed.exclude(secrets_mark="").values_list("pk", "session_id"))
+    if added and (suspects := set(marked.values()).intersection(session_ids)):
+        families, text = Families(list(marked)), prepared("\n".join(added))
+        holds = cache(lambda head: Secrets(families.values.get(head)).present_in(text))
+        due |= {session_id for session_id in suspects if holds(families.head(session_id))}
+    for session_id in due:
+        follow_note(session_id, secrets_of(session_id))
+
+
 def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     families = Families(pks := kin.of_changed(home))
     _recall_lost_values(families, pks)
@@ -91,7 +106,9 @@ def spread_secrets(home: Home, read: Callable[[list[Job]], None]) -> None:
     with transaction.atomic():
         for pk, head, _ in due:
             _mark(pk, secrets[head], digests.get(head))
-        noted = Session.with_trashed.filter(session_id__in=Note.objects.values("session_id"))
+        noted = Session.with_trashed.filter(
+            Q(session_id__in=Note.objects.values("session_id")) | Q(session_id__in=Tag.objects.values("session_id"))
+        )
         for session_id in noted.values_list("session_id", flat=True):
             if (head := families.head(session_id)) in secrets:
                 follow_note(session_id, secrets[head])

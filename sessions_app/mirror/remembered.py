@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
 
 from sessions_app.lib.masking import Secrets, prepared
-from sessions_app.models import MaskedValue, MirrorState, Note, Session
+from sessions_app.models import MaskedValue, MirrorState, Note, Session, Tag
+from sessions_app.sight import seeing_all
 
 
 def remember(session_id: str, values: Mapping[str, str], holder: str) -> None:
@@ -59,11 +60,23 @@ def not_among(rows: Iterable[MaskedValue], values: Collection[str]) -> list[Mask
 
 
 def values_in_note(session_id: str) -> dict[str, str]:
-    """Those that were remembered for it."""
+    """Those that were remembered for it. Here a session's tags count as part of its note."""
     rows = MaskedValue.objects.filter(holder=MaskedValue.NOTE, session_id=session_id)
     return recall(rows, _note_text(session_id)) if rows else {}
 
 
+@seeing_all()
+def values_in_tags() -> dict[str, str]:
+    """Of all sessions. Only to mask with."""
+    if not (rows := remembered(MaskedValue.NOTE)):
+        return {}
+    tags = Tag.objects.filter(
+        session_id__in=MaskedValue.objects.filter(holder=MaskedValue.NOTE).values("session_id")
+    ).values_list("session_id", "name")
+    return {value: kind for key, name in tags for value, kind in recall(rows.get(key, []), prepared(name)).items()}
+
+
+@seeing_all()
 def follow_note(session_id: str, secrets: Secrets) -> None:
     """Remember which of these values its note holds, and forget any that the note holds no longer."""
     held = secrets.present_in(_note_text(session_id)) if secrets.values else {}
@@ -76,7 +89,8 @@ def follow_note(session_id: str, secrets: Secrets) -> None:
 
 
 def _note_text(session_id: str) -> bytes:
-    return prepared(Note.objects.filter(session_id=session_id).values_list("text", flat=True).first() or "")
+    notes = Note.objects.filter(session_id=session_id).values_list("text", flat=True)
+    return prepared("\n".join([*notes, *Tag.objects.filter(session_id=session_id).values_list("name", flat=True)]))
 
 
 def forget_values(session_ids: Collection[str]) -> None:

@@ -15,7 +15,7 @@ from django.utils.translation import gettext_noop
 from sessions_app.access import Actor
 from sessions_app.annotations.marks import change_tags
 from sessions_app.catalog.lookup import any_of, find_sessions
-from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.catalog.tags import stored_tags
 from sessions_app.dsh.bridge.handover import bring_back
 from sessions_app.dsh.bridge.sidebar import workspace_id_at
 from sessions_app.dsh.home.audit import make_own_folder, own_folder
@@ -37,7 +37,7 @@ Coverage = Mapping[str, list[SavedExclusion]]  # by session id
 
 def lacking_annotations(sessions: list[SavedSession]) -> list[SavedSession]:
     """Those that have a tag, a note or a star in the backup and not here."""
-    tags = tags_by_session()
+    tags = stored_tags()
     noted, starred = (set(model.objects.values_list("session_id", flat=True)) for model in (Note, Favourite))
 
     def lacks(saved: SavedSession) -> bool:
@@ -51,7 +51,6 @@ def lacking_annotations(sessions: list[SavedSession]) -> list[SavedSession]:
 
 @transaction.atomic
 def add_annotations(actor: Actor, sessions: list[SavedSession]) -> None:
-    _add_masks(sessions)
     tagged: dict[str, list[str]] = {}
     for session in sessions:
         for name in session.tags:
@@ -63,6 +62,8 @@ def add_annotations(actor: Actor, sessions: list[SavedSession]) -> None:
             Favourite.objects.get_or_create(session_id=session.session_id, defaults={"pinned": True})
     for name, session_ids in tagged.items():
         change_tags(actor, session_ids, add=[name])
+    # Last, because a mask whose value is in no tag or note yet would be forgotten.
+    _add_masks(sessions)
 
 
 def masks_by_session() -> dict[str, list[SavedMask]]:

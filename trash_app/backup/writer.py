@@ -17,7 +17,7 @@ from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
-from sessions_app.catalog.payloads import tags_by_session
+from sessions_app.catalog.tags import stored_tags
 from sessions_app.dsh.home.attachments import references_in, stored_paths
 from sessions_app.dsh.home.layout import Home, escape, slug
 from sessions_app.dsh.home.paths import is_within
@@ -189,7 +189,7 @@ def _store(archive: zipfile.ZipFile, path: str, source: Path) -> File:
 
 
 def _saved(sessions: list[Session]) -> list[SavedSession]:
-    tags, masks = tags_by_session(), masks_by_session()
+    tags, masks = stored_tags(), masks_by_session()
     notes = {n.session_id: SavedNote(n.text, n.author, to_millis(n.updated_at)) for n in Note.objects.all()}
     exclusions = exclusions_over(session.session_id for session in sessions)
     return [

@@ -1,13 +1,16 @@
 """Adding and removing homes, reading across them, and acting within one."""
 
+import asyncio
 import json
 import os
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
 from django.urls import reverse
+from mcp.server.mcpserver.exceptions import ToolError
 
 from dshadmin.demo.log import Log
 from sessions_app import homes
@@ -17,6 +20,7 @@ from sessions_app.mirror import survey, workers
 from sessions_app.mirror import sync as syncing
 from sessions_app.mirror.watch import follow_all
 from sessions_app.models import Session
+from sessions_app.search import mcp_server
 from tests.support.mirror import found_in, sync
 from tests.support.stores import files_holding, spoil
 from tests.support.waiting import eventually
@@ -321,3 +325,33 @@ def test_a_transcript_is_read_while_its_homes_disk_does_not_answer(laptop, pages
             assert "on the train" in pages.get(address).text
     finally:
         os.close(os.open(laptop.workspace_file, os.O_RDWR))
+
+
+def test_a_redaction_names_each_other_home_that_holds_the_secret(home, laptop, add_home, api, pages, run):
+    secret = "hunter2-Zq81x"
+    shared, away, _ = add_home("shared", read_only=True), add_home("away"), add_home("clean")
+    for each in (home, laptop, shared):
+        Log(f"leak-{each.name}", "/w").prompt(f"use {secret}").reply("ok").save(each)
+    sync()
+    trash(api, "leak-laptop")
+    shutil.rmtree(away.root)
+    before = contents(laptop) | contents(shared)
+    seen = api.post("/sessions/redact", text=secret)
+    named = {each["id"]: each["kind"] for each in seen["remains"]}
+    assert named == {"laptop": "home", "shared": "read-only-home", "away": "unread-home"}
+    pages.post(reverse("redact-plan"), {"secret": secret, "confirm": seen["confirm"]})
+    assert "The home laptop holds it too" in pages.get(reverse("redact")).text
+    assert contents(laptop) | contents(shared) == before
+
+
+def test_an_agent_searches_the_homes_that_it_names(laptop):
+    def search(**filters):
+        # A tool closes its thread's connections.
+        with ThreadPoolExecutor(1) as thread:
+            call = mcp_server.server.call_tool("search", {"query": "kiwi", **filters})
+            hits = thread.submit(asyncio.run, call).result().structured_content["hits"]
+        return sorted({(hit["home"], hit["sessionId"]) for hit in hits})
+
+    assert (search(), search(homes=["Laptop"])) == ([("laptop", "b"), ("main", "a")], [("laptop", "b")])
+    with pytest.raises(ToolError, match="no home called"):
+        search(homes=["nowhere"])

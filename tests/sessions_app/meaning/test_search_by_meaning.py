@@ -171,3 +171,10 @@ def test_the_real_model_finds_a_session_in_other_words_and_in_the_other_language
     assert found(api, "no space left on the machine")[0] == "storage"
     assert found(api, "深色模式闪白")[0] == "theme"
     assert similar(api, "billing")[0] == "refund"
+
+
+def test_it_spans_the_homes_and_can_be_held_to_one(embedded, add_home, project, api):
+    add(add_home("laptop"), Log("far", project).prompt("Why are customers charged twice?").reply("No idea."))
+    work.do_what_is_due()
+    assert sorted(found(api, "buyers billed double")) == ["billing", "far"]
+    assert [found(api, "buyers billed double", homes=[name]) for name in ("main", "laptop")] == [["billing"], ["far"]]

@@ -468,3 +468,24 @@ def test_what_only_the_projection_cache_knows_is_masked_too(home, api):
     sync()
     assert sorted(map(str, Session.objects.all())) == ["kiwi [masked password]", "kiwi [masked password]…"]
     assert_hidden(api, "s")
+
+
+@pytest.mark.parametrize("is_tagged_first", [True, False])
+def test_a_value_that_is_typed_as_a_tag_is_masked_and_the_tag_still_works(home, api, is_tagged_first):
+    log, shown = Log("s", "/w").prompt("kiwi").reply("ok"), "try [masked password]"
+    log.fork("fork").prompt("kiwi again").reply("ok").save(home)
+    Log("stranger", "/w").prompt("kiwi").reply("ok").save(home)
+    (log if is_tagged_first else log.prompt(TELLING).reply("ok")).save(home)
+    sync()
+    api.post("/sessions/tag", sessionIds=["fork", "stranger"], add=[f"try {VALUE}", "bug"])
+    if is_tagged_first:
+        log.prompt(TELLING).reply("ok").save(home)
+        sync()
+    assert_hidden(api, "fork")
+    viewer = api.as_role("viewer")
+    assert viewer.get("/tags")["tags"] == [{"name": name, "sessions": 2} for name in ("bug", shown)]
+    assert [len(viewer.get("/sessions", tag=tag)["sessions"]) for tag in (shown, f"try {VALUE}")] == [2, 0]
+    purge(api, "s")
+    assert_hidden(api, "fork")
+    reply = api.post("/sessions/tag", sessionIds=["fork", "stranger"], remove=[shown])
+    assert (reply["tags"], MaskedValue.objects.exists()) == ({"fork": ["bug"], "stranger": ["bug"]}, False)

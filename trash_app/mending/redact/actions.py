@@ -22,6 +22,7 @@ from trash_app.trash.purges import purge_planned
 from trash_app.trash.trees import plan_sessions
 
 from .drafts import ACTION, plan_stores, write_tree
+from .other_homes import remnants_in_other_homes
 from .places import Remnant, Spread, annotations_by_session, find_remnants, find_spread, redact_annotations
 from .recordings import RecordedSpread
 from .target import DetectedValue, Target, Wanted
@@ -47,6 +48,7 @@ class Redaction(Plan[Spread | None]):
 
     values: list[DetectedValue] = field(default_factory=list)
     remnants: list[Remnant] = field(default_factory=list)
+    other_homes: list[Remnant] = field(default_factory=list)  # among the remnants
     is_dsh_running: bool = False
     is_purged: bool = False
 
@@ -115,6 +117,7 @@ def _plan(change: Change, target: Target, recorded: RecordedSpread) -> Redaction
     items += plan_stores(home, target, has_met_secret=any(item.subject and item.subject.is_in_logs for item in items))
     items += recorded.items
     remnants += [*recorded.remnants, *find_remnants(home, target)]
+    remnants += (other_homes := list(remnants_in_other_homes(home, target)))
     values = target.detected_values()
     stays = [Line(value.hint, gettext("Left out"), key=value.id) for value in values if value.is_left_out]
     stays += [Line("", remnant.sentence, key=remnant.id) for remnant in remnants if not remnant.is_purgeable]
@@ -124,6 +127,7 @@ def _plan(change: Change, target: Target, recorded: RecordedSpread) -> Redaction
         [*stays, Line("", str(_NOT_SEARCHED))],
         values=values,
         remnants=remnants,
+        other_homes=other_homes,
         is_dsh_running=dsh_state(home).mode != "stopped",
     )
 

@@ -13,8 +13,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.annotations.marks import MAX_TAG_LENGTH
 from sessions_app.catalog.copies import DUPLICATE, FOLDER, OLDER_LOG, RECORD, copies_of
+from sessions_app.catalog.tags import MAX_TAG_LENGTH
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.lock import LOCK_NAME
 from sessions_app.dsh.log.frames import is_compressed
@@ -30,7 +30,9 @@ from trash_app.trash.recordings import RECORDING
 
 from .target import Target
 
-RemnantKind = Literal["session", "unread", "recording", "trash", "upload", "file"]
+RemnantKind = Literal[
+    "session", "unread", "recording", "trash", "upload", "file", "home", "read-only-home", "unread-home"
+]
 # The copies that the redaction itself takes care of.
 _REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD, RECORDING)
 
@@ -120,10 +122,10 @@ def redact_annotations(target: Target, session_ids: Collection[str]) -> None:
         if isinstance(row, Note):
             # The new time keeps a colleague's open form from saving the old text over it.
             Note.objects.filter(pk=row.pk).update(text=text, updated_at=timezone.now())
-            follow_note(row.session_id, Secrets())
         else:
             row.delete()
             Tag.objects.get_or_create(session_id=row.session_id, name=text[:MAX_TAG_LENGTH])
+        follow_note(row.session_id, Secrets())
         MirrorState.record(scrub_due=True)
 
 
@@ -134,8 +136,8 @@ def _redacted(row: Note | Tag, redactor: Redactor) -> tuple[str, int]:
 @dataclass(frozen=True)
 class Remnant:
     kind: RemnantKind
-    name: str  # a title or a path
-    id: str = ""  # of the session or the trash entry
+    name: str  # a title, a path, or the name of a home
+    id: str = ""  # of the session, the trash entry or the home
     is_purgeable: bool = False  # it is in the trash, and belongs to a session that was chosen
 
     @property
@@ -147,6 +149,13 @@ class Remnant:
             "trash": gettext("The trash holds it: %(name)s"),
             "upload": gettext("An uploaded file holds it: %(name)s"),
             "file": gettext("This file holds it: %(name)s"),
+            "home": gettext(
+                "The home %(name)s holds it too. Remove it there as well: choose that home on this page, or add --home."
+            ),
+            "read-only-home": gettext(
+                "The home %(name)s holds it too, and is read-only here. Have it removed where that home is written."
+            ),
+            "unread-home": gettext("The home %(name)s cannot be read now, so it was not searched. Search it later."),
         }
         return sentences[self.kind] % {"name": self.name}
 
@@ -164,14 +173,14 @@ def find_remnants(home: Home, target: Target) -> Iterator[Remnant]:
     for entry in TrashEntry.objects.defer("tree").order_by("-trashed_at"):
         copy = by_entry.get(entry.pk)
         redactor = target.redactor_for(copy.session_id if copy else entry.session_id)
-        if any(_holding(map(Path, entry.destinations), redactor)):
+        if any(holding(map(Path, entry.destinations), redactor)):
             name = f"{entry} ({copy.place.label if copy else entry.kind_label})"
             yield remnant("trash", name, entry.pk, entry.pk in chosen or target.covers(entry.session_id))
-    yield from (remnant("upload", path) for path in _holding([home.attachments / "files"], target.any_value))
+    yield from (remnant("upload", path) for path in holding([home.attachments / "files"], target.any_value))
     elsewhere = {Path(copy.path): target.redactor_for(copy.session_id) for copy in copies if not copy.entry_id}
     searched = dict.fromkeys(_other_files(home), target.any_value) | elsewhere
     for top, redactor in (dict.fromkeys(shared_stores(home), target.family_values) | searched).items():
-        yield from (remnant("file", path) for path in _holding([top], redactor))
+        yield from (remnant("file", path) for path in holding([top], redactor))
 
 
 def shared_stores(home: Home) -> list[Path]:
@@ -192,7 +201,7 @@ def _is_dshs_own(path: Path) -> bool:
     return path.name == LOCK_NAME or bool(LOG_NAME.fullmatch(path.name))
 
 
-def _holding(paths: Iterable[Path], redactor: Redactor) -> Iterator[Path]:
+def holding(paths: Iterable[Path], redactor: Redactor) -> Iterator[Path]:
     for top in paths:
         for path in sorted(top.rglob("*")) if top.is_dir() and not top.is_symlink() else [top]:
             with suppress(OSError):
