@@ -1,3 +1,4 @@
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
@@ -17,3 +18,14 @@ def test_settings_offer_recording_once_the_bridge_is_installed(home, project, vi
     card.get_by_role("button", name="Save").click()
     expect(page.get_by_text("The limits are saved.")).to_be_visible()
     assert (read_settings(home).workspaces, read_settings(home).expiry_days) == ({str(project): True}, 7)
+
+
+def test_the_offer_beside_an_unrecorded_change_installs_the_bridge_and_records(home, project, visit):
+    (project / "a.txt").write_text("text\n")
+    Log("s", project).prompt("hi").read("a.txt").shell("rm a.txt", "").reply("done").save(home)
+    (project / "a.txt").unlink(missing_ok=True)
+    page = visit(reverse("session-changes", args=["s"]))
+    page.get_by_role("button", name="Install the bridge").click()
+    page.get_by_role("button", name="Record this workspace").click()
+    expect(page.get_by_text(f"Recording is on for {project}.")).to_be_visible()
+    expect(page.locator(".recording-offer")).to_have_count(0)

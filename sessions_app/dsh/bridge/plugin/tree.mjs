@@ -10,6 +10,7 @@ const SKIPPED = new Set([".git", ".hg", ".svn", ".jj", "node_modules", "__pycach
 const CACHE_MARKS = ["pyvenv.cfg", "CACHEDIR.TAG"];
 const LARGEST_FILE = 16 * MEGABYTE;
 const LARGEST_WORKSPACE = 512 * MEGABYTE;
+const STRAY_BYTE = /\p{Surrogate}/u;
 const MAY_BE_ABSENT = { bigint: false, throwIfNoEntry: false };
 // On Windows, a folder's times do not prove that its names are the same.
 const FOLDER_TIMES_TELL = process.platform !== "win32";
@@ -286,8 +287,8 @@ function spell(bytes) {
 }
 
 function onDisk(path) {
-  if (path.isWellFormed()) return path;
-  const bytesOf = (sign) => (sign.isWellFormed() ? Buffer.from(sign) : Buffer.of(sign.charCodeAt(0) - 0xdc00));
+  if (!STRAY_BYTE.test(path)) return path;
+  const bytesOf = (sign) => (STRAY_BYTE.test(sign) ? Buffer.of(sign.charCodeAt(0) - 0xdc00) : Buffer.from(sign));
   return Buffer.concat(Array.from(path, bytesOf));
 }
 

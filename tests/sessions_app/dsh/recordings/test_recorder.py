@@ -129,7 +129,7 @@ def test_what_is_skipped_is_named_and_the_store_is_the_owners_alone(home, projec
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
 def test_a_name_that_is_not_utf8_comes_back_as_it_was(home, project, host, spans):
-    name = os.fsdecode("é".encode() + b"\xff/\xfe")
+    name = os.fsdecode("😀/é".encode() + b"\xff/\xfe")
     write(project / name)
     with host.call():
         (project / name).unlink()
