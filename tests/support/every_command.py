@@ -3,7 +3,7 @@
 from .hostile import NASTY
 
 # These run until they are stopped, or print nothing of a session.
-OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge"}
+OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge", "autostart"}
 
 
 def command_lines(world):
@@ -18,6 +18,7 @@ def command_lines(world):
         (["trash", "purge", entry], f"PURGE {entry}"),
         (["trash", "empty"], "PURGE 1 ITEMS"),
         (["cleanup", "--older-than", "1h"], None),
+        (["cleanup", "--older-than", "1h", "--daily", "old"], "REPEAT old DAILY"),
         (["cleanup", "--leftovers"], "DELETE 1 LEFTOVERS"),
         (["doctor", "--rebuild-workspaces"], "REBUILD WORKSPACES"),
         (["doctor", "--remove-ghosts"], "REMOVE 1 IDS"),
@@ -37,6 +38,7 @@ def command_lines(world):
         *(["changes", session, *option] for option in ([], ["--raw"])),
         ["search", "kiwi", "--excerpt"],
         ["stats", "--csv"],
+        ["cleanup", "--saved"],
         ["rename", world.loose, NASTY],
         ["private", "add", "--session", session],
         ["index", "exclude", "--session", session],

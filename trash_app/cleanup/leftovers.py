@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -70,10 +70,14 @@ class Leftover:
     directory: str = ""  # the session's folder that it is or lies in, which DSH is kept out of while it moves
 
 
-def sweep_leftovers(actor: Actor, home: Home, consent: Consent) -> Plan[Leftover]:
+def sweep_leftovers(actor: Actor, home: Home, consent: Consent, keep: Collection[str] = ()) -> Plan[Leftover]:
+    """`keep` holds the keys of items that stay."""
     with changing(actor, Role.OPERATOR, home, consent) as change:
         stays = [Line("", gettext("Installed plugins, models and DSH’s start-up logs stay."))]
-        plan = Plan(Confirm.DELETE_LEFTOVERS, list(map(_item, _find_all(change))), stays, is_by_rule=True)
+        items = list(map(_item, _find_all(change)))
+        for item in (item for item in items if item.key in keep):
+            item.refusal = NotDeletable(gettext_noop("It was chosen to stay."))
+        plan = Plan(Confirm.DELETE_LEFTOVERS, items, stays, is_by_rule=True)
         if change.approves(plan):
             plan.settle(discard(change, [_discard(item.subject) for item in plan.going]))
         return plan

@@ -8,8 +8,10 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import actor_of
 from sessions_app.catalog.workspaces import folder_choices
@@ -24,6 +26,7 @@ from trash_app.models import TrashEntry
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
 
+from .daily import Choice, drop_daily, save_again, save_daily
 from .leftovers import Leftover, LeftoverKind, sweep_leftovers
 from .rules import CleanupRules, CleanupTree, all_candidates, clean_up, matching
 
@@ -53,6 +56,13 @@ class TicksForm(InputForm):
     def unticked(self) -> list[str]:
         sent = self.checked()
         return sorted({*sent["keep"], *sent["shown"]} - set(sent["ticked"]))
+
+
+class DailyForm(InputForm):
+    name = forms.CharField()
+    again = Flag(initial=False)
+    leftovers = Flag(initial=False)
+    age = forms.CharField()
 
 
 @require_http_methods(["GET", "POST"])
@@ -151,3 +161,20 @@ def _totals(plan: Plan[Leftover], kind: LeftoverKind) -> dict[str, Any]:
     found = [item for item in plan.items if item.subject.kind == kind]
     sizes = [item.size for item in found if not item.refusal]
     return {"name": kind.label, "count": len(sizes), "size": sum(sizes), "skipped": len(found) - len(sizes)}
+
+
+@require_http_methods(["GET", "POST"])
+def save(request: HttpRequest) -> HttpResponse:
+    data, actor, home = form_data(request), actor_of(request), asked_home(request)
+    form, keep = DailyForm(data).checked(), tuple(TicksForm(data).unticked())
+    choice = Choice(RulesForm(data).rules(), keep, form["leftovers"], form["age"] if "age" in data else None)
+    name = form["name"]
+    act = partial(save_again, actor, name) if form["again"] else partial(save_daily, actor, home, name, choice)
+    done = gettext("Saved. Its first run is within a minute.")
+    return plan_page(request, act, "cleanup/daily_plan.html", lambda plan: done, address_in(home, reverse("cleanup")))
+
+
+@require_POST
+def drop(request: HttpRequest) -> HttpResponse:
+    drop_daily(actor_of(request), DailyForm(form_data(request)).checked()["name"])
+    return HttpResponseClientRefresh()

@@ -29,6 +29,7 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.meaning import background
 from sessions_app.mirror.sync import SyncReport
 from sessions_app.mirror.watch import follow_all
+from trash_app.cleanup.daily import run_daily
 
 logger = logging.getLogger(__name__)
 
@@ -37,20 +38,12 @@ class Command(Base):
     help = "Serve the admin and the API, sync, and keep following the disk."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--port", type=int, default=accounts.DEFAULT_PORT, help="0 picks a free one")
-        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
-        parser.add_argument(
-            "--allow-host",
-            action="append",
-            default=[],
-            metavar="NAME",
-            help="a host name that browsers will use; needed when --host is beyond loopback",
-        )
+        add_address_options(parser)
         parser.add_argument("--no-browser", action="store_true", help="only print the login link")
         parser.add_argument("--demo", action="store_true", help="show a generated home instead of yours")
 
     def handle(self, port: int, host: str, allow_host: list[str], no_browser: bool, **options: Any) -> None:
-        names = _host_names(host, allow_host)
+        names = host_names(host, allow_host)
         listener = _listen(host, port)
         settings.ALLOWED_HOSTS += names
         origin = f"http://{names[0]}:{listener.getsockname()[1]}"
@@ -78,6 +71,7 @@ class Command(Base):
         stop = threading.Event()
         watcher = threading.Thread(target=self._follow, args=(stop, translation.get_language()), daemon=True)
         watcher.start()
+        threading.Thread(target=run_daily, args=(stop, self._tell_daily_failure), daemon=True).start()
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -87,6 +81,12 @@ class Command(Base):
             stop.set()
             # An unfinished sync is safe to abandon.
             watcher.join(timeout=2)
+
+    def _tell_daily_failure(self, error: Exception) -> None:
+        if sentence := explain(error):
+            self.tell(sentence)
+        else:
+            logger.error("A daily clean-up failed.", exc_info=error)
 
     def _follow(self, stop: threading.Event, language: str) -> None:
         translation.activate(language)
@@ -115,7 +115,19 @@ class Command(Base):
         follow_all(stop, on_sync, on_error)
 
 
-def _host_names(host: str, allowed: list[str]) -> list[str]:
+def add_address_options(parser: CommandParser) -> None:
+    parser.add_argument("--port", type=int, default=accounts.DEFAULT_PORT, help="0 picks a free one")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a host name that browsers will use; needed when --host is beyond loopback",
+    )
+
+
+def host_names(host: str, allowed: list[str]) -> list[str]:
     """The names to answer to, the one for links first."""
     try:
         loopback = ipaddress.ip_address(host).is_loopback
