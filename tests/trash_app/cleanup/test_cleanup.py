@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from dshadmin.demo.log import Log
-from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.bridge.state import Agent, Bridge, DshState
 from sessions_app.dsh.home.lock import hold_writer_locks
 from sessions_app.lib.amounts import parse_age, parse_size
 from sessions_app.lib.refusals import Refusal
@@ -196,3 +196,13 @@ def test_the_preview_spares_what_a_running_dsh_may_have_open(home, project, api,
     for module in ("trash_app.cleanup.rules", "trash_app.trash.trees", "sessions_app.dsh.bridge.handover"):
         monkeypatch.setattr(f"{module}.dsh_state", lambda home, fresh=False: running)
     assert chosen(api, olderThan="30d") == []
+
+
+def test_an_idle_session_is_spared_although_the_bridge_could_close_it(home, said, api, monkeypatch):
+    for name in ("idle", "closed"):
+        said(name).save(home)
+    bridge = Bridge(None, "", frozenset({"archive", "release"}), (Agent("idle", running=False),))
+    for module in ("trash_app.cleanup.rules", "trash_app.trash.trees", "sessions_app.dsh.bridge.handover"):
+        monkeypatch.setattr(f"{module}.dsh_state", lambda home, fresh=False: DshState((bridge,)))
+    assert api.post("/sessions/delete", sessionId="idle", dryRun=True)["count"] == 1
+    assert chosen(api, olderThan="30d") == ["closed"]

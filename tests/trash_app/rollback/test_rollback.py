@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import stat
@@ -9,6 +10,7 @@ import pytest
 
 from dshadmin.demo.log import Log
 from sessions_app.changes.turns import Turns
+from sessions_app.dsh.bridge.state import DshState
 from sessions_app.dsh.edits.file_changes import FileEdit, Look, Replace
 from sessions_app.dsh.edits.history import follow
 from sessions_app.dsh.edits.reversal import undo
@@ -276,6 +278,16 @@ def test_not_while_dsh_holds_the_session(wrecked, api, home, project):
         assert len(reasons(api)) == 3
         assert api.refused("POST", "/files/rollback", sessionId="s", confirm="ROLL BACK 3 FILES") == "session-running"
     assert contents(project) == before
+
+
+def test_an_open_session_is_named_by_the_preview_and_stops_all_before_any_write(wrecked, api, home, monkeypatch):
+    running = DshState(unbridged_pids=frozenset({1}), unbridged_open_ids=frozenset({"s"}))
+    for module in ("trash_app.trash.trees", "sessions_app.dsh.bridge.handover"):
+        monkeypatch.setattr(f"{module}.dsh_state", lambda home, fresh=False: running)
+    assert "open in DSH" in json.dumps(api.post("/files/rollback", sessionId="s"))
+    assert all("open in DSH" in file["reasons"][0] for file in api.get("/session/changes", sessionId="s")["files"])
+    assert api.refused("POST", "/files/rollback", sessionId="s", confirm="ROLL BACK 3 FILES") == "session-running"
+    assert not home.trash.exists()
 
 
 @pytest.mark.parametrize("fault", [KILL, FAIL])

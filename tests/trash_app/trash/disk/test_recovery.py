@@ -60,3 +60,18 @@ def test_a_purge_needs_no_room(world, monkeypatch, full_for):
     result = world.purge()
     assert (result.refused, result.warnings, world.entries(), world.strays()) == ({}, [], [], [])
     assert read_audit(world.home).lines[-1].action == "trash-permanent-delete-batch"
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_purge_takes_a_record_that_dsh_wrote_after_the_trashing(world, is_killed):
+    world.add_session("s")
+    world.add_session("child")
+    world.trash(world.cargo("s", "child"))
+    (late := world.home.projection_file("child")).write_text("late")
+    if is_killed:
+        [entry] = world.entries()
+        kill_at(world.home.audit_file, lambda: world.purge(entry))
+        assert late.exists() and world.recover() == []
+    else:
+        world.purge()
+    assert (world.entries(), late.exists()) == ([], False)
