@@ -13,7 +13,7 @@ from sessions_app.dsh.edits.net import Net, NetPiece, net_change
 from sessions_app.dsh.edits.steps import Contents, Erased, Step, take_back
 from sessions_app.dsh.home.paths import base_name
 from sessions_app.dsh.recordings.store import RecordingEntry
-from sessions_app.lib.diffs import ADDED, REMOVED, Line, compare, hunks, with_end_marked
+from sessions_app.lib.diffs import ADDED, REMOVED, DiffLine, compare, hunks, with_end_marked
 from sessions_app.lib.figures import size
 from sessions_app.lib.masking import Secrets, find, prepared, values_in
 from sessions_app.lib.refusals import NotReversible
@@ -203,8 +203,8 @@ def _blocks(pieces: list[NetPiece]) -> list[DiffBlock]:
     return blocks
 
 
-def _moved(line: Line, old_offset: int, new_offset: int) -> Line:
+def _moved(line: DiffLine, old_offset: int, new_offset: int) -> DiffLine:
     if not old_offset and not new_offset:
         return line
     old, new = line.old_number, line.new_number
-    return Line(line.sign, line.text, old and old + old_offset, new and new + new_offset)
+    return DiffLine(line.sign, line.text, old and old + old_offset, new and new + new_offset)

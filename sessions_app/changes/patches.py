@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.dsh.edits.exact import BY_COMMAND, MASKED, MIXED_UP, Evidence, Inexact, exact_hunks, hunks_between
+from sessions_app.dsh.edits.exact import BY_COMMAND, MASKED, MIXED_UP, FileClues, Inexact, exact_hunks, hunks_between
 from sessions_app.dsh.edits.file_changes import FileEdit, comparable
 from sessions_app.dsh.edits.hunks import lines_of
 from sessions_app.dsh.edits.steps import Contents, Erased, Step, folders_above, replayed
@@ -18,7 +18,7 @@ from sessions_app.dsh.home.paths import is_local, is_within, path_key
 from sessions_app.dsh.recordings.store import RecordingEntry
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
 from sessions_app.files.git import committed_texts, place_in_repository
-from sessions_app.lib.diffs import UNENDED, Line
+from sessions_app.lib.diffs import UNENDED, DiffLine
 from sessions_app.lib.refusals import NotReversible, Refusal
 from sessions_app.lib.text import one_line, storable
 
@@ -38,7 +38,7 @@ class FilePatch:
     name: str  # masked
     old_mode: str | None  # as git spells it; None where there is no file
     new_mode: str | None
-    hunks: Sequence[list[Line]] = ()
+    hunks: Sequence[list[DiffLine]] = ()
     left_out: str = ""  # the reason
     is_masked: bool = False  # it is left out only for its credentials
 
@@ -170,7 +170,7 @@ class SessionPatch:
 
     def _from_log(self, file: RecordedFile, name: str, relative: str) -> FilePatch:
         current, is_untouched = self._on_disk(file)
-        evidence = Evidence(
+        evidence = FileClues(
             current,
             is_untouched,
             self._committed.get(relative, []),
@@ -230,7 +230,7 @@ def _quoted(name: str) -> str:
     return name if escaped == name else f'"{escaped}"'
 
 
-def _hunk(lines: list[Line]) -> Iterator[str]:
+def _hunk(lines: list[DiffLine]) -> Iterator[str]:
     old = [line.old_number for line in lines if line.old_number]
     new = [line.new_number for line in lines if line.new_number]
     yield f"@@ -{old[0] if old else 0},{len(old)} +{new[0] if new else 0},{len(new)} @@"

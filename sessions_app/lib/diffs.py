@@ -13,7 +13,7 @@ UNENDED = "\ufdd0"
 _MOST_PAIRS = 20_000**2
 
 
-class Line(msgspec.Struct, frozen=True, gc=False):
+class DiffLine(msgspec.Struct, frozen=True, gc=False):
     sign: str
     text: str
     old_number: int | None
@@ -23,20 +23,20 @@ class Line(msgspec.Struct, frozen=True, gc=False):
         return self.sign + self.text
 
 
-def compare(old: str, new: str) -> list[Line]:
+def compare(old: str, new: str) -> list[DiffLine]:
     """Every line of both texts, with as few changed as can be. Only LF ends a line, so a lost CR is a change."""
     before, after = _split(old, new)
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     old_at = new_at = 0
     for old_start, new_start, size in common_runs(before, after):
-        lines += [Line(REMOVED, before[at], at + 1, None) for at in range(old_at, old_start)]
-        lines += [Line(ADDED, after[at], None, at + 1) for at in range(new_at, new_start)]
-        lines += [Line(KEPT, before[old_start + at], old_start + at + 1, new_start + at + 1) for at in range(size)]
+        lines += [DiffLine(REMOVED, before[at], at + 1, None) for at in range(old_at, old_start)]
+        lines += [DiffLine(ADDED, after[at], None, at + 1) for at in range(new_at, new_start)]
+        lines += [DiffLine(KEPT, before[old_start + at], old_start + at + 1, new_start + at + 1) for at in range(size)]
         old_at, new_at = old_start + size, new_start + size
     return lines
 
 
-def hunks(lines: list[Line], context: int = 3, barred: Container[int] = ()) -> list[list[Line]]:
+def hunks(lines: list[DiffLine], context: int = 3, barred: Container[int] = ()) -> list[list[DiffLine]]:
     """The changed lines with `context` lines around them, short of any `barred` place. Close changes share a hunk."""
     shown = {at for at, line in enumerate(lines) if line.sign != KEPT}
     for direction in (-1, 1):

@@ -18,7 +18,7 @@ _TEXT_FIELDS = (*_OLD_FIELDS, *_NEW_FIELDS)
 
 @dataclass
 class ShownDiff:
-    hunks: list[list[diffs.Line]]
+    hunks: list[list[diffs.DiffLine]]
     is_cut: bool
     fields: tuple[str, ...]  # the arguments that these lines stand for
 
@@ -53,13 +53,13 @@ def change_of(arguments: dict[str, Any], result: ResultParts | None, limit: int 
     return whole
 
 
-def _cut(hunks: list[list[diffs.Line]], limit: int | None, fields: tuple[str, ...]) -> ShownDiff:
+def _cut(hunks: list[list[diffs.DiffLine]], limit: int | None, fields: tuple[str, ...]) -> ShownDiff:
     room = limit or sys.maxsize
-    kept: list[list[diffs.Line]] = []
+    kept: list[list[diffs.DiffLine]] = []
     for hunk in hunks:
         for at, line in enumerate(hunk):
             if len(line.text) >= room:
-                start = diffs.Line(line.sign, line.text[: max(room, 0)], None, None)
+                start = diffs.DiffLine(line.sign, line.text[: max(room, 0)], None, None)
                 return ShownDiff([*kept, [*hunk[:at], start]], True, fields)
             room -= len(line.text) + len(line.sign + "\n")
         kept.append(hunk)

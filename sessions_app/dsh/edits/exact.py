@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sessions_app.dsh.secrets.redactor import MARK as REDACTED
-from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_runs, compare, hunks, with_end_marked
+from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, DiffLine, common_runs, compare, hunks, with_end_marked
 from sessions_app.lib.merge import merged
 from sessions_app.lib.refusals import NotReversible, Refusal, gettext_noop
 
@@ -36,7 +36,7 @@ class Inexact(Refusal):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FileClues:
     """What is known of a file besides its reads and edits. Texts have their own endings."""
 
     current: str | None
@@ -59,7 +59,7 @@ class _Origin:
     own_bytes: str | None = None
 
 
-def exact_hunks(links: Sequence[Link], evidence: Evidence) -> list[list[Line]]:
+def exact_hunks(links: Sequence[Link], evidence: FileClues) -> list[list[DiffLine]]:
     """Raises Inexact, with the reason that the likeliest origin gave."""
     if any(link.edit.change is None for link in links):
         raise Inexact(OUTCOME_UNKNOWN)
@@ -76,7 +76,7 @@ def exact_hunks(links: Sequence[Link], evidence: Evidence) -> list[list[Line]]:
     raise refusals[0] if refusals else Inexact(_PLACE_UNKNOWN)
 
 
-def hunks_between(old: str, new: str, masked: set[str]) -> list[list[Line]]:
+def hunks_between(old: str, new: str, masked: set[str]) -> list[list[DiffLine]]:
     """For two texts that are known to the byte. Raises Inexact."""
     lines = compare(with_end_marked(old), with_end_marked(new))
     barred = {at: MASKED for at, line in enumerate(lines) if _plain(line) in masked}
@@ -93,7 +93,7 @@ def _may_hide_a_change(link: Link, current: str) -> bool:
     return REDACTED not in current and any(REDACTED in old and REDACTED in new for old, new in sides)
 
 
-def _origins(links: Sequence[Link], evidence: Evidence) -> Iterator[_Origin]:
+def _origins(links: Sequence[Link], evidence: FileClues) -> Iterator[_Origin]:
     first, current = links[0], evidence.current
     if isinstance(first.edit.change, Create):
         if first.existed:
@@ -108,7 +108,7 @@ def _origins(links: Sequence[Link], evidence: Evidence) -> Iterator[_Origin]:
         yield _Origin(text_of(lines, ended=(current or "\n").endswith("\n")))
 
 
-def _likely_origins(links: Sequence[Link], evidence: Evidence) -> Iterator[_Origin]:
+def _likely_origins(links: Sequence[Link], evidence: FileClues) -> Iterator[_Origin]:
     first, current = links[0], evidence.current
     # A read of a part means that someone may have changed the rest since the session last knew it.
     is_whole = not first.look or first.look.whole is not None or isinstance(first.edit.change, Overwrite)
@@ -220,7 +220,7 @@ def _whole_lines_of(part: str, text: str) -> range:
     return range(text.count("\n", 0, start) + starts_inside, text.count("\n", 0, end) + ends_a_line)
 
 
-def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> list[list[Line]]:
+def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: FileClues) -> list[list[DiffLine]]:
     origin = _with_own_bytes(origin, links, evidence)
     remade = _Remaking(origin.text, links, origin.is_logged)
     if (after := remade.text) is None:
@@ -253,7 +253,7 @@ def _hunks_from(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> l
     return placing.hunks(lines, barred)
 
 
-def _plain(line: Line) -> str:
+def _plain(line: DiffLine) -> str:
     return line.text.removesuffix(UNENDED).removesuffix("\r").removeprefix("\ufeff")
 
 
@@ -265,7 +265,7 @@ def _keeps_endings(links: Sequence[Link]) -> bool:
     return _is_only_edited(links) and not any(link.is_ending_unknown for link in links)
 
 
-def _with_own_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> _Origin:
+def _with_own_bytes(origin: _Origin, links: Sequence[Link], evidence: FileClues) -> _Origin:
     """The same lines may be at hand with their endings: as the session wrote them, put back, or in git."""
     current, lines = evidence.current, lines_of(origin.text)
     is_kept = current is not None and "\n" in current and _is_only_edited(links)
@@ -288,7 +288,7 @@ def _redacted_like(text: str, logged: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> str:
+def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: FileClues) -> str:
     if origin.own_bytes is not None or "\n" not in origin.text:
         return origin.own_bytes or origin.text
     kept = evidence.current if _is_only_edited(links) else None
@@ -301,12 +301,12 @@ def _old_bytes(origin: _Origin, links: Sequence[Link], evidence: Evidence) -> st
     return origin.text
 
 
-def _is_plainly_ended(links: Sequence[Link], evidence: Evidence) -> bool:
+def _is_plainly_ended(links: Sequence[Link], evidence: FileClues) -> bool:
     texts = [evidence.current, links[0].earlier_write, *(link.edit.written for link in links)]
     return not any("\r" in text for text in texts if text) and evidence.has_plain_surroundings()
 
 
-def _is_final_newline_known(old: str, after: str, links: Sequence[Link], evidence: Evidence) -> bool:
+def _is_final_newline_known(old: str, after: str, links: Sequence[Link], evidence: FileClues) -> bool:
     if _keeps_endings(links):
         return evidence.current is not None and evidence.current.endswith("\n") == after.endswith("\n")
     if not any(link.is_ending_unknown for link in links):
@@ -330,7 +330,7 @@ class _Placing:
     look: Look | None  # the read before the first change
     is_numbered: bool
 
-    def hunks(self, lines: list[Line], barred: dict[int, str]) -> list[list[Line]]:
+    def hunks(self, lines: list[DiffLine], barred: dict[int, str]) -> list[list[DiffLine]]:
         """`barred` holds the places of lines that no hunk may show, each with the reason."""
         for at, line in enumerate(lines):
             # To git, a hunk with no context below it ends the file.
@@ -352,11 +352,11 @@ class _Placing:
             raise Inexact(_PLACE_UNKNOWN)
         return found
 
-    def _has_numbers(self, hunk: list[Line]) -> bool:
+    def _has_numbers(self, hunk: list[DiffLine]) -> bool:
         seen = self.look.lines if self.look else {}
         return self.is_numbered or all(line.old_number in seen for line in hunk if line.old_number)
 
-    def _is_unique(self, hunk: list[Line]) -> bool:
+    def _is_unique(self, hunk: list[DiffLine]) -> bool:
         for other_side, text in ((ADDED, self.before), (REMOVED, self.after)):
             side = [_plain(line) for line in hunk if line.sign != other_side]
             block, part = "\n" + text.removesuffix("\n") + "\n", "\n".join(["", *side, ""])
@@ -368,5 +368,5 @@ class _Placing:
         return True
 
 
-def _has_context(hunk: list[Line]) -> bool:
+def _has_context(hunk: list[DiffLine]) -> bool:
     return any(line.sign == KEPT for line in hunk)

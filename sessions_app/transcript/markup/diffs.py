@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 
-from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, Line, common_runs
+from sessions_app.lib.diffs import ADDED, KEPT, REMOVED, UNENDED, DiffLine, common_runs
 
 from .code import Token, language_of, tokens_by_line
 
@@ -27,7 +27,7 @@ Span = tuple[int, int]
 class DiffBlock(NamedTuple):
     """Changed lines with their context. Where the log gives no numbers, they count from an arbitrary start."""
 
-    lines: list[Line]
+    lines: list[DiffLine]
     has_old_numbers: bool = False
     has_new_numbers: bool = False
 
@@ -42,7 +42,7 @@ def diff_html(blocks: Iterable[DiffBlock], file_name: str | None = None, most_li
     return mark_safe(f'<table class="lines highlighted">{"".join(bodies)}</table>' if bodies else "")
 
 
-def _rows(block: DiffBlock, lines: list[Line], language: str | None) -> Iterator[str]:
+def _rows(block: DiffBlock, lines: list[DiffLine], language: str | None) -> Iterator[str]:
     texts = [line.text.removesuffix(UNENDED).removesuffix("\r") for line in lines]
     codes = list(map(escape, texts)) if language is None else _highlighted(lines, texts, language)
     has_mixed_endings = len({line.text.endswith("\r") for line in lines if not line.text.endswith(UNENDED)}) > 1
@@ -60,7 +60,7 @@ def _rows(block: DiffBlock, lines: list[Line], language: str | None) -> Iterator
         )
 
 
-def _highlighted(lines: list[Line], texts: list[str], language: str) -> list[str]:
+def _highlighted(lines: list[DiffLine], texts: list[str], language: str) -> list[str]:
     marks = _changed_words(lines, texts)
     tokens: dict[int, list[Token]] = {}
     for other_side in (ADDED, REMOVED):
@@ -74,7 +74,7 @@ def _remark(words: str) -> str:
     return f'<span class="remark">{escape(words)}</span>'
 
 
-def _changed_words(lines: list[Line], texts: list[str]) -> dict[int, list[Span]]:
+def _changed_words(lines: list[DiffLine], texts: list[str]) -> dict[int, list[Span]]:
     """By place in `lines`. Within a run of changes, a removed line goes with the next added one like it."""
     marks: dict[int, list[Span]] = {}
     for _, run in groupby(range(len(lines)), lambda at: lines[at].sign == KEPT):
