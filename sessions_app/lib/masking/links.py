@@ -43,7 +43,7 @@ class Site(NamedTuple):
         return self.ends_statement or bool(re.match(r"\**(?:[,;]| (?:and|but|so|if|for|on|now|please|-) )", self.after))
 
 
-class Link(NamedTuple):
+class Linkage(NamedTuple):
     pattern: str
     context: Callable[[Site], Context | None]  # None where the text is not the name's value
     # Whether it is so common that a short word after it is not worth a look.
@@ -181,35 +181,39 @@ def _later(site: Site) -> Context | None:
 
 
 LINKS = (
-    Link(r" *\{\s*(?:\w+ *= *\w+\s+)*default *= *", _stated),
-    Link(r""" +(?i:value|content|default)=|,?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
+    Linkage(r" *\{\s*(?:\w+ *= *\w+\s+)*default *= *", _stated),
+    Linkage(r""" +(?i:value|content|default)=|,?[ \t]*\\?["']?(?i:value|default)\\?["']?[ \t]*[:=] *""", _stated),
     # Further down in the same record
-    Link(
+    Linkage(
         rf"""(?: ?[,:{{]|: \{{)?{_NEXT_LINE}(?:{_OTHER_FIELD}{_NEXT_LINE})*["']?{_VALUE_FIELD}["']?[ \t]*[:=] *""",
         _stated,
     ),
-    Link(r"""(?: [\w:]+="[^"\n<]*")*>\s*(?:<!\[CDATA\[|<(?:value|string)>)?""", _enclosed),
-    Link(r"</\w+>\s*<(?:string|value|td|dd)>", _enclosed),
-    Link(rf"{_TYPE}?[ \t]*(?:=>|===?|(?:[:?]|\|\||\?\?)?=|＝|<-)[ \t]*|:-", _assigned),
-    Link(r"[ \t]*(?:[:：→—]|->| - |<<<)(?:\*\*|__)?[ \t]*", _paired),
+    Linkage(r"""(?: [\w:]+="[^"\n<]*")*>\s*(?:<!\[CDATA\[|<(?:value|string)>)?""", _enclosed),
+    Linkage(r"</\w+>\s*<(?:string|value|td|dd)>", _enclosed),
+    Linkage(rf"{_TYPE}?[ \t]*(?:=>|===?|(?:[:?]|\|\||\?\?)?=|＝|<-)[ \t]*|:-", _assigned),
+    Linkage(r"[ \t]*(?:[:：→—]|->| - |<<<)(?:\*\*|__)?[ \t]*", _paired),
     # One of several: `Unseal Key 1: …`
-    Link(r"(?: #?| No\. ?)?\d\d?(?: of \d\d?)?(?:[:：]| =) ?", _stated),
+    Linkage(r"(?: #?| No\. ?)?\d\d?(?: of \d\d?)?(?:[:：]| =) ?", _stated),
     # A test fills in a form: `get("#password").type("…")`
-    Link(r"\)*\.(?:type|fill|send_?[kK]eys|setValue|pressSequentially)\(", _passed),
-    Link(r"[ \t]*[|│][ \t]*", _tabled),
-    Link(rf"(?:(?: (?:for|of|on|to|in)(?: [^\s:]+){{1,4}}?)? {_VERB}|'?s):? | (?:for|of)(?: [^\s:]+){{1,4}}: ", _said),
-    Link(rf" ?(?:{_HAN}{{0,5}}(?:是|为|為|成|填|は)了?[:：]?|(?:如下|就用|用)[:：]) ?", _said),
-    Link(rf" ?[,(](?: |{_NEXT_LINE})?| *(?:\|\||\?\?|\?:|or) *", _passed),
-    Link(rf"(?: *(?:{_STILL_TO_COME})| \\) *\r?\n\s*", _continued),
+    Linkage(r"\)*\.(?:type|fill|send_?[kK]eys|setValue|pressSequentially)\(", _passed),
+    Linkage(r"[ \t]*[|│][ \t]*", _tabled),
+    Linkage(
+        rf"(?:(?: (?:for|of|on|to|in)(?: [^\s:]+){{1,4}}?)? {_VERB}|'?s):? | (?:for|of)(?: [^\s:]+){{1,4}}: ", _said
+    ),
+    Linkage(rf" ?(?:{_HAN}{{0,5}}(?:是|为|為|成|填|は)了?[:：]?|(?:如下|就用|用)[:：]) ?", _said),
+    Linkage(rf" ?[,(](?: |{_NEXT_LINE})?| *(?:\|\||\?\?|\?:|or) *", _passed),
+    Linkage(rf"(?: *(?:{_STILL_TO_COME})| \\) *\r?\n\s*", _continued),
     # An address inside another one
-    Link(r"%3[dD]|%22%3A%22", lambda site: Context.STATED),
-    Link(r"[ \t]+", _directed, is_faint=True),
-    Link(rf"(?:{_HAN}*[:：是](?:\*\*)?| is:?|: *[|>]-?|{_TYPE}? *= *[(\\]?) *\r?\n\s*(?:```\w*\s+|#.*\n\s*)?", _below),
-    Link(rf"(?:{_SOME_WORDS}(?::| is)|[，,][一-鿿，]+[:：]) *\r?\n\s*(?:```\w*\s+)?", _further_below, is_faint=True),
-    Link(rf"{_SOME_WORDS}(?::| is) | ?[一-鿿，]+[是为:：] ?", _later, is_faint=True),
-    Link("", _adjoining, is_faint=True),
+    Linkage(r"%3[dD]|%22%3A%22", lambda site: Context.STATED),
+    Linkage(r"[ \t]+", _directed, is_faint=True),
+    Linkage(
+        rf"(?:{_HAN}*[:：是](?:\*\*)?| is:?|: *[|>]-?|{_TYPE}? *= *[(\\]?) *\r?\n\s*(?:```\w*\s+|#.*\n\s*)?", _below
+    ),
+    Linkage(rf"(?:{_SOME_WORDS}(?::| is)|[，,][一-鿿，]+[:：]) *\r?\n\s*(?:```\w*\s+)?", _further_below, is_faint=True),
+    Linkage(rf"{_SOME_WORDS}(?::| is) | ?[一-鿿，]+[是为:：] ?", _later, is_faint=True),
+    Linkage("", _adjoining, is_faint=True),
 )
 # Every line ends like this, so only the two cues below are worth a look.
-BELOW_HEADING = Link(r"\r?\n(?:[-=]{3,}\r?\n)?\s*(?:```\w*\s+|- )?", _headed)
+BELOW_HEADING = Linkage(r"\r?\n(?:[-=]{3,}\r?\n)?\s*(?:```\w*\s+|- )?", _headed)
 HEADING = rf"""(?:Pass(?:word|phrase)|PASSWORD|Secret|Token|{CJK_NAME}|[kK]ey\*\*)\**\r?\n"""
 FLAG_IN_LIST = r"""-(?:password|requirepass|masterauth|token|secret|api-key)"?\r?\n"""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from .links import BELOW_HEADING, FLAG_IN_LIST, HEADING, LINKS, Context, Link, Site
+from .links import BELOW_HEADING, FLAG_IN_LIST, HEADING, LINKS, Context, Linkage, Site
 from .names import CJK_NAME, KEY_HINT, PASSWORD_HINT, NameKind, judge_name, kind_named_by
 from .prefixes import prefix_length
 from .rules import Detection, Rule, byte_length, compiled, decoded
@@ -36,7 +36,7 @@ _QUALIFIER = r"(?i)\b(?:api|app|access|secret|private|license|public|cache|host|
 _NAME_BYTES, _VALUE_BYTES = 64, 640
 
 
-def _lead(links: Iterable[Link]) -> str:
+def _lead(links: Iterable[Linkage]) -> str:
     return rf"[\w-]*{_CLOSER}(?:{'|'.join(link.pattern for link in links)}){_EMPHASIS}(?:{_WRAPPER}(?:{_QUOTE}))?"
 
 
@@ -105,7 +105,7 @@ def _split_off_name(line: str) -> tuple[str, str]:
 
 
 @cache
-def _leads() -> list[tuple[Link, re.Pattern[str]]]:
+def _leads() -> list[tuple[Linkage, re.Pattern[str]]]:
     links = (*LINKS, BELOW_HEADING)
     return [(link, re.compile(rf"({link.pattern}){_EMPHASIS}(?:{_WRAPPER}({_QUOTE}))?")) for link in links]
 

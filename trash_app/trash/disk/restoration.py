@@ -275,8 +275,8 @@ def _file_target(bounds: Bounds, piece: Piece, entry: DiskEntry, known_workspace
     _check_believable(piece, target, plausible=is_within(target, known_workspace))
     if is_within(moved := _after_moves(bounds, piece, entry, target), known_workspace):
         target = moved
+        # `check_links` does the same below for where it really is.
         check_unprotected(target, bounds.protected)
-        check_unprotected(real_location(target), bounds.protected)
     for workspace in (known_workspace, entry.workspace):
         if is_local(workspace) and is_within(target, workspace):
             check_links(bounds, target, os.path.realpath(workspace))

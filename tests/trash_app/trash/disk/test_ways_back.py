@@ -31,7 +31,9 @@ def test_no_file_goes_back_into_what_has_become_protected(world, has_moved, prot
     assert obstacle(world.bounds, entry, str(workspace)) is None
     other_home = (workspace if protected == "by its name" else real) / "out"
     bounds = Bounds(world.home, world.base / "data", [str(other_home)])
-    assert "belongs to DSH" in str(obstacle(bounds, entry, str(workspace)))
+    # Without its session's log, nothing says where the workspace is.
+    for known in [str(workspace)] if has_moved else [str(workspace), ""]:
+        assert "belongs to DSH" in str(obstacle(bounds, entry, known))
 
 
 def test_a_link_into_a_protected_folder_is_seen_even_where_no_workspace_is_known(world):
@@ -60,13 +62,13 @@ def test_a_path_that_climbs_is_not_followed_into_a_moved_home(world, recorded):
 def test_a_trash_that_serves_two_homes_gives_each_its_own_back(world):
     (folder := world.base / "other" / "sessions" / "--w--").mkdir(parents=True)
     recorded, here = str(folder / "s"), world.home.sessions / "--w--" / "s"
-    assert session_directory_now(world.home, recorded, False) == recorded
-    folder.rmdir()
+    here.parent.mkdir()
     assert session_directory_now(world.home, recorded, False) == recorded
     # What DSH has made in the place of a home that was moved lacks the workspace's folder.
-    here.parent.mkdir()
+    folder.rmdir()
     assert session_directory_now(world.home, recorded, False) == str(here)
     here.parent.rmdir()
+    assert session_directory_now(world.home, recorded, False) == recorded
     folder.parent.rmdir()
     assert session_directory_now(world.home, recorded, False) == str(here)
 
