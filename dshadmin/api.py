@@ -111,6 +111,7 @@ for feature in (
     "trash_app.sidebar",
     "trash_app.cleanup",
     "trash_app.backup",
+    "trash_app.keep",
     "trash_app.rollback",
     "trash_app.mending.move",
     "trash_app.mending.repair",

@@ -7,8 +7,9 @@ class TrashConfig(AppConfig):
     verbose_name = _("Trash")
 
     def ready(self) -> None:
-        from sessions_app.mirror.signals import sessions_synced, sync_starting
+        from sessions_app.mirror.signals import mirror_released, sessions_synced, sync_starting
 
+        from .keep.upkeep import update_keeps
         from .trash import copies  # noqa: F401 (it registers the trash as a store)
         from .trash.mirror import before_sync, mirror_trash
         from .trash.recordings import tidy_recordings
@@ -16,3 +17,4 @@ class TrashConfig(AppConfig):
         sync_starting.connect(before_sync)
         sessions_synced.connect(mirror_trash)
         sessions_synced.connect(tidy_recordings)
+        mirror_released.connect(update_keeps)

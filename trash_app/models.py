@@ -46,6 +46,13 @@ ACTION_LABELS = {
     "sessions-moved": _("Moved a session to another folder"),
     "leftovers-trashed": _("Moved a leftover to the trash"),
     "backup-imported": _("Imported a backup"),
+    "sessions-recovered": _("Recovered sessions from a keep"),
+    "lost-sessions-forgotten": _("Forgot lost sessions"),
+    "lost-sessions-redacted": _("Removed a secret from lost sessions"),
+    "keep-started": _("Turned the keep on"),
+    "keep-stopped": _("Turned the keep off"),
+    "keep-added": _("Added a further keep"),
+    "keep-removed": _("Removed a further keep"),
 }
 _VERSION_LABELS = {
     "files-rolled-back": _("As it was before the roll-back"),
@@ -54,6 +61,7 @@ _VERSION_LABELS = {
     "sessions-moved": _("As it was before it moved to another folder"),
     "workspaces-rebuilt": _("As it was before it was rebuilt"),
     "backup-imported": _("As it was before a backup brought it up to date"),
+    "sessions-recovered": _("As it was before it was recovered from the keep"),
     "trash-restore": _("As it was before another version was swapped back"),
 }
 # Where the audit list's words would mislead above a group of entries.

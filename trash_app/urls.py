@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("trash_app.backup.urls")),
     path("", include("trash_app.cleanup.urls")),
+    path("", include("trash_app.keep.views")),
     path("", include("trash_app.mending.redact.views")),
     path("", include("trash_app.mending.repair.views")),
     path("", include("trash_app.mending.move.views")),

@@ -7,11 +7,11 @@ from sessions_app.homes import require_answering, within
 from sessions_app.interface.pages import address_in
 from sessions_app.screen import is_private
 
-from .checks import layouts, logs, remains, workspaces
+from .checks import keep, layouts, logs, remains, workspaces
 from .findings import SEVERITIES, Examination, FindingPayload
 
 # In the order of the page. Each has `SECTIONS` and `find`.
-_CHECKS = (layouts, logs, workspaces, remains)
+_CHECKS = (keep, layouts, logs, workspaces, remains)
 SECTIONS = [section for check in _CHECKS for section in check.SECTIONS]
 
 

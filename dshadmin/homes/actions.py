@@ -11,6 +11,7 @@ from django.db.models import Count
 from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
+from trash_app.keep.actions import erase_keep, require_nothing_lost
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.cost.charges import price_usage
@@ -139,6 +140,8 @@ def remove_home(actor: Actor, name: str) -> Home:
         if (home := home_named(name)).key == Home.FIRST:
             message = gettext_noop("%(name)s is the first home, which DSH_HOME names. It cannot be removed.")
             raise Refusal(message, name=home.name)
+        require_nothing_lost(home)
+        erase_keep(home)
         elsewhere = Session.with_trashed.exclude(home_key=home.key).values("session_id")
         only_here = Session.with_trashed.filter(home_key=home.key).exclude(session_id__in=elsewhere)
         with transaction.atomic():

@@ -20,6 +20,7 @@ from typing_extensions import TypedDict
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import answering, homes_in_scope, within
 from sessions_app.models import Projection, Session
+from sessions_app.models.session import KEEP_FOLDER
 from sessions_app.sight import seeing_all
 from trash_app.journal.files import is_folder
 from trash_app.models import TrashEntry, TrashState
@@ -27,7 +28,7 @@ from trash_app.trash.attachments import STORES
 
 _PATHS_IN_A_REQUEST = 500
 _REUSED_SECONDS = 60
-_Part = Literal["profiles", "rest", "dataFolder"]
+_Part = Literal["profiles", "rest", "dataFolder", "keep"]
 
 
 def attachment_bytes() -> int:
@@ -52,13 +53,14 @@ class Footprint(TypedDict):
     profiles: int  # with the installed plugins
     rest: int  # of the home: caches, settings, models, orphaned records, the audit file
     dataFolder: int
+    keep: int  # of the data folder
 
 
 class _Walk:
     def __init__(self, home: Home, data_folder: Path, trash_stamp: str, earlier: Footprint | None) -> None:
         self.latest = earlier
         self._trash_stamp, self._started = trash_stamp, time.monotonic()
-        self._sums = Footprint(profiles=0, rest=0, dataFolder=0)
+        self._sums = Footprint(profiles=0, rest=0, dataFolder=0, keep=0)
         self._thread: threading.Thread | None = None
         with within(home):
             sizes = _sizes(home, data_folder, _counted_elsewhere(home))
@@ -108,7 +110,8 @@ def _summed(parts: list[Footprint]) -> Footprint:
     return Footprint(
         profiles=sum(part["profiles"] for part in parts),
         rest=sum(part["rest"] for part in parts),
-        dataFolder=sum(part["dataFolder"] for part in parts),
+        dataFolder=sum(part["dataFolder"] + part["keep"] for part in parts),
+        keep=sum(part["keep"] for part in parts),
     )
 
 
@@ -140,7 +143,7 @@ def _sizes(home: Home, data_folder: Path, counted: set[str]) -> Iterator[tuple[_
     roots: dict[str, _Part] = {str(root): "rest" for root in (home.root, home.sessions, home.projections, home.trash)}
     roots |= {str(home.root / "profiles"): "profiles"}
     if home.key == Home.FIRST:
-        roots[str(data_folder)] = "dataFolder"
+        roots |= {str(data_folder): "dataFolder", str(data_folder / KEEP_FOLDER): "keep"}
     pending, linked = list(roots.items()), set()
     while pending:
         folder, part = pending.pop()

@@ -140,13 +140,16 @@ def _is_surely_its_own(home: Home, folder: Path, owner: Owner) -> bool:
 
 
 def _hand_down(former: Path, folder: Path) -> None:
-    """Both homes get what people added. The former's mirror goes, since no purge would reach it."""
+    """Both homes get what people added. The former's keep moves and its mirror goes: no purge would reach them."""
     if (former / PEOPLE_NAME).exists():
         duplicate(former / PEOPLE_NAME, folder / PEOPLE_NAME)
     for file in [*former.glob(_KEY_FILE), *former.glob("damaged-*.sqlite3")]:
         shutil.copy(file, folder)
     for model in former.glob("meaning"):
         shutil.copytree(model, folder / model.name, dirs_exist_ok=True)
+    for keep in former.glob("keep"):
+        if not (folder / keep.name).exists():
+            shutil.move(keep, folder / keep.name)
     if (former / MIRROR_NAME).exists():
         reset(former / MIRROR_NAME, [])
 

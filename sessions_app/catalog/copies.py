@@ -36,6 +36,7 @@ class Copy:
     path: str  # a session's folder, or one file
     is_erasable: bool  # whether dshadmin may erase it
     entry_id: str = ""  # of the trash entry that holds it
+    since: int = 0  # for a copy in the keep: when it was first made, in epoch milliseconds
 
 
 Store = Callable[[Home, Collection[str]], Iterable[Copy]]

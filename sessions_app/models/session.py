@@ -1,17 +1,20 @@
 from collections import defaultdict
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from sessions_app.dsh.home.layout import escape
-from sessions_app.dsh.home.paths import base_name
+from sessions_app.dsh.home.paths import base_name, is_within
 from sessions_app.dsh.log.problems import Problem, stored_problems
 from sessions_app.people.models import Withheld
 
 from .homes import HomeManager, HomeRow
+
+KEEP_FOLDER = "keep"  # in the data folder
 
 
 class SessionManager(HomeManager["Session"]):
@@ -159,6 +162,11 @@ class Session(HomeRow):
     @property
     def private(self) -> bool:
         return self.private_until == Withheld.WHOLE
+
+    @property
+    def is_lost(self) -> bool:
+        """Its row is as a trashed session's, but its folder is the keep's copy."""
+        return self.trashed and is_within(self.directory or "", str(settings.DATA_DIR / KEEP_FOLDER))
 
     @property
     def workspace_name(self) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from itertools import chain, pairwise
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from django.utils.translation import gettext
 
+from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.tolerance import read_opening, startup_obstacle
 from sessions_app.dsh.log.folder_moves import can_be_moved
 from sessions_app.dsh.log.frames import Damage, Lines, is_compressed, read_lines
@@ -25,6 +26,10 @@ CHUNK_BYTES = 2**20
 
 class BackupSource(ABC):
     """Nothing in it is trusted. Its manifest names only places that an import may write to, with each file's hash."""
+
+    action = "backup-imported"  # of the audit line
+    # Whether a log that lacks only titles or the end of a turn is healed.
+    restores_bookkeeping = False
 
     def __init__(self, manifest: Manifest, digest: str) -> None:
         self.manifest, self.digest = manifest, digest
@@ -47,6 +52,9 @@ class BackupSource(ABC):
     @abstractmethod
     def fork_title(self, title: str) -> str:
         """For a session that has diverged, and arrives as a fork."""
+
+    def prepare(self, home: Home, folders: Mapping[str, str]) -> None:  # noqa: B027
+        """Just before new sessions arrive. `folders` has each one's folder here, by its id in the source."""
 
     def chunks(self, file: File) -> Iterator[bytes]:
         """The file's bytes, less any that were appended since. They count once the last has come without a refusal."""

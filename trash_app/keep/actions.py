@@ -58,8 +58,12 @@ def keep_status(actor: Actor) -> KeepStatus:
         "lost": len({(root, entry.name) for root, entry in entries if entry.cause}),
         "bytes": sum(size_of(str(keep.root)) for keep in keeps if keep.root.is_dir()),
         "further": [{"path": path, "reachable": os.path.exists(token_file(path))} for path in chosen.further],
-        "warnings": list(dict.fromkeys(each.sentence(gettext) for home in homes for each in troubles_of(home))),
+        "warnings": warnings_of_keeps(),
     }
+
+
+def warnings_of_keeps() -> list[str]:
+    return list(dict.fromkeys(each.sentence(gettext) for home in kept_homes() for each in troubles_of(home)))
 
 
 def update_all() -> None:

@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
 
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext, gettext_noop, ngettext
 
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.copies import RECORD, copies_of
@@ -32,6 +32,7 @@ from trash_app.backup.home_folder import HomeFolder
 from trash_app.backup.imports import Import, import_from
 from trash_app.copier import Copier
 from trash_app.trash.change import changing
+from trash_app.trash.copies import KEPT, LOST
 from trash_app.trash.disk.result import MoveResult
 from trash_app.trash.disk.verbs import erase_records
 from trash_app.trash.mirror import forget_sessions, sync_with_trash
@@ -39,13 +40,14 @@ from trash_app.trash.plans.plan import YES, Consent, Item, Line, Plan
 from trash_app.trash.recordings import RECORDING, note_purge
 
 from .sidecars import read_notes, restore_sidebar
-from .store import KEPT, LOST, Cause, Keep, KeepState, KeptSession, load, own_keep, state_file
+from .store import Cause, Keep, KeepState, KeptSession, load, own_keep, state_file
 from .upkeep import lost_rows, mirror_lost
 from .verdicts import covers, is_home_away
 
 
 @dataclass
 class LostSession:
+    home: Home
     session: Session  # as the keep has it
     versions: list[KeptSession]  # oldest first: a log can be lost, go on, and be lost again
     cause: Cause
@@ -53,6 +55,15 @@ class LostSession:
     @property
     def noticed_at(self) -> datetime:
         return from_millis(self.versions[0].noticed_at)
+
+
+def disappeared(count: int) -> str:
+    return ngettext("%(n)s session disappeared.", "%(n)s sessions disappeared.", count) % {"n": count}
+
+
+def recovered(plan: Import) -> str:
+    count = len(plan.arrivals)
+    return ngettext("Recovered %(n)s session.", "Recovered %(n)s sessions.", count) % {"n": count}
 
 
 def lost_sessions(actor: Actor) -> list[LostSession]:
@@ -67,7 +78,7 @@ def lost_sessions(actor: Actor) -> list[LostSession]:
         for entry in entries:
             if entry.cause and (row := rows.get(str(keep.directory(entry.place)))):
                 cause: Cause = "damaged" if entry.name in present else "gone"
-                by_id.setdefault(entry.session_id, LostSession(row, [], cause)).versions.append(entry)
+                by_id.setdefault(entry.session_id, LostSession(home, row, [], cause)).versions.append(entry)
         found += by_id.values()
     return sorted(found, key=lambda lost: lost.session.updated_at, reverse=True)
 
@@ -75,6 +86,7 @@ def lost_sessions(actor: Actor) -> list[LostSession]:
 class KeptFolder(HomeFolder):
     """Some copies in a keep, as the source of an import."""
 
+    action = "sessions-recovered"
     restores_bookkeeping = True
 
     def __init__(self, keep: Keep, entries: Iterable[KeptSession], titles: Mapping[str, str]) -> None:

@@ -14,9 +14,7 @@ from sessions_app.dsh.home.layout import Home, escape, unescape
 from sessions_app.lib.atomic import replace_file
 from sessions_app.models.session import KEEP_FOLDER
 from trash_app.copier import Copier, Entry
-
-KEPT = CopyPlace("keep", gettext_noop("Its copy in the keep"))
-LOST = CopyPlace("lost", gettext_noop("A lost version in the keep"))
+from trash_app.trash.copies import KEPT, LOST
 
 Cause = Literal["gone", "damaged"]
 Stored = TypeVar("Stored", bound=msgspec.Struct)
@@ -115,4 +113,4 @@ def _in_the_keep(home: Home, session_ids: Collection[str]) -> Iterator[Copy]:
     for entry in keep.entries.values():
         if entry.name in names:
             place = LOST if entry.cause else KEPT
-            yield Copy(entry.session_id, place, str(keep.directory(entry.place)), is_erasable=True)
+            yield Copy(entry.session_id, place, str(keep.directory(entry.place)), is_erasable=True, since=entry.since)

@@ -23,7 +23,6 @@ from sessions_app.mirror import store
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.sync import read_trashed, sync_touched
 from sessions_app.models import Session
-from sessions_app.models.homes import stored_refusals
 from sessions_app.sight import seeing_all
 from sessions_app.sql import execute
 
@@ -112,8 +111,9 @@ def _note(keep: Keep, troubles: list[Refusal]) -> None:
 def troubles_of(home: Home) -> list[Refusal]:
     """As of the last run."""
     keep = own_keep(home)
-    with suppress(OSError, ValueError):
-        return _unwritten.get(keep.root) or stored_refusals(json.loads(_troubles_file(keep).read_bytes()))
+    if keep.root not in _unwritten:
+        with suppress(OSError, ValueError):
+            return list(map(Refusal.from_stored, json.loads(_troubles_file(keep).read_bytes())))
     return _unwritten.get(keep.root, [])
 
 

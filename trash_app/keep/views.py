@@ -18,7 +18,7 @@ from sessions_app.interface.pages import address_in, asked_home
 from trash_app.trash.plans.pages import form_data, plan_page
 
 from .actions import turn_off, turn_on, warnings_of_keeps
-from .lost import disappeared, forget, lost_sessions, recover
+from .lost import disappeared, forget, lost_sessions, recover, recovered
 from .upkeep import lost_rows
 
 _PER_PAGE = 200
@@ -36,11 +36,7 @@ def lost_page(request: HttpRequest) -> HttpResponse:
 def recover_dialog(request: HttpRequest) -> HttpResponse:
     act = partial(recover, actor_of(request), asked_home(request), form_data(request).getlist("session") or None)
     sessions = reverse("admin:sessions_app_session_changelist")
-    return plan_page(request, act, "keep/recover.html", lambda plan: recovered(len(plan.arrivals)), sessions)  # type: ignore[attr-defined]
-
-
-def recovered(count: int) -> str:
-    return ngettext("Recovered %(n)s session.", "Recovered %(n)s sessions.", count) % {"n": count}
+    return plan_page(request, act, "keep/recover.html", recovered, sessions)  # type: ignore[arg-type]
 
 
 @require_POST

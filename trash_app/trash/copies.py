@@ -19,6 +19,8 @@ TRASHED = CopyPlace("trash", gettext_noop("A copy in the trash"))
 EARLIER_VERSION = CopyPlace("earlier-version", gettext_noop("An earlier version"))
 SWEPT_LOG = CopyPlace("swept-log", gettext_noop("An older log that was cleaned up"))
 SWEPT_RECORD = CopyPlace("swept-record", gettext_noop("A cache record that was cleaned up"))
+KEPT = CopyPlace("keep", gettext_noop("Its copy in the keep"))
+LOST = CopyPlace("lost", gettext_noop("A lost version in the keep"))
 
 
 @store

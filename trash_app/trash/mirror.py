@@ -125,10 +125,7 @@ def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: obje
             TrashEntry.objects.filter(pk__in=stale[start : start + 500]).delete()
         TrashEntry.objects.bulk_create(rows)
         mask_new_rows([*rows, *audit_rows])
-        # Another home may still hold a copy.
-        with within(None):
-            forget_values(purged)
-            _forget_additions(purged)
+        forget_sessions(purged)
         if stale:
             # The rows held titles.
             MirrorState.record(scrub_due=True)
@@ -268,6 +265,13 @@ def _purged_members(stale: list[str], lines: list[AuditLine]) -> set[str]:
     gone = set(stale)
     rows = TrashEntry.objects.filter(kind="session").values_list("pk", "destination", "members")
     return {member for pk, destination, members in rows if pk in gone and destination in named for member in members}
+
+
+def forget_sessions(session_ids: set[str]) -> None:
+    # Another home may still hold a copy.
+    with within(None):
+        forget_values(session_ids)
+        _forget_additions(set(session_ids))
 
 
 def _forget_additions(session_ids: set[str]) -> None:

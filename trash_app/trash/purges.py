@@ -16,14 +16,15 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import TooLarge
+from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
 from .attachments import StoredAttachment, attachments_named_by, still_needed, unreferenced
 from .change import Change, changing
-from .copies import forks_keeping_text
+from .copies import KEPT, LOST, forks_keeping_text
 from .discards import Discard, discard
-from .disk.entries import DiskEntry
+from .disk.entries import SESSION_TRASH, DiskEntry
 from .disk.removal import purge
 from .disk.result import MoveResult
 from .lookup import entries_named, entry_item, entry_items, entry_line, files_in_trash
@@ -31,8 +32,8 @@ from .plans.plan import Consent, Line, Offer, Plan
 from .recordings import LIVING, RECORDING, note_purge
 
 MOST_PURGED = 200
-# A cache record and a recording go with their session, and the others lie in a folder that is named.
-_UNNAMED = (RECORD, RECORDING, OLDER_LOG, HAND_COPY)
+# A cache record, a recording and the keep's copy go with their session, and the others lie in a named folder.
+_UNNAMED = (RECORD, RECORDING, KEPT, OLDER_LOG, HAND_COPY)
 
 
 @dataclass
@@ -116,7 +117,7 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
     members = {member for row in rows for member in row.members}
     found = copies_of(home, members)
     others = [copy for copy in found if copy.entry_id not in chosen and copy.place not in _UNNAMED]
-    plan.copies = others
+    plan.copies = others = _without_lost_that_go(plan, others)
     _mention_recordings(plan, found, chosen)
     holders = list(TrashEntry.objects.filter(pk__in=any_of(copy.entry_id for copy in others)).defer("tree"))
     spare = _spare_holders(home, holders, others, chosen)
@@ -149,6 +150,17 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
         plan.stays.append(
             Line("", gettext("The audit lines, what it cost, and any exports and backups that you made."))
         )
+
+
+def _without_lost_that_go(plan: Purge, copies: list[Copy]) -> list[Copy]:
+    """The purge of a session reaches what the keep has of it from before it was damaged."""
+    lost, going = [copy for copy in copies if copy.place == LOST], []
+    for item, row in ((item, item.subject) for item in plan.going if item.subject):
+        earlier = [copy for copy in lost if copy.session_id in row.members and copy.since <= to_millis(row.trashed_at)]
+        if earlier and row.action == SESSION_TRASH:
+            going += earlier
+            item.warnings.append(gettext("The keep has a lost version of it, with more turns. That is erased too."))
+    return [copy for copy in copies if copy not in going]
 
 
 def _mention_recordings(plan: Purge, copies: list[Copy], chosen: set[str]) -> None:

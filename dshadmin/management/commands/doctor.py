@@ -14,7 +14,8 @@ from sessions_app.access import local_actor
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import home_named
 from sessions_app.interface.progress import sync_in_terminal
-from sessions_app.lib.refusals import Refusal
+from sessions_app.lib.refusals import Refusal, Unreadable
+from trash_app.keep.upkeep import lost_rows
 from sessions_app.lib.text import one_line
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
@@ -39,7 +40,13 @@ class Command(VerbCommand):
         if not cure and (options["yes"] or options["confirm"] is not None):
             raise Refusal(gettext_noop("Say what to put right, such as --rebuild-workspaces."))
         home = home_named(options["home"])
-        sync_in_terminal(only=home)
+        try:
+            sync_in_terminal(only=home)
+        except Unreadable as refusal:
+            # Then the sessions that were in it are the news.
+            if not lost_rows().filter(home_key=home.key).exists():
+                raise
+            self.tell(refusal.sentence(gettext))
         if cure:
             verb, reply, _ = _CURES[cure]
             self.run_verb(partial(verb, local_actor(), home), options, reply)

@@ -56,13 +56,15 @@ def can_add_workspace(state: DshState) -> bool:
     return state.mode == "stopped" or bool(state.offering("addWorkspace"))
 
 
-def follow_workspace(home: Home, state: DshState, old: str, new: str) -> None:
+def follow_workspace(home: Home, state: DshState, old: str, new: str, title: str = "") -> None:
     """See that there is a workspace at the real path of `new`. A title that a person gave the one at `old` is kept."""
     registry, path = read_registry(home), os.path.realpath(new)
     if workspace_id_at(registry, new):
         return
     former = next((space for space in registry.workspaces if path_key(space.path) == path_key(old)), None)
-    title = former.title if former and former.title not in ("", base_name(old)) else base_name(path)
+    title = former.title if former else title
+    if title in ("", base_name(old)):
+        title = base_name(path)
     if not can_add_workspace(state):
         raise needs_bridge() if state.mode == "running" else unsupported("addWorkspace")
     if state.mode == "stopped":
