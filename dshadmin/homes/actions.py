@@ -11,7 +11,6 @@ from django.db.models import Count
 from django.utils.translation import gettext, gettext_noop
 from typing_extensions import TypedDict
 
-from trash_app.keep.actions import erase_keep, require_nothing_lost
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.cost.charges import price_usage
@@ -25,6 +24,7 @@ from sessions_app.mirror.all_homes import forget_removed_homes
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.mirror.sync import scrub
 from sessions_app.models import AddedHome, HiddenPath, MirroredHome, MirrorState, Session, Spending
+from trash_app.keep.actions import erase_keep, require_nothing_lost
 
 _LONGEST_NAME = 40
 _NAME = re.compile(rf"\w[\w .@'’-]{{0,{_LONGEST_NAME - 1}}}")

@@ -174,7 +174,8 @@ class ArrivalJudge:
             is_sound_there = _is_sound(diagnose_file(stream, self._source.compressed, version, given))
         is_sounder = (is_sound_there and not is_sound_here) or (here.is_damaged and not there.is_damaged)
         if comparison.relation == Relation.SAME:
-            return Fate.HEAL if is_sounder else Fate.SAME
+            was_cut_short = self._source.restores_bookkeeping and there.own_other_events and not here.own_other_events
+            return Fate.HEAL if is_sounder or was_cut_short else Fate.SAME
         if is_sound_here and not is_sound_there:
             arrival.warnings.append(
                 gettext("The incoming log goes further, but is damaged. Repair it after the import.")

@@ -47,7 +47,6 @@ from .folders import FolderMap, folder_warning
 from .manifest import ATTACHMENTS, File, PackedSession, SavedSession
 from .source import BackupSource
 
-ACTION = "backup-imported"
 # The key of the item for what is no log. A session's is its folder's name, which has no colon.
 _EXTRAS = ":extras"
 
@@ -273,7 +272,7 @@ def _item(home: Home, source: BackupSource, arrival: Arrival) -> Item[Arrival | 
         item.changes.append(f"{arrival.packed.saved.cwd} → {arrival.cwd}")
     if arrival.replaces:
         write = partial(write_replacement, home, source, arrival)
-        item.rewrite = Rewrite(item.key, ACTION, arrival.session_id, arrival.cwd, write, _tree(arrival))
+        item.rewrite = Rewrite(item.key, source.action, arrival.session_id, arrival.cwd, write, _tree(arrival))
     return item
 
 
@@ -352,6 +351,7 @@ def _carry_out(change: Change, source: BackupSource, plan: Import) -> None:
     additions.add_annotations(change.actor, sessions)
     additions.add_exclusions({saved.session_id: saved.exclusions for saved in sessions})
     _extend_exclusions(plan.arrivals)
+    source.prepare(home, {each.packed.saved.session_id: each.cwd for each in plan.arrivals if each.is_added})
     result = change.apply(lambda: _add(change.actor, home, source, plan)).or_raise()
     arrived = {arrival.session_id for arrival in plan.arrivals if arrival.is_added}
     plan.caught_up = additions.catch_up(home, sessions, arrived, result)
@@ -387,7 +387,7 @@ def _add(actor: Actor, home: Home, source: BackupSource, plan: Import) -> MoveRe
             writers[arrival.directory(home)] = partial(write_logs, source, arrival)
     if not writers:
         return MoveResult()
-    line = audit_line(ACTION, actor.name, sessionIds=[arrival.session_id for arrival in added])
+    line = audit_line(source.action, actor.name, sessionIds=[arrival.session_id for arrival in added])
     _add_workspaces(home, [arrival for arrival in added if arrival.destination and arrival.packed.saved.grouped])
     standing = [(msgspec.structs.replace(each.packed.saved, session_id=each.session_id), each.cwd) for each in added]
     return add(home, writers, line, additions.placements(home, standing))

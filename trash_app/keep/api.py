@@ -5,8 +5,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from sessions_app.access import Actor, actor_of
-from sessions_app.dsh.home.layout import Home
-from sessions_app.homes import home_named, within_named
+from sessions_app.homes import within_named
 from sessions_app.interface.api import ContractRouter
 from sessions_app.lib.times import iso
 from trash_app.backup.payloads import ImportReply, import_reply

@@ -49,7 +49,9 @@ def replicate(home: Home, own: Keep, state: KeepState, folder: str, waits: bool)
         further.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with further.working(waits):
         # If the own keep has been deleted, this one may have the last copy of something.
-        if any(entry.since < state.began and not _is_held(own, further, entry.place) for entry in _unknown(own, further)):
+        if any(
+            entry.since < state.began and not _is_held(own, further, entry.place) for entry in _unknown(own, further)
+        ):
             raise _taken_over(folder)
         further.drop(further.entries.keys() - own.entries.keys())
         theirs, ours = attachments_of(further.home), attachments_of(own.home)

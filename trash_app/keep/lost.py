@@ -14,10 +14,10 @@ from django.utils.translation import gettext, gettext_noop, ngettext
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.copies import RECORD, copies_of
 from sessions_app.catalog.lookup import completed, session_ids
+from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.attachments import references_in
 from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.fold.reader import current_log
 from sessions_app.dsh.home.tolerance import read_opening
 from sessions_app.homes import homes_in_scope, within
 from sessions_app.lib.atomic import writing_to
@@ -25,7 +25,7 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotFound
 from sessions_app.lib.times import from_millis
 from sessions_app.mirror.sync import after_release
-from sessions_app.models import Session
+from sessions_app.models import MirrorState, Session
 from sessions_app.sight import seeing_all, sees_all
 from trash_app.backup.arrivals import Fate
 from trash_app.backup.home_folder import HomeFolder
@@ -163,7 +163,9 @@ def _other_entries(home: Home, keep: Keep, origin: Path | None) -> list[KeptSess
     shown = Session.objects.all() if sees_all() else Session.objects.filter(private_until=0)
     names = set(shown.values_list("session_id", flat=True)) if is_away or wanting else set()
     following = (entry for entry in keep.entries.values() if not entry.cause)
-    return [each for each in following if (is_away or each.place in wanting) and (sees_all() or each.session_id in names)]
+    return [
+        each for each in following if (is_away or each.place in wanting) and (sees_all() or each.session_id in names)
+    ]
 
 
 def _chosen(keep: Keep, entries: list[KeptSession], ids: Sequence[str]) -> list[KeptSession]:
@@ -231,10 +233,13 @@ def forget(actor: Actor, home: Home, ids: Sequence[str] | None, consent: Consent
         titles = {item.session_id: item.title for item in plan.items}
         staying = [copy for copy in copies_of(home, names) if copy.place not in (KEPT, LOST, RECORD, RECORDING)]
         plan.stays += [Line(titles[copy.session_id], copy.place.label, key=copy.path) for copy in staying]
-        plan.stays.append(Line("", gettext("The audit lines, what it cost, and any exports and backups that you made.")))
+        plan.stays.append(
+            Line("", gettext("The audit lines, what it cost, and any exports and backups that you made."))
+        )
         if change.approves(plan, ids and sorted(ids)):
             plan.settle(_erase(actor, home, lost))
             change.results += filter(None, [plan.result])
+            change.touched |= {str(home.projection_file(name)) for name in names}
     return plan
 
 
@@ -254,6 +259,7 @@ def _erase(actor: Actor, home: Home, lost: list[LostSession]) -> MoveResult:
         keep.drop([entry.place for each in lost for entry in each.versions])
     mirror_lost(home)
     forget_sessions(names)
+    MirrorState.record(scrub_due=True)
     if os.path.isdir(home.root):
         with result.noting_refusals():
             append_audit(home, "lost-sessions-forgotten", actor.name, sessionIds=sorted(names))

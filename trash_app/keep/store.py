@@ -7,9 +7,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 from django.conf import settings
-from django.utils.translation import gettext_noop
 
-from sessions_app.catalog.copies import Copy, CopyPlace, store
+from sessions_app.catalog.copies import Copy, store
 from sessions_app.dsh.home.layout import Home, escape, unescape
 from sessions_app.lib.atomic import replace_file
 from sessions_app.models.session import KEEP_FOLDER

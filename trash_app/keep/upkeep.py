@@ -70,7 +70,9 @@ def _update(home: Home, keep: Keep, chosen: KeepSettings, troubles: list[Refusal
 
 
 def _stamps(home: Home) -> dict[str, str]:
-    query = f"SELECT directory, stamp FROM sessions_app_session WHERE directory NOTNULL AND NOT trashed AND {in_scope()}"
+    query = (
+        f"SELECT directory, stamp FROM sessions_app_session WHERE directory NOTNULL AND NOT trashed AND {in_scope()}"
+    )
     prefix = f"{home.sessions}{os.sep}"
     rows = ((directory, stamp) for directory, stamp in execute(query) if directory.startswith(prefix))
     return {directory[len(prefix) :].replace(os.sep, "/"): stamp for directory, stamp in rows}
@@ -131,7 +133,9 @@ def _differences(home: Home, keep: Keep) -> tuple[list[int], dict[str, str], lis
         with suppress(OSError):
             stamps |= {directory: log.stamp} if (log := current_log(directory)) else {}
     stale = {directory: pk for directory, (pk, stamp) in rows.items() if stamps.get(str(directory)) != stamp}
-    unread = {directory: lost[directory].session_id for directory in stamps if directory in stale or directory not in rows}
+    unread = {
+        directory: lost[directory].session_id for directory in stamps if directory in stale or directory not in rows
+    }
     return list(stale.values()), unread, [str(home.sessions / lost[directory].source) for directory in unread]
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -31,10 +31,10 @@ def covers(holder: Path, copy: Path) -> bool:
     ours, theirs = compare(copy, holder)
     if ours.is_damaged and _was_mended(copy, holder):
         return True
-    if ours.own_messages or (theirs.is_damaged and not ours.is_damaged):
+    if ours.own_messages or (not ours.is_damaged and _is_beginning(holder, copy)):
         return False
-    # Conversion reshapes bookkeeping, so that counts only where the log was plainly cut short.
-    return not (ours.own_other_events and _is_beginning(holder, copy))
+    # A log that is being written ends in a tear, which is no damage.
+    return ours.is_damaged or not theirs.is_damaged or (bool(theirs.identity) and _tear_in(holder) is not None)
 
 
 def is_empty(copy: Path) -> bool:
@@ -46,15 +46,21 @@ def _is_beginning(start: Path, whole: Path) -> bool:
     return names == session_files(whole) and all(begins_with(whole / name, start / name) for name in names)
 
 
+def _tear_in(folder: Path) -> int | None:
+    """Where an unfinished write starts in the current log, if that is the last thing wrong with it."""
+    if not (current := current_generation(os.listdir(folder))):
+        return None
+    with open(folder / current.name, "rb") as file:
+        damages = [piece for piece in read_lines(file, is_compressed(current.name)) if isinstance(piece, Damage)]
+    return damages[-1].offset if damages and damages[-1].fault == Fault.TORN_TAIL else None
+
+
 def _was_mended(copy: Path, holder: Path) -> bool:
     """DSH cuts off a write that a crash left unfinished, and goes on from there."""
-    current = current_generation(os.listdir(copy))
-    if not current or current != current_generation(os.listdir(holder)):
+    current, tear = current_generation(os.listdir(copy)), _tear_in(copy)
+    if not current or tear is None or current != current_generation(os.listdir(holder)):
         return False
-    with open(copy / current.name, "rb") as file:
-        last = deque(read_lines(file, is_compressed(current.name)), maxlen=1)
-    tears = [piece.offset for piece in last if isinstance(piece, Damage) and piece.fault == Fault.TORN_TAIL]
-    return any(begins_with(holder / current.name, copy / current.name, length=offset) for offset in tears)
+    return begins_with(holder / current.name, copy / current.name, length=tear)
 
 
 def is_home_away(home: Home, state: KeepState) -> bool:

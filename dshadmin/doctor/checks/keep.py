@@ -20,6 +20,8 @@ def find(examination: Examination) -> Iterator[Finding]:
         remark = gettext("The keep has a good copy of each.")
         button = Action(label=gettext("Read or recover"), url=reverse("lost"))
         details = {"count": len(lost), "sessionIds": lost}
-        yield Finding("lost-sessions", "error", disappeared(len(lost)), details=details, actions=[button], remark=remark)
+        yield Finding(
+            "lost-sessions", "error", disappeared(len(lost)), details=details, actions=[button], remark=remark
+        )
     for trouble in troubles_of(examination.home) if sees_all() else ():
         yield Finding("keep-behind", "warning", trouble.sentence(gettext))

@@ -15,8 +15,8 @@ from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import home_named
 from sessions_app.interface.progress import sync_in_terminal
 from sessions_app.lib.refusals import Refusal, Unreadable
-from trash_app.keep.upkeep import lost_rows
 from sessions_app.lib.text import one_line
+from trash_app.keep.upkeep import lost_rows
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
 

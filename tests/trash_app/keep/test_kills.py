@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 from django.conf import settings
-from django.db import connections
+from django.db import connection, connections
 
 from dshadmin.demo.log import Log
+from sessions_app.mirror.sync import after_release
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.leftovers import PNG, put_record, store_image
 from tests.support.mirror import append, sync
@@ -14,6 +15,8 @@ from tests.support.traces import traces
 from trash_app.keep.lost import forget, recover
 from trash_app.keep.store import own_keep, read_settings, write_settings
 from trash_app.trash.plans.plan import YES
+
+pytestmark = pytest.mark.slow
 
 
 def logs_in(root):
@@ -62,7 +65,8 @@ def test_the_copier(fault, home, project, saved, lost, run, rewind, tmp_path):
     put_back = rewind()
     for trial in every_step(fault):
         put_back()
-        trial.run(sync)
+        connection.ensure_connection()
+        trial.run(lambda: after_release(home))
         assert lost() == {"gone": "gone", "emptied": "damaged"}
         for root in (own_keep(home).root, disk):
             assert {home.root / path: data for path, data in logs_in(root).items() if data} == good

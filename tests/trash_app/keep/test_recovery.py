@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from django.conf import settings
 
 from dshadmin.demo.log import Log
+from dshadmin.stores.sqlite_files import PEOPLE_NAME
 from sessions_app.dsh.home.workspaces import read_registry
 from sessions_app.models import Note, Session
 from tests.support.clients import logged_in
@@ -177,9 +180,10 @@ def test_a_new_machine_gets_everything_from_a_further_keep(home, project, saved,
     machine = {"DSH_HOME": str(tmp_path / "new" / ".dsh"), "DSHADMIN_DATA_DIR": str(tmp_path / "new" / "data")}
     assert "recover --from" in run("keep", "add", disk, status=1, **machine).stderr
     run("recover", "--from", disk, "--map", f"{project}={work}", "--confirm", "RECOVER 2 SESSIONS", **machine)
-    shown = json.loads(run("show", "heron", "--json", **machine).stdout)["session"]
+    shown = json.loads(run("show", "heron", "--json", **machine).stdout)
     assert (shown["cwd"], shown["private"]) == (str(work), True)
-    assert "Mind this" in json.dumps(shown)
+    with closing(sqlite3.connect(tmp_path / "new" / "data" / PEOPLE_NAME)) as database:
+        assert database.execute("SELECT text FROM sessions_app_note").fetchall() == [("Mind this",)]
     assert (tmp_path / "new" / named.relative_to(home.root.parent)).read_bytes() == b"figures"
     run("keep", "add", disk, **machine)
     assert "filled from elsewhere" in run("sync").stderr

@@ -1,4 +1,5 @@
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from sessions_app.catalog.paths import path_from_here
 from sessions_app.homes import home_named, within_named
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
+from trash_app.backup.folders import as_map
 from trash_app.backup.imports import Import
 from trash_app.backup.payloads import import_reply
-from trash_app.backup.terminal import add_map_option, folder_map
 from trash_app.keep.actions import update_all
 from trash_app.keep.api import lost_reply
 from trash_app.keep.lost import forget, lost_sessions, recover, recovered
@@ -30,7 +31,7 @@ class Command(VerbCommand):
         ways.add_argument("--list", dest="lists", action="store_true", help="only list the lost sessions")
         ways.add_argument("--forget", dest="forgets", action="store_true", help="erase their last copies instead")
         ways.add_argument("--from", dest="origin", metavar="DIR", help="take all that a further keep holds")
-        add_map_option(parser)
+        parser.add_argument("--map", dest="maps", metavar="OLD=NEW", action="append", default=[])
         super().add_arguments(parser)
 
     def handle(
@@ -46,7 +47,14 @@ class Command(VerbCommand):
             self.run_verb(partial(forget, actor, home, ids or None), options)
         else:
             folder = None if origin is None else Path(path_from_here(origin))
-            act = partial(recover, actor, home, ids or None, folders=folder_map(maps), origin=folder)
+            act = partial(
+                recover,
+                actor,
+                home,
+                ids or None,
+                folders=as_map(list(map(import_module(".import-backup", __package__)._pair, maps))),
+                origin=folder,
+            )
             self.run_verb(act, options, import_reply)
 
     def _list(self, home_name: str, json: bool) -> None:
@@ -59,7 +67,9 @@ class Command(VerbCommand):
         causes = {"gone": gettext("Its log is gone"), "damaged": gettext("Its log was damaged")}
         for lost in sessions:
             noticed = f"{timezone.localtime(lost.noticed_at):%Y-%m-%d %H:%M}"
-            self.stdout.write("\t".join(map(one_line, [lost.session.session_id, noticed, causes[lost.cause], lost.session])))
+            self.stdout.write(
+                "\t".join(map(one_line, [lost.session.session_id, noticed, causes[lost.cause], lost.session]))
+            )
         if not sessions:
             self.tell(gettext("No session is lost."))
 

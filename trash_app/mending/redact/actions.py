@@ -22,6 +22,7 @@ from trash_app.trash.purges import purge_planned
 from trash_app.trash.trees import plan_sessions
 
 from .drafts import ACTION, plan_stores, write_tree
+from .lost_copies import LostSpread
 from .other_homes import remnants_in_other_homes
 from .places import Remnant, Spread, annotations_by_session, find_remnants, find_spread, redact_annotations
 from .recordings import RecordedSpread
@@ -81,21 +82,22 @@ def redact(actor: Actor, home: Home, wanted: Wanted, consent: Consent, purge: bo
     """`purge` also erases every copy in the trash, the originals included, which leaves nothing to undo."""
     with changing(actor, Role.ADMIN, home, consent) as change:
         target = Target(wanted)
-        recorded = RecordedSpread(home, target)
-        plan = _plan(change, target, recorded)
+        recorded, lost = RecordedSpread(home, target), LostSpread(home, target)
+        plan = _plan(change, target, recorded, lost)
         _offer_purge(plan, purge)
         if change.approves(plan, (target.request, sorted(value.id for value in plan.values if value.is_left_out))):
             change.carry_out(plan)
             target.remember_leftovers({item.session_id for item in plan.going})
             _redact_annotations(change, target, plan)
             recorded.erase(actor.name)
+            lost.redact(actor.name)
             if purge and plan.result and plan.copies_in_trash:
                 _purge(change, plan, plan.result)
         _redact_refusals(plan, target)
     return plan
 
 
-def _plan(change: Change, target: Target, recorded: RecordedSpread) -> Redaction:
+def _plan(change: Change, target: Target, recorded: RecordedSpread, lost: LostSpread) -> Redaction:
     home, annotated = change.home, annotations_by_session()
     items: list[Item[Spread | None]] = []
     remnants = []
@@ -115,8 +117,8 @@ def _plan(change: Change, target: Target, recorded: RecordedSpread) -> Redaction
             remnants.append(Remnant("unread", spread.title, session.session_id))
     _assign_rewrites(change, items)
     items += plan_stores(home, target, has_met_secret=any(item.subject and item.subject.is_in_logs for item in items))
-    items += recorded.items
-    remnants += [*recorded.remnants, *find_remnants(home, target)]
+    items += recorded.items + lost.items
+    remnants += [*recorded.remnants, *lost.remnants, *find_remnants(home, target)]
     remnants += (other_homes := list(remnants_in_other_homes(home, target)))
     values = target.detected_values()
     stays = [Line(value.hint, gettext("Left out"), key=value.id) for value in values if value.is_left_out]

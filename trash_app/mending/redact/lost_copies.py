@@ -38,7 +38,9 @@ class LostSpread:
     def _holds(self, entry: KeptSession) -> bool:
         redactor, found = self._target.redactor_for(entry.session_id), 0
         with suppress(OSError):
-            found += sum(bool(search_log(log, redactor).places) for log in logs_in(str(self._keep.directory(entry.place))))
+            found += sum(
+                bool(search_log(log, redactor).places) for log in logs_in(str(self._keep.directory(entry.place)))
+            )
             found += redacted_store(self._keep.record(entry.place), redactor)[1]
         self._target.count(redactor.tally)
         return bool(found)

@@ -26,6 +26,7 @@ from sessions_app.lib.refusals import Refusal, cannot_read
 from sessions_app.mirror.remembered import follow_note
 from sessions_app.models import MirrorState, Note, Session, Tag
 from trash_app.models import TrashEntry
+from trash_app.trash.copies import KEPT, LOST
 from trash_app.trash.recordings import RECORDING
 
 from .target import Target
@@ -34,7 +35,7 @@ RemnantKind = Literal[
     "session", "unread", "recording", "trash", "upload", "file", "home", "read-only-home", "unread-home"
 ]
 # The copies that the redaction itself takes care of.
-_REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD, RECORDING)
+_REWRITTEN = (FOLDER, DUPLICATE, OLDER_LOG, RECORD, RECORDING, KEPT, LOST)
 
 
 @dataclass
