@@ -74,7 +74,7 @@ def update_all() -> None:
 def turn_on(actor: Actor) -> None:
     require(actor, Role.ADMIN)
     if not read_settings().is_on:
-        write_settings(KeepSettings())
+        write_settings(KeepSettings(is_on=True))
         _audit(actor, "keep-started")
     update_all()
 
