@@ -68,7 +68,8 @@ def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
         if id(command) not in unrecorded:
             paths = {key: path for key, path in paths.items() if not names.relative(path)}
         elif _SWEEPING.search(command.text):
-            paths |= disk.hit(member, command, [recorded.session.cwd])
+            hit = disk.hit(member, command, [recorded.session.cwd])
+            paths |= {key: path for key, path in hit.items() if key not in files}
         else:
             paths |= disk.hit(member, command, [path for key, path in paths.items() if key in holding])
         for key, path in paths.items():

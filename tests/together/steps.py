@@ -2,7 +2,9 @@
 
 import json
 import os
+import stat
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from django.conf import settings
 from django.db import connections
@@ -33,6 +35,20 @@ def step(weight):
 # Events
 
 
+def _recorded_command(world, log):
+    """It makes the session's own file, or removes it."""
+    path = Path(log.shell("tidy").cwd, f"{log.id}.out")
+    if not (is_removal := path.exists()):
+        log.put(path.name, f"{log.id} made {next(world.numbers)}\n")
+    entry = kept(world.home, path.read_bytes(), stat.S_IMODE(path.stat().st_mode))
+    if is_removal:
+        path.unlink()
+    change = RecordedChange(path.name, entry, None) if is_removal else RecordedChange(path.name, None, entry)
+    call_id, _, time = log.last_call
+    write_span(world.home, log.id, call_id, [change], turn=log.turn, started=time, ended=time)
+    world.recorded.add(log.id)
+
+
 def _turn(world, log):
     word, attachments, secret = world.word(log), [], ""
     if world.chance(0.2):
@@ -51,6 +67,8 @@ def _turn(world, log):
             log.read(name).edit(name, first, f"line {next(world.numbers)}\n")
         else:
             log.write(name, f"line {next(world.numbers)}\nthe rest\n")
+    elif world.chance(0.5) and os.path.isdir(log.cwd):
+        _recorded_command(world, log)
     if log.id not in world.parents and world.chance(0.25):
         child = log.subagent(f"c{next(world.numbers)}", "Help")
         child.usage, child.pace, world.parents[child.id] = log.usage, log.pace, log.id
@@ -365,7 +383,9 @@ def roll_back(world):
         return Shown(paths={file["path"] for file in plan["files"] if file["reversible"]})
 
     if name := world.pick(world.logs()):
-        confirmed(world, "/files/rollback", shown, sessionId=name)
+        first = world.random.randint(1, max(world.resume(name).turn, 1))
+        turns = {"fromTurn": first, "toTurn": first + world.random.randrange(2)} if world.chance(0.6) else {}
+        confirmed(world, "/files/rollback", shown, sessionId=name, **turns)
 
 
 @step(1)

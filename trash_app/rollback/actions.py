@@ -235,8 +235,8 @@ def _staying(recorded: Recorded, verdicts: list[Verdict], plan: RollbackPlan) ->
     if count := sum(file.path not in planned for file in recorded.changed):
         others = ngettext("%(n)s other file that it changed.", "%(n)s other files that it changed.", count)
         yield Line("", others % {"n": count})
-    if recorded.commands and not recorded.unrecorded_commands:
-        yield Line("", gettext("The conversation, and whatever its commands did in .git or outside the workspace."))
+    if len(recorded.commands) > len(recorded.unrecorded_commands):
+        yield Line("", gettext("The conversation, and what its commands did that is not recorded, such as in .git."))
     else:
         yield Line("", gettext("The conversation, and whatever its commands did."))
     if plan.refused and plan.going and not plan.is_by_rule:

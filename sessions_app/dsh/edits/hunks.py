@@ -63,7 +63,7 @@ def explains(hunks: Sequence[Hunk], before: str, after: str) -> bool:
 
 def places_of(hunks: Sequence[Hunk], before: str, after: str) -> list[range] | None:
     """The lines of `before` that each hunk shows, counted from nought. None unless the hunks explain the change."""
-    old_block, new_block = _block(lines_of(before)), _block(lines_of(after))
+    old_block, new_block = _block_of(before), _block_of(after)
     sides = _blocks(hunks, after)
 
     def places_after(old: str, new: str, old_at: int, new_at: int) -> Iterator[tuple[int, int]]:
@@ -100,7 +100,7 @@ def reversals(hunks: Sequence[Hunk], text: str, is_untouched: bool) -> list[Reve
 
     If nothing has changed the text since, a hunk that is short of context must lie at that end of it.
     """
-    block, sides = _block(lines_of(text)), _blocks(hunks, text)
+    block, sides = _block_of(text), _blocks(hunks, text)
     options = _options(block, [new for _, new in sides])
     if is_untouched and hunks:
         if hunks[0].leading < CONTEXT:
@@ -141,7 +141,7 @@ def has_lookalike(hunks: Sequence[Hunk], text: str, places: Sequence[int]) -> bo
 
 def reaches_end(hunks: Sequence[Hunk], after: str) -> bool:
     """A final newline that came or went puts the last line in a hunk, which does not say so."""
-    return bool(hunks) and _block(lines_of(after)).endswith(_blocks(hunks, after)[-1][1])
+    return bool(hunks) and _block_of(after).endswith(_blocks(hunks, after)[-1][1])
 
 
 def flips_final_newline(last: Hunk) -> bool:
@@ -154,6 +154,10 @@ def flips_final_newline(last: Hunk) -> bool:
 
 def _block(lines: Sequence[str]) -> str:
     return "\n".join(["", *lines, ""])
+
+
+def _block_of(text: str) -> str:
+    return "".join(["\n", text, "\n" * (bool(text) and not text.endswith("\n"))])
 
 
 def _text(block: str, ended: bool) -> str:

@@ -1,6 +1,7 @@
 """Take a file's changes back, newest first, keeping whatever else has changed it. In doubt, refuse."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sessions_app.lib.diffs import common_runs
 from sessions_app.lib.merge import merged
@@ -17,6 +18,8 @@ PLACE_UNKNOWN = gettext_noop("The log does not record where in the file one of t
 OUTCOME_UNKNOWN = gettext_noop("The log does not say what one of the calls did to it.")
 CHANGED_SINCE_CREATED = gettext_noop("The session created it, but it has other changes too, which would be lost.")
 EXISTED_EARLIER = gettext_noop("It was removed and created again, and the log does not record the removal.")
+# Characters times changes. Each merge compares the whole text, so above this, runs of changes are merged at once.
+_MOST_MERGED_SINGLY = 2**22
 
 
 def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
@@ -27,18 +30,53 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
     if any(link.edit.change is None for link in links):
         raise NotReversible(OUTCOME_UNKNOWN)
     remaining = _not_yet_undone(not_tried_again(links), text)
-    for link in reversed(remaining):
+    waiting = (
+        _unbroken_runs(remaining)
+        if len(text) * len(remaining) > _MOST_MERGED_SINGLY
+        else [[link] for link in remaining]
+    )
+    while waiting:
+        link = _as_one(run := waiting.pop())
         if isinstance(link.edit.change, Create):
             _check_creation(links[0], link.edit.change, text)
             return None
-        before = _from_texts(link, text) if link.texts else _from_hunks(link, text, is_untouched)
+        try:
+            before = _from_texts(link, text) if link.texts else _from_hunks(link, text, is_untouched)
+        except NotReversible:
+            if len(run) == 1:
+                raise
+            waiting += [run[: len(run) // 2], run[len(run) // 2 :]]
+            continue
         is_untouched = (is_untouched or any(text == after for _, after in link.texts)) and not link.look
         text = before
     return text
 
 
+def _unbroken_runs(links: Sequence[Link]) -> list[list[Link]]:
+    """In a run, each change starts from the text that the one before it left."""
+    runs: list[list[Link]] = []
+    left: list[str] = []
+    for link in links:
+        texts = link.texts
+        if texts and [before for before, _ in texts] == left:
+            runs[-1].append(link)
+        else:
+            runs.append([link])
+        left = [after for _, after in texts]
+    return runs
+
+
+def _as_one(run: list[Link]) -> Link:
+    if len(run) == 1:
+        return run[0]
+    texts = [first._replace(after=last.after) for first, last in zip(run[0].texts, run[-1].texts, strict=True)]
+    return replace(run[0], recall=lambda: texts)
+
+
 def not_tried_again(links: Sequence[Link]) -> list[Link]:
     """Without those that were taken back meanwhile, as a later change shows by starting from the same text."""
+    if not any(link.look for link in links[1:]):
+        return list(links)
     kept: list[Link] = []
     starts: dict[int, int] = {}  # the places in `kept`, by the hash of the text before
     left: list[str] = []

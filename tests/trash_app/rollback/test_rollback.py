@@ -11,10 +11,12 @@ import pytest
 from dshadmin.demo.log import Log
 from sessions_app.changes.turns import Turns
 from sessions_app.dsh.bridge.state import DshState
+from sessions_app.dsh.edits import reversal
 from sessions_app.dsh.edits.file_changes import FileEdit, Look, Replace
 from sessions_app.dsh.edits.history import follow
 from sessions_app.dsh.edits.reversal import undo
 from sessions_app.dsh.home.lock import hold_writer_locks
+from sessions_app.lib.merge import merged
 from sessions_app.lib.refusals import Refusal
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step
@@ -421,6 +423,19 @@ def test_many_edits_of_a_long_file_keep_few_copies_of_it(places):
     restored, (_, peak) = undo(links, text.replace("row", "ROW"), is_untouched=True), tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert restored == text and peak < 25 * len(text)
+
+
+def test_many_edits_of_a_long_file_are_merged_at_once_with_a_change_by_hand(monkeypatch):
+    text = "".join(f"row {number} {'x' * 200}\n\n\n" for number in range(200))
+    lines = dict(enumerate(text.splitlines(), 1))
+    edits = [FileEdit("f", 1, 1, Replace(f"row {number} ", f"ROW {number} ")) for number in range(0, 200, 2)]
+    links, merges = follow([Look("f", 0, 1, lines, len(lines)), *edits]), []
+    monkeypatch.setattr(reversal, "merged", lambda *texts: merges.append(1) or merged(*texts))
+    edited = links[-1].texts[0].after
+    assert undo(links, edited.replace("row 77 ", "mine "), is_untouched=False) == text.replace("row 77 ", "mine ")
+    with pytest.raises(Refusal, match="overlaps"):
+        undo(links, edited.replace("ROW 76 ", "mine "), is_untouched=False)
+    assert len(merges) < 20
 
 
 def test_a_file_that_was_also_changed_through_a_link_is_not_rolled_back(home, project, api):
