@@ -16,7 +16,7 @@ def test_from_the_login_link_to_a_filtered_list(home, visit):
     page = visit()
     page.get_by_role("navigation").get_by_role("link", name="Sessions", exact=True).click()
     rows = page.locator("tr[data-session]")
-    expect(rows).to_have_count(29)
+    expect(rows).to_have_count(30)
     page.get_by_placeholder("Filter by title").press_sequentially("秋季")
     expect(rows).to_have_count(1)
     expect(page).to_have_url(re.compile(r"\?q=%E7%A7%8B%E5%AD%A3$"))
@@ -27,7 +27,7 @@ def test_from_the_login_link_to_a_filtered_list(home, visit):
     expect(rows).to_have_count(2)
     page.get_by_role("link", name="By workspace").click()
     expect(page.locator(".group > summary strong")).to_have_text(
-        ["tide-tables", "weather-bot", "读书会", "tides", "Ungrouped"]
+        ["tide-tables", "weather-bot", "allotment", "读书会", "tides", "Ungrouped"]
     )
     expect(rows).to_have_count(2)
     rows.first.locator(".time").first.click(button="right")

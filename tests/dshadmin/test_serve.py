@@ -54,7 +54,7 @@ def test_the_demo_touches_neither_the_real_home_nor_its_data(home, run, tmp_path
     before = digests(tmp_path)
     with serving(run, "--demo", DSHADMIN_SESSIONS_ROOT=str(home.sessions)) as server:
         assert "dshadmin-demo-" in server.process.stderr.readline()
-        assert "Sessions: 31." in server.process.stderr.readline()
+        assert "Sessions: 32." in server.process.stderr.readline()
     assert digests(tmp_path) == before
 
 
