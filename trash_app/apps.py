@@ -10,6 +10,7 @@ class TrashConfig(AppConfig):
         from sessions_app.mirror.signals import mirror_released, sessions_synced, sync_starting
 
         from .keep.upkeep import update_keeps
+        from .share.folder import update_shares
         from .trash import copies  # noqa: F401 (it registers the trash as a store)
         from .trash.mirror import before_sync, mirror_trash
         from .trash.recordings import tidy_recordings
@@ -18,3 +19,4 @@ class TrashConfig(AppConfig):
         sessions_synced.connect(mirror_trash)
         sessions_synced.connect(tidy_recordings)
         mirror_released.connect(update_keeps)
+        mirror_released.connect(update_shares)

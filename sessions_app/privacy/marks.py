@@ -14,6 +14,7 @@ from sessions_app.homes import all_homes, first_home, home_named
 from sessions_app.lib.refusals import Refusal
 from sessions_app.mirror.index import coverage
 from sessions_app.mirror.lock import mirror_lock
+from sessions_app.mirror.sync import after_release
 from sessions_app.models import Exclusion, Session, Withheld
 from sessions_app.screen import value_for
 
@@ -89,7 +90,7 @@ def private_marks(actor: Actor) -> PrivateMarks:
 def set_private(
     actor: Actor, session_id: str | None, workspace: str | None, home: str | None, private: bool
 ) -> Refusal | None:
-    """It holds from the next request on, and reads no log. Returns why a lifted mark made no difference, if so."""
+    """It holds from the next request on, and reads no log. Returns why it made less difference than meant, if so."""
     require(actor, Role.ADMIN)
     with mirror_lock(), transaction.atomic():
         subject = Subject.named(session_id, workspace, home)
@@ -102,4 +103,6 @@ def set_private(
             for mark in own:
                 mark.delete()
         coverage.reconcile(first_home(), lambda *_: None)
-        return None if private else subject.still_private()
+    # Shares follow at once.
+    warnings = [warning for each in all_homes() for warning in after_release(each)]
+    return (None if private else subject.still_private()) or next(iter(warnings), None)

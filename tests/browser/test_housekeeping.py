@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from dshadmin.demo.log import Log
 from tests.support.registry import save_registry
 from tests.support.samples import digests
+from trash_app.cleanup.daily import run_due
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 LIST = "/admin/sessions_app/session/"
@@ -178,3 +179,19 @@ def test_importing_again_applies_the_archive_state_that_had_to_wait(visit, home,
     page.goto("/admin/backup/")
     page.get_by_label("Backup file").set_input_files(tmp_path / "b.zip")
     expect(page.get_by_text("The backup has nothing to add.")).to_be_visible()
+
+
+def test_a_rule_is_saved_to_run_daily_and_its_run_is_undone_from_the_first_page(visit, home):
+    before = digests(home.sessions)
+    page = visit("/admin/cleanup/?older_than=30d")
+    page.get_by_label("Repeat this daily").fill(HOSTILE)
+    page.get_by_role("button", name="Repeat daily…").click()
+    expect(page.locator("#dialog")).to_contain_text("Today it takes 2")
+    page.locator("#dialog").get_by_role("button", name="Repeat daily").click()
+    expect(page.locator("#daily")).to_contain_text(HOSTILE)
+    run_due()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#daily")).to_contain_text("Moved to the trash: 2")
+    page.locator("#daily").get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("Restored 2 items.")).to_be_visible()
+    assert digests(home.sessions) == before
