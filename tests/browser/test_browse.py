@@ -27,7 +27,7 @@ def test_from_the_login_link_to_a_filtered_list(home, visit):
     expect(rows).to_have_count(2)
     page.get_by_role("link", name="By workspace").click()
     expect(page.locator(".group > summary strong")).to_have_text(
-        ["tide-tables", "weather-bot", "allotment", "读书会", "tides", "Ungrouped"]
+        ["tide-tables", "weather-bot", "读书会", "allotment", "tides", "Ungrouped"]
     )
     expect(rows).to_have_count(2)
     rows.first.locator(".time").first.click(button="right")
