@@ -175,6 +175,21 @@ def what_is_private_reaches_no_operator(world):
 
 
 @after_each_step
+def a_share_holds_what_was_chosen_and_nothing_withheld(world):
+    files, logs = world.files(world.root / "share"), world.logs()
+    copies = {file.header["id"]: file for path, file in files.items() if path.name.startswith("session.v")}
+    hidden = world.with_subagents(world.private | world.excluded)
+    for name, copy in copies.items():
+        assert copy.header["cwd"] in world.shared - world.excluded_folders
+        assert copy.words == logs[name][1].words
+        assert hidden.isdisjoint(world.authors[word] for word in copy.words)
+    assert not any(b"sk-" in file.text for file in files.values())
+    if not (hidden or world.excluded_folders or world.ever_excluded or world.may_exclude_more):
+        plain = {name: file for name, (_, file) in logs.items() if name.startswith("s") and b"damage" not in file.text}
+        assert {name for name, file in plain.items() if file.header["cwd"] in world.shared} <= copies.keys()
+
+
+@after_each_step
 def every_request_is_paid_for_once(world):
     assert world.api.get("/stats")["cost"]["amount"] == pytest.approx(world.requests * PRICE_A_REQUEST)
 

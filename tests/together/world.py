@@ -71,6 +71,7 @@ class World:
         self.excluded = set()  # sessions whose text must not be found
         self.ever_excluded = set()  # and those whose text need not be
         self.private = set()  # sessions that only admins may see
+        self.shared = set()  # the workspaces of the share
         # A second home, whose sessions work in the same folders.
         self.neighbour = Home.at(root / "neighbour")
         self.neighbour.sessions.mkdir(parents=True)
