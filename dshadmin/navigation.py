@@ -16,7 +16,7 @@ from sessions_app.dsh.home.discovery import short_name
 from sessions_app.homes import all_homes, first_home
 from sessions_app.interface.pages import address_in, asked_home
 from sessions_app.models import Exclusion, MirroredHome, MirrorState, Preferences, Session
-from sessions_app.screen import shown_ids
+from sessions_app.screen import shown_ids, unless_screened
 from sessions_app.sight import sees_nothing
 
 
@@ -46,7 +46,7 @@ def _mirror_status() -> dict[str, Any]:
     signs = [totals, trashed, excluded, bool(state.logs_due), bool(state.synced_at)]
     signs += [shown_ids(dsh.open_ids), shown_ids(dsh.running_ids), waiting_now().kinds]
     return {
-        "done": state.logs_done,
+        "done": unless_screened(state.logs_done),
         "due": state.logs_due,
         "synced_at": state.synced_at,
         "has_trashed_sessions": bool(trashed["pk__count"]),

@@ -25,10 +25,10 @@ from .sql import execute
 
 _WHOLE = Withheld.WHOLE
 _MARKS = "SELECT value FROM main.sessions_app_exclusion WHERE private AND kind = '{}'"
+_REACHED_IDS = """SELECT session_id FROM main.people_withheld
+    WHERE exclusion_id IN (SELECT id FROM main.sessions_app_exclusion WHERE private)"""
 # With those of sessions that are gone.
-_PRIVATE_IDS = f"""{_MARKS.format(Exclusion.SESSION)} UNION ALL
-    SELECT session_id FROM main.people_withheld WHERE last_turn = {_WHOLE}
-        AND exclusion_id IN (SELECT id FROM main.sessions_app_exclusion WHERE private)"""
+_PRIVATE_IDS = f"{_MARKS.format(Exclusion.SESSION)} UNION ALL {_REACHED_IDS} AND last_turn = {_WHOLE}"
 _PRIVATE_HOMES = f"""SELECT id FROM main.people_addedhome WHERE path IN ({_MARKS.format(Exclusion.HOME)})
     UNION ALL SELECT {Home.FIRST} WHERE '{Exclusion.FIRST_HOME}' IN ({_MARKS.format(Exclusion.HOME)})"""
 _PRIVATE_ROWS = "mirror.sessions_app_session AS hidden INDEXED BY private_sessions WHERE hidden.private_until > 0"
@@ -104,6 +104,12 @@ _COLUMNS = {
         "parent_session": f"iif(own.private_until AND own.kind = '{Session.FORK}', '', own.parent_session)",
         "child_count": _less_private_subagents("child_count", "1"),
         "size": _less_private_subagents("size", "hidden.own_size"),
+    },
+    "trash_app_trashentry": {
+        # An entry keeps a copy of its session's title, which a fork may have inherited.
+        "session_title": f"""iif(own.session_id IN ({_REACHED_IDS}) AND NOT EXISTS (SELECT 1
+            FROM temp.sessions_app_session AS shown WHERE shown.session_id = own.session_id
+                AND own.session_title IN (shown.title, shown.label)), '', own.session_title)"""
     },
     "sessions_app_mirroredhome": {"warnings": _without_private_items("warnings")},
     "trash_app_trashstate": {name: _without_private_items(name) for name in ("problems", "unaccounted")},
@@ -219,6 +225,11 @@ def is_private(*values: object) -> bool:
     if not (names := remembered.get("private")):
         names = remembered["private"] = _PrivateNames()
     return any(map(names.include, _texts_in(values)))
+
+
+def unless_screened(figure: int) -> int | None:
+    """For a size or a count that takes in what is private, and cannot be told apart."""
+    return figure if sees_all() else None
 
 
 def shown_ids(session_ids: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from sessions_app.cost.report import CostStats, Report, cost_stats
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.lib.times import iso
 from sessions_app.models import Session
+from sessions_app.sight import sees_all
 from sessions_app.sql import execute
 from trash_app.models import TrashEntry
 
@@ -69,7 +70,7 @@ class Disk(TypedDict):
     logs: int
     superseded: int
     other: int  # cache records, and what else is in the sessions' folders
-    attachments: int
+    attachments: int | None
     trash: int
 
 
@@ -92,17 +93,17 @@ class Stats(TokenStats):
 
 class StatsWithCost(Stats):
     cost: CostStats
-    footprint: Footprint
+    footprint: Footprint | None
     totalBytes: int
 
 
 def stats_with_cost(report: Report) -> StatsWithCost:
-    stats, others = stats_of(ActivityLedger(report.period)), footprint()
+    stats, others = stats_of(ActivityLedger(report.period)), footprint() if sees_all() else None
     return {**stats, "cost": cost_stats(report), "footprint": others, "totalBytes": total_bytes(stats, others)}
 
 
-def total_bytes(stats: Stats, others: Footprint) -> int:
-    return stats["bytes"] + others["profiles"] + others["rest"] + others["dataFolder"]
+def total_bytes(stats: Stats, others: Footprint | None) -> int:
+    return stats["bytes"] + (others["profiles"] + others["rest"] + others["dataFolder"] if others else 0)
 
 
 def stats_of(ledger: ActivityLedger) -> Stats:
@@ -112,7 +113,8 @@ def stats_of(ledger: ActivityLedger) -> Stats:
         logs=ledger.log_bytes,
         superseded=ledger.superseded_bytes,
         other=max(0, ledger.session_bytes - ledger.log_bytes - ledger.superseded_bytes),
-        attachments=attachment_bytes(),
+        # These and the footprint are measured on the disk, where nothing tells what is private.
+        attachments=attachment_bytes() if sees_all() else None,
         trash=TrashEntry.objects.aggregate(size=Sum("size", default=0))["size"],
     )
     uses = _uses(members)
@@ -126,7 +128,7 @@ def stats_of(ledger: ActivityLedger) -> Stats:
         "sessions": len(members),
         "subagents": len(members) - len(active),
         **token_stats(ledger.total),
-        "bytes": disk["logs"] + disk["superseded"] + disk["other"] + disk["attachments"] + disk["trash"],
+        "bytes": disk["logs"] + disk["superseded"] + disk["other"] + (disk["attachments"] or 0) + disk["trash"],
         "disk": disk,
         "days": [{"date": day.isoformat(), **token_stats(ledger.days[day])} for day in sorted(ledger.days)],
         "workspaces": _workspaces(ledger),

@@ -13,6 +13,7 @@ from sessions_app.mirror.all_homes import sync_all
 from sessions_app.mirror.index import table as index
 from sessions_app.mirror.lock import mirror_lock
 from sessions_app.models import Exclusion, MirrorState, Preferences, Session, Withheld
+from sessions_app.screen import unless_screened
 
 _STILL_EXCLUDED = {
     Exclusion.WORKSPACE: gettext_noop(
@@ -30,12 +31,12 @@ class IndexStatus(TypedDict):
     enabled: bool
     sessions: int
     indexedSessions: int
-    bytes: int
+    bytes: int | None
     excludedSessions: list[str]
     excludedWorkspaces: list[str]
     syncedAt: str | None
-    done: int
-    due: int
+    done: int | None
+    due: int | None
 
 
 def index_status() -> IndexStatus:
@@ -44,12 +45,12 @@ def index_status() -> IndexStatus:
         "enabled": Preferences.load().index_enabled,
         "sessions": Session.objects.count(),
         "indexedSessions": Session.objects.filter(indexed_from__isnull=False).count(),
-        "bytes": index.size_in_bytes(),
+        "bytes": unless_screened(index.size_in_bytes()),
         "excludedSessions": [rule.value for rule in rules if rule.kind == Exclusion.SESSION],
         "excludedWorkspaces": [rule.value for rule in rules if rule.kind == Exclusion.WORKSPACE],
         "syncedAt": iso(state.synced_at) if state.synced_at else None,
-        "done": state.logs_done,
-        "due": state.logs_due,
+        "done": unless_screened(state.logs_done),
+        "due": unless_screened(state.logs_due),
     }
 
 
