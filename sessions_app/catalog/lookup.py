@@ -14,7 +14,7 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.dsh.home.layout import Home, escape, slug, unescape
 from sessions_app.dsh.home.paths import is_local, is_within
 from sessions_app.dsh.log.generations import LOG_NAME
-from sessions_app.homes import all_homes, has_several_homes, home_named, one_home, within
+from sessions_app.homes import all_homes, has_several_homes, home_named, home_with, one_home, within
 from sessions_app.lib.refusals import InvalidSessionId, NotFound, Refusal
 from sessions_app.lib.text import is_storable
 from sessions_app.mirror.all_homes import sync_all
@@ -22,6 +22,7 @@ from sessions_app.mirror.sync import sync_for_reading
 from sessions_app.models import Session
 
 from .paths import typed_path
+from .selection import Selection
 
 MAX_ID_LENGTH = 1024
 
@@ -96,21 +97,29 @@ def require_sessions(session_ids: list[str]) -> list[Session]:
 
 
 def home_of(references: Collection[str], named: str | None = None) -> Home:
-    """Where an action on these sessions takes place: the home that is named, else the one that holds them.
+    return one_home(home.key for home in selection_of(references, named).by_home)
+
+
+def selection_of(references: Collection[str], named: str | None = None) -> Selection:
+    """Where an action on these sessions takes place: the home that is named, else those that hold them.
 
     With no session to go by it is the first, and the action says what it does not find there.
     """
     if named or not references or not has_several_homes():
-        return home_named(named)
+        return Selection.all_in(home_named(named), references)
     held = _held_by_home(references)
     if set().union(*held.values()) != set(references):
         # The action syncs only its own home, and a session may be too new for the mirror.
         with suppress(Refusal):
             sync_all(sync_for_reading)
         held = _held_by_home(references)
-    known = set().union(*held.values())
-    complete = [home for home, own in held.items() if own == known]
-    return complete[0] if complete else one_home(home.key for home, own in held.items() if own)
+    # An id means the same copy whatever is selected with it.
+    return Selection.placed(references, {each: home for home, own in reversed(held.items()) for each in own})
+
+
+def selection_holding(sessions: Collection[Session]) -> Selection:
+    homes = {key: home_with(key) for key in {session.home_key for session in sessions}}
+    return Selection([(session.reference, homes[session.home_key]) for session in sessions])
 
 
 def _held_by_home(references: Collection[str]) -> dict[Home, set[str]]:

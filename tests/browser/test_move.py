@@ -84,7 +84,7 @@ def test_ticked_sessions_are_moved_from_the_list(visit, project, tmp_path):
 def test_an_import_asks_where_a_missing_folder_is_now(visit, home, project, admin, tmp_path):
     sync()
     with open(tmp_path / "backup.zip", "w+b") as file:
-        write_backup(admin, home, list(Session.objects.all()), file)
+        write_backup(admin, list(Session.objects.all()), file)
     shutil.rmtree(home.sessions)
     home.sessions.mkdir()
     new = project.rename(project.with_name("renamed"))

@@ -63,7 +63,7 @@ def test_dsh_does_not_start_with_any_layout_that_the_doctor_calls_unsafe(dsh, se
 
 def backup_of(admin, session_id):
     sync()
-    write_backup(admin, settings.DSH_HOME, [find_session(session_id)], file := io.BytesIO())
+    write_backup(admin, [find_session(session_id)], file := io.BytesIO())
     return file
 
 

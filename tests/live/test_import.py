@@ -15,7 +15,7 @@ from trash_app.trash.plans.plan import YES
 
 def backup_of(admin, home, *session_ids):
     sync()
-    write_backup(admin, home, require_sessions(list(session_ids)), file := io.BytesIO())
+    write_backup(admin, require_sessions(list(session_ids)), file := io.BytesIO())
     return file
 
 

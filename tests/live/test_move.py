@@ -142,7 +142,7 @@ def test_with_the_bridge_a_session_that_dsh_hid_ends_up_in_one_workspace(from_wi
 
 
 def test_a_backup_from_windows_is_continued_here(from_windows, dsh, home, admin):
-    write_backup(admin, home, list(Session.objects.all()), backup := io.BytesIO())
+    write_backup(admin, list(Session.objects.all()), backup := io.BytesIO())
     shutil.rmtree(home.root)
     (dsh.project / "src").mkdir()
     import_backup(admin, home, backup, YES, {from_windows.cwd: str(dsh.project)})

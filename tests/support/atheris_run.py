@@ -52,7 +52,7 @@ def targets():
     prepare()
     sync(HOME)
     backup = io.BytesIO()
-    write_backup(local_actor(), settings.DSH_HOME, list(Session.objects.all()), backup)
+    write_backup(local_actor(), list(Session.objects.all()), backup)
     trash_sessions(local_actor(), settings.DSH_HOME, ["s"], YES, include_files=True)
     return {
         "frames": (fuzzing.check_frames, b"".join(log.frames)),

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponseBase
 from pydantic import Field, StrictBool
 
 from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import home_holding, require_sessions
+from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.home.layout import expand
 from sessions_app.interface.api import ContractRouter, Fields
 from trash_app.trash.plans.routes import Confirmable
@@ -27,7 +27,7 @@ _DOWNLOAD = {"description": "A download", "content": {"application/zip": {}}}
 def download_backup(request: HttpRequest, body: BackupRequest) -> HttpResponseBase:
     """The sessions and their subagents, unmasked. `X-Missing-Attachments` counts attachments that were not found."""
     sessions = require_sessions(body.session_ids)
-    export, written = backup_for_download(actor_of(request), home_holding(sessions), sessions)
+    export, written = backup_for_download(actor_of(request), sessions)
     response = export.response()
     response["X-Missing-Attachments"] = len(written.missing_attachments)
     return response

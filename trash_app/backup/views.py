@@ -10,7 +10,6 @@ from django.views.decorators.http import require_GET, require_POST
 from sessions_app.access import Role, actor_of, require
 from sessions_app.annotations.marks import tag_counts
 from sessions_app.catalog.filters import SessionFilter
-from sessions_app.catalog.lookup import home_holding
 from sessions_app.catalog.workspaces import folder_choices
 from sessions_app.homes import within
 from sessions_app.interface.pages import asked_home, selected_sessions
@@ -54,7 +53,7 @@ def backup_matching(request: HttpRequest) -> HttpResponseBase:
 
 
 def _download(request: HttpRequest, sessions: list[Session]) -> HttpResponseBase:
-    export, written = backup_for_download(actor_of(request), home_holding(sessions), sessions)
+    export, written = backup_for_download(actor_of(request), sessions)
     response, warnings = export.response(), written.warnings
     # A download leaves the page as it is, so download.js watches for this cookie and then asks for `left_out`.
     response.set_cookie(_LEFT_OUT, str(len(warnings)), max_age=600, samesite="Strict")

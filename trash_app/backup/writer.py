@@ -16,14 +16,15 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
-from sessions_app.access import Actor, Role
+from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.tags import stored_tags
 from sessions_app.dsh.home.attachments import references_in, stored_paths
 from sessions_app.dsh.home.layout import Home, escape, slug
-from sessions_app.dsh.home.paths import is_within
 from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.log.generations import LOG_NAME
 from sessions_app.export.files import Export
+from sessions_app.export.targets import require_harmless
+from sessions_app.homes import home_with
 from sessions_app.lib.atomic import drafting
 from sessions_app.lib.refusals import ProtectedPath, Refusal
 from sessions_app.lib.times import to_millis
@@ -51,6 +52,8 @@ from .manifest import (
 )
 from .source import CHUNK_BYTES
 
+_ONLY_AN_ADMIN = gettext_noop("Only an admin can back up the fork %(id)s, so it is left out.")
+
 
 @dataclass
 class Written:
@@ -61,7 +64,7 @@ class Written:
     @property
     def warnings(self) -> list[str]:
         template = gettext("The attachment %(path)s is missing or damaged, and is not in the backup.")
-        withheld = gettext("Only an admin can back up the fork %(id)s, so it is left out.")
+        withheld = gettext(_ONLY_AN_ADMIN)
         return [
             *(template % {"path": path} for path in self.missing_attachments),
             *(withheld % {"id": session_id} for session_id in self.withheld_forks),
@@ -72,46 +75,59 @@ def default_name() -> str:
     return f"dsh-backup-{timezone.localtime():%Y-%m-%d-%H%M%S}.zip"
 
 
-def backup_for_download(actor: Actor, home: Home, sessions: list[Session]) -> tuple[Export, Written]:
+def backup_for_download(actor: Actor, sessions: list[Session]) -> tuple[Export, Written]:
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=settings.DATA_DIR))
-        written = write_backup(actor, home, sessions, file)
+        written = write_backup(actor, sessions, file)
         on_failure.pop_all()
     file.seek(0)
     return Export(file, default_name(), "application/zip"), written
 
 
-def backup_to_path(actor: Actor, home: Home, sessions: list[Session], target: Path) -> Written:
+def backup_to_path(actor: Actor, sessions: list[Session], target: Path) -> Written:
     """The file appears whole or not at all, readable by its owner alone, and replaces nothing."""
-    if is_within(os.path.realpath(target), os.path.realpath(home.sessions)):
-        raise ProtectedPath(gettext_noop("An export inside the sessions folder could stop DSH from starting."))
+    require_harmless(target)
     if os.path.lexists(target):
         raise occupied(str(target))
     if not target.parent.is_dir():
         raise Refusal(gettext_noop("There is no folder at %(path)s."), path=target.parent)
     with drafting(target, rename_new, prefix=".dsh-backup-") as file:
-        return write_backup(actor, home, sessions, file)
+        return write_backup(actor, sessions, file)
 
 
-def write_backup(actor: Actor, home: Home, chosen: list[Session], file: IO[bytes]) -> Written:
-    # It changes nothing, but no session may go to the trash halfway through.
-    with changing(actor, Role.OPERATOR, home), zipfile.ZipFile(file, "w") as archive:
-        sessions = _whole_trees(chosen)
-        # A fork's log holds what it inherited.
-        withheld = [] if sees_all() else [session for session in sessions if session.private_until]
-        if not (sessions := [session for session in sessions if session not in withheld]):
+def write_backup(actor: Actor, chosen: list[Session], file: IO[bytes]) -> Written:
+    require(actor, Role.OPERATOR)
+    written, sessions = Written(), list[Session]()
+    files: dict[str, File] = {}
+    with zipfile.ZipFile(file, "w") as archive:
+        for home in map(home_with, sorted({session.home_key for session in chosen})):
+            # It changes nothing, but no session may go to the trash halfway through.
+            with changing(actor, Role.OPERATOR, home):
+                own = _without_withheld(_whole_trees([each for each in chosen if each.home_key == home.key]), written)
+                _require_one_folder_each(sessions := sessions + own)
+                sources = {path: source for session in own for path, source in _own_files(home, session)}
+                sources |= {path: each for path, each in _attachments(home, own, written).items() if path not in files}
+                sizes = [each.size for each in files.values()] + [source.stat().st_size for source in sources.values()]
+                check_limits(len(sizes), sum(sizes))
+                files |= {path: _store(archive, path, source) for path, source in sources.items()}
+        if written.withheld_forks and not sessions:
+            raise Refusal(_ONLY_AN_ADMIN, id=written.withheld_forks[0])
+        if not sessions:
             raise Refusal(gettext_noop("No session matches, so there is nothing to back up."))
-        _require_one_folder_each(sessions)
-        written = Written(len(sessions), withheld_forks=[session.session_id for session in withheld])
-        sources = {path: source for session in sessions for path, source in _own_files(home, session)}
-        sources |= _attachments(home, sessions, written)
-        check_limits(len(sources), sum(source.stat().st_size for source in sources.values()))
-        files = [_store(archive, path, source) for path, source in sources.items()]
-        manifest = Manifest(FORMAT, VERSION, to_millis(timezone.now()), _saved(sessions), files)
+        written.sessions = len(sessions)
+        manifest = Manifest(FORMAT, VERSION, to_millis(timezone.now()), _saved(sessions), list(files.values()))
         archive.writestr(_entry(MANIFEST_NAME), msgspec.json.format(msgspec.json.encode(manifest)))
     # A backup that the import would refuse is worse than none.
     Archive(file)
     return written
+
+
+def _without_withheld(sessions: list[Session], written: Written) -> list[Session]:
+    """A fork's log holds what it inherited."""
+    if sees_all():
+        return sessions
+    written.withheld_forks += [session.session_id for session in sessions if session.private_until]
+    return [session for session in sessions if not session.private_until]
 
 
 def _whole_trees(chosen: list[Session]) -> list[Session]:
@@ -126,14 +142,17 @@ def _whole_trees(chosen: list[Session]) -> list[Session]:
 
 def _require_one_folder_each(sessions: list[Session]) -> None:
     """A backup has one place for each id."""
-    folders: dict[str, str | None] = {}
+    firsts: dict[str, Session] = {}
     for session in sessions:
-        if (first := folders.setdefault(session.session_id, session.directory)) != session.directory:
+        if (first := firsts.setdefault(session.session_id, session)).home_key != session.home_key:
+            message = gettext_noop("The session %(id)s is in two of these homes. Back up one home at a time.")
+            raise Refusal(message, id=session.session_id)
+        if first.directory != session.directory:
             message = gettext_noop(
                 "%(first)s and %(second)s hold the same session, and DSH does not start with two. "
                 "Move the copy to the trash, and back up again."
             )
-            raise ProtectedPath(message, first=first, second=session.directory)
+            raise ProtectedPath(message, first=first.directory, second=session.directory)
 
 
 def _own_files(home: Home, session: Session) -> Iterator[tuple[str, Path]]:

@@ -8,16 +8,17 @@ from pydantic import ConfigDict, Field, StrictBool
 from typing_extensions import TypedDict
 
 from sessions_app.access import actor_of
-from sessions_app.catalog.lookup import home_of
+from sessions_app.catalog.lookup import home_of, selection_of
 from sessions_app.homes import home_named
 from sessions_app.interface.api import ContractRouter, Fields, HomeRef, Offset, SessionRef
 from trash_app.models import TrashState
 
 from . import lookup, payloads, put
-from .lookup import audit_matching, entries_matching, home_of_entries, trash_states
+from .lookup import audit_matching, entries_matching, home_of_entries, selection_of_entries, trash_states
 from .mirror import refresh_trash
 from .plans.plan import PREVIEW
 from .plans.routes import Confirmable, Confirmed
+from .plans.spanning import home_by_home
 from .purges import empty_trash, purge_entries
 from .restores import restore_entries
 
@@ -171,12 +172,12 @@ def delete_session(request: HttpRequest, body: DeleteSession) -> payloads.Sessio
 @router.post("/sessions/delete-batch", response=payloads.SessionsTrashed)
 def delete_sessions(request: HttpRequest, body: DeleteSessions) -> payloads.SessionsTrashed:
     """Move several sessions to the trash, with a result for each. `confirm` is `DELETE <count> SESSIONS`."""
-    plan = put.trash_sessions(
+    plan = home_by_home(
+        put.trash_sessions,
         actor_of(request),
-        home_of(body.session_ids, body.home),
-        body.session_ids,
+        selection_of(body.session_ids, body.home),
         body.consent,
-        body.include_files,
+        include_files=body.include_files,
         as_batch=True,
     )
     return payloads.sessions_trashed(plan)
@@ -236,9 +237,8 @@ def restore_entry(request: HttpRequest, body: RestoreOne) -> payloads.Restored:
 @router.post("/trash/restore-batch", response=payloads.Restored)
 def restore_batch(request: HttpRequest, body: RestoreMany) -> payloads.Restored:
     """Restore several entries, with a result for each: `RESTORE <count> ITEMS`. A delete's `entryIds` undo it."""
-    plan = restore_entries(
-        actor_of(request), home_of_entries(body.ids, body.home), body.ids, body.consent, body.include_files
-    )
+    selection = selection_of_entries(body.ids, body.home)
+    plan = home_by_home(restore_entries, actor_of(request), selection, body.consent, include_files=body.include_files)
     return payloads.restored(body.ids, plan)
 
 

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils.translation import gettext_noop
 
-from sessions_app.access import Actor, Role, require, require_confirmation
+from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.lookup import add_titles
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
@@ -32,7 +32,7 @@ from .disk.replacement import Rewrite, replace
 from .disk.result import MoveResult
 from .disk.verbs import exclusive
 from .mirror import sync_with_trash
-from .plans.fingerprints import LastPreview, fingerprint_of, require_as_previewed
+from .plans.fingerprints import is_approved
 from .plans.plan import YES, Consent, Plan
 
 # Raw statements raise the second.
@@ -74,21 +74,8 @@ class Change:
         """
         _leave_out_private(plan)
         add_titles(item.refusal for item in plan.items)
-        plan.home, request = self.home, (self.home.key, request)
-        consent, last = self.consent, LastPreview(self.actor.name, plan, request)
-        plan.fingerprint = fingerprint_of(plan, request)
-        if self.dry_run:
-            last.remember(plan.fingerprint)
-            return False
-        previewed = consent.fingerprint if consent.fingerprint is not None or consent.yes else last.recall()
-        if previewed is not None:
-            require_as_previewed(plan, request, previewed)
-        # If all that was named is refused, the reasons say more than a wrong count would.
-        if not consent.yes and (plan.has_work or plan.is_by_rule or plan.named is not None):
-            require_confirmation(consent.confirm, plan.confirm)
-        last.forget()
-        plan.result = MoveResult()
-        return plan.has_work
+        plan.homes, plan.request = [self.home], (self.home.key, request)
+        return is_approved(self.actor.name, plan, self.consent)
 
     def carry_out(self, plan: Plan[Any]) -> None:
         """Make the rewrites of an approved plan."""

@@ -11,6 +11,7 @@ from django.utils.translation import gettext
 from sessions_app.access import Actor, Role, require
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.lookup import any_of
+from sessions_app.catalog.selection import Selection
 from sessions_app.dsh.home.audit import read_audit
 from sessions_app.dsh.home.layout import Home
 from sessions_app.dsh.home.paths import is_absolute
@@ -48,12 +49,19 @@ def find_entry(given: str) -> TrashEntry:
 
 
 def home_of_entries(entry_ids: Collection[str], named: str | None = None) -> Home:
-    """As `home_of` is for sessions."""
+    return one_home(home.key for home in selection_of_entries(entry_ids, named).by_home)
+
+
+def selection_of_entries(entry_ids: Collection[str], named: str | None = None) -> Selection:
+    """As `selection_of` is for sessions."""
     if named or not has_several_homes():
-        return home_named(named)
+        return Selection.all_in(home_named(named), entry_ids)
     refresh_trash()
-    rows = TrashEntry.objects.filter(pk__in=any_of(map(as_entry_id, entry_ids)))
-    return one_home(rows.values_list("home_key", flat=True))
+    keys = dict(TrashEntry.objects.filter(pk__in=any_of(map(as_entry_id, entry_ids))).values_list("pk", "home_key"))
+    homes = {key: home_with(key) for key in set(keys.values())}
+    return Selection.placed(
+        entry_ids, {each: homes[keys[pk]] for each in entry_ids if (pk := as_entry_id(each)) in keys}
+    )
 
 
 def _words(query: str) -> list[str]:

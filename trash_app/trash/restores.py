@@ -44,10 +44,7 @@ def restore_entries(
             offers.append(Offer("swap_back", label, list(versions.values()), swap_back))
         returning = _foresee(change, items)
         files, blocked = _trashed_files(change, returning, leave_out=set(request))
-        label = ngettext(
-            "Also restore %(n)s file that is in the trash", "Also restore %(n)s files that are in the trash", len(files)
-        )
-        offers.append(Offer("include_files", label % {"n": len(files)}, files, include_files))
+        offers.append(Offer("include_files", _files_label, files, include_files))
         verb, named = (Confirm.RESTORE_ENTRY, entry_ids[0]) if as_single else (Confirm.RESTORE_ENTRIES, len(entry_ids))
         plan = Plan(verb, items, blocked, offers, named)
         if change.approves(plan, request):
@@ -56,6 +53,13 @@ def restore_entries(
         if plan.result:
             plan.result.refused |= {item.key: item.refusal for item in items if item.refusal}
         return plan
+
+
+def _files_label(count: int) -> str:
+    label = ngettext(
+        "Also restore %(n)s file that is in the trash", "Also restore %(n)s files that are in the trash", count
+    )
+    return label % {"n": count}
 
 
 def _incidental_versions(items: list[EntryItem]) -> dict[str, Line]:

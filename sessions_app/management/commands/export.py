@@ -4,17 +4,14 @@ import sys
 from typing import Any
 
 from django.core.management.base import CommandParser
-from django.utils.translation import gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.lookup import require_sessions
 from sessions_app.dsh.home.layout import expand
-from sessions_app.dsh.home.paths import is_within
 from sessions_app.export.files import FORMATS, export_session, export_zip
-from sessions_app.homes import all_homes, answering
+from sessions_app.export.targets import require_harmless
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.progress import sync_in_terminal
-from sessions_app.lib.refusals import ProtectedPath
 
 
 class Command(Base):
@@ -28,10 +25,8 @@ class Command(Base):
 
     def handle(self, ids: list[str], format: str | None, raw: bool, output: str | None, **options: Any) -> None:
         target = expand(output) if output else None
-        if target and any(
-            is_within(os.path.realpath(target), os.path.realpath(home.sessions)) for home in answering(all_homes())
-        ):
-            raise ProtectedPath(gettext_noop("An export inside the sessions folder could stop DSH from starting."))
+        if target:
+            require_harmless(target)
         extension = target.suffix[1:].lower() if target else ""
         chosen = format or (extension if extension in FORMATS else "md")
         sync_in_terminal()

@@ -152,13 +152,11 @@ def test_a_session_that_is_too_new_for_the_mirror_is_found_in_its_home(laptop, a
     assert trash(api, "new")["entryIds"]
 
 
-def test_a_rule_covers_one_home_and_a_selection_from_several_is_refused(home, laptop, api, project):
+def test_a_rule_covers_one_home_and_so_does_a_move_or_a_redaction(home, laptop, api, project):
     for name, session_id in ((None, "a"), ("laptop", "b")):
         assert [row["sessionId"] for row in api.post("/cleanup", olderThan="1h", home=name)["sessions"]] == [session_id]
     for route, more in [
-        ("delete-batch", {}),
         ("move", {"to": str(project)}),
-        ("repair", {}),
         ("redact", {"text": "kiwi"}),
     ]:
         reply = api.send("POST", f"/sessions/{route}", sessionIds=["a", "b"], **more).json()

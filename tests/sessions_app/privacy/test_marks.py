@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 from django.db import connections
+from django.urls import reverse
 
 from dshadmin.demo.log import Log
 from sessions_app import screen
@@ -17,7 +18,7 @@ from sessions_app.dsh.bridge.state import DshState
 from sessions_app.live import status
 from sessions_app.meaning import controls, work
 from sessions_app.mirror import sync as syncing
-from sessions_app.models import Message, Preferences, Session
+from sessions_app.models import Message, MirrorState, Preferences, Session
 from sessions_app.search import mcp_server
 from sessions_app.search.matches import Matcher
 from sessions_app.search.query import parse
@@ -25,6 +26,7 @@ from sessions_app.search.scope import Scope
 from sessions_app.sql import execute
 from tests.support.clients import logged_in
 from tests.support.embedding import write_model
+from tests.support.leftovers import store_image
 from tests.support.mirror import found_in, sync
 
 SECRET = "zebrawood"
@@ -95,6 +97,38 @@ def test_a_fork_keeps_its_inherited_part_private_after_a_purge_and_a_rebuild(fam
     operator = api.as_role("operator")
     assert operator.refused("GET", "/session/export", sessionId="fork", format="json", raw=True) == "forbidden"
     assert operator.get("/audit")["rows"] == []
+
+
+@pytest.mark.parametrize(("renamed", "shown"), [("", None), ("Mango", "Mango")])
+def test_a_fork_does_not_take_its_inherited_title_to_the_trash(family, api, viewer, renamed, shown):
+    api.post("/private", sessionId="hr")
+    if renamed:
+        api.post("/sessions/rename", sessionId="fork", title=renamed)
+    api.post("/sessions/delete", sessionId="fork", confirm="DELETE SESSION fork")
+    assert [entry["sessionTitle"] for entry in viewer.get("/trash")["entries"]] == [shown]
+    assert viewer.get("/trash", q=SECRET)["total"] == 0
+    assert api.get("/trash")["entries"][0]["sessionTitle"] == (renamed or f"About {SECRET}")
+
+
+def test_an_operator_is_told_why_a_fork_cannot_be_backed_up(family, api):
+    api.post("/private", sessionId="hr")
+    assert "Only an admin" in api.as_role("operator").send("POST", "/backup", sessionIds=["fork"]).json()["error"]
+
+
+def test_no_size_or_progress_grows_with_what_is_private(family, home, project, api, viewer):
+    def figures():
+        stats, index, pages = viewer.get("/stats"), viewer.get("/index"), logged_in("viewer")
+        assert "731,731" not in pages.get(reverse("status")).text
+        sizes = [stats[name] for name in ("bytes", "disk", "footprint", "totalBytes")]
+        return [*sizes, index | {"syncedAt": None}]
+
+    api.post("/private", workspace=str(project / "hr"))
+    before = figures()
+    Log("more", project / "hr").prompt(f"{SECRET} " * 999, store_image(home)[1]).reply("Done.").save(home)
+    sync()
+    MirrorState.record(logs_done=1, logs_due=731731)
+    assert figures() == before
+    assert api.get("/index")["due"] and api.get("/stats")["disk"]["attachments"]
 
 
 def test_a_private_subagent_is_neither_counted_nor_trashed_with_its_parent(family, api):

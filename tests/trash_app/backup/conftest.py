@@ -35,7 +35,7 @@ def tree(home, project, admin):
 def backup(home, admin, tree):
     """The bytes of a backup of `tree`, whose home and annotations have since been lost."""
     file = io.BytesIO()
-    write_backup(admin, home, [tree], file)
+    write_backup(admin, [tree], file)
     shutil.rmtree(home.root)
     home.sessions.mkdir(parents=True)
     for model in (Tag, Note, Favourite):

@@ -25,7 +25,7 @@ FOREIGN, SEPARATOR = ("/home/li/shop", "/") if os.name == "nt" else ("C:\\Users\
 def back_up_and_lose(home, admin, path):
     sync()
     with open(path, "w+b") as file:
-        write_backup(admin, home, list(Session.objects.all()), file)
+        write_backup(admin, list(Session.objects.all()), file)
     shutil.rmtree(home.root)
     home.sessions.mkdir(parents=True)
     sync()

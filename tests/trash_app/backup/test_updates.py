@@ -47,7 +47,7 @@ def pack(home, admin, tmp_path):
             log.save(home)
         sync()
         with open(path := tmp_path / "b.zip", "w+b") as file:
-            write_backup(admin, home, list(Session.objects.all()), file)
+            write_backup(admin, list(Session.objects.all()), file)
         shutil.rmtree(home.sessions)
         home.sessions.mkdir()
         sync()
@@ -269,7 +269,7 @@ def test_a_log_of_the_same_size_is_not_taken_for_the_same_log(home, api, project
     theirs.save(home, "session.v4.jsonl")
     sync()
     with open(path := project / "b.zip", "w+b") as file:
-        write_backup(local_actor(), home, list(Session.objects.filter(session_id="s")), file)
+        write_backup(local_actor(), list(Session.objects.filter(session_id="s")), file)
     ours.save(home, "session.v4.jsonl")
     assert fates(api.post(ROUTE, path=str(path))) == ["diverged"]
 

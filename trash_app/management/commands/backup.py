@@ -6,10 +6,10 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
 from sessions_app.catalog.filters import SessionFilter
-from sessions_app.catalog.lookup import find_session, home_of
+from sessions_app.catalog.lookup import find_session
 from sessions_app.catalog.workspaces import workspace_named
 from sessions_app.dsh.home.layout import expand
-from sessions_app.homes import has_several_homes, within
+from sessions_app.homes import has_several_homes, home_named, within, within_named
 from sessions_app.interface.commands import Command as Base
 from sessions_app.interface.commands import add_home_option
 from sessions_app.interface.progress import sync_in_terminal
@@ -36,14 +36,14 @@ class Command(Base):
         if target.is_dir() or output.endswith(("/", os.sep)):
             target /= default_name()
         sync_in_terminal()
-        with within(home := home_of(ids, options["home"])):
+        with within_named(options["home"]) if ids else within(home_named(options["home"])):
             matching = SessionFilter({"workspace": workspace_named(workspace), "tag": tag, "all": True}).sessions()
             sessions = list(map(find_session, ids) if ids else matching)
-        written = backup_to_path(local_actor(), home, sessions, target)
+        written = backup_to_path(local_actor(), sessions, target)
         for warning in written.warnings:
             self.tell(warning)
         figures = {"count": written.sessions, "size": size(target.stat().st_size)}
         self.tell(gettext("Sessions backed up: %(count)s (%(size)s). The file is not masked.") % figures)
-        if has_several_homes():
-            self.tell(gettext("In the home %(name)s only.") % {"name": home.name})
+        if has_several_homes() and not ids:
+            self.tell(gettext("In the home %(name)s only.") % {"name": home_named(options["home"]).name})
         self.stdout.write(printable(str(target)))

@@ -5,11 +5,11 @@ from django.core.management.base import CommandParser
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
-from sessions_app.catalog.lookup import home_of
+from sessions_app.catalog.lookup import selection_of
 from sessions_app.catalog.paths import path_from_here
 from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.refusals import Refusal
-from trash_app.mending.repair.actions import repair
+from trash_app.mending.repair.actions import repair_selection
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
 
@@ -27,9 +27,9 @@ class Command(VerbCommand):
         if options["all"] and ids:
             raise Refusal(gettext_noop("Name some sessions or ask for all, not both."))
         first_sync_in_terminal()
-        wanted = None if options["all"] else ids
+        selection = selection_of(ids, options["home"])
         self.run_verb(
-            partial(repair, local_actor(), home_of(ids, options["home"]), wanted, path_from_here(cwd)), options
+            partial(repair_selection, local_actor(), selection, path_from_here(cwd), or_all=options["all"]), options
         )
 
     def conclude(self, plan: Plan[Any]) -> None:

@@ -6,15 +6,16 @@ from django.core.management.base import CommandParser
 from django.utils.translation import gettext
 
 from sessions_app.access import local_actor
-from sessions_app.catalog.lookup import completed, home_of, require_sessions
+from sessions_app.catalog.lookup import completed, home_of, require_sessions, selection_of
 from sessions_app.interface.progress import first_sync_in_terminal, sync_in_terminal
 from sessions_app.lib.refusals import Refusal, gettext_noop
 from trash_app.models import TrashEntry, TrashState
 from trash_app.trash import payloads, purges, put
-from trash_app.trash.lookup import entries_matching, home_of_entries, trash_states
+from trash_app.trash.lookup import entries_matching, home_of_entries, selection_of_entries, trash_states
 from trash_app.trash.mirror import refresh_trash
 from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
+from trash_app.trash.plans.spanning import home_by_home
 from trash_app.trash.restores import restore_entries
 from trash_app.trash.terminal import add_purge_options, entry_table
 
@@ -54,7 +55,6 @@ class Command(VerbCommand):
         first_sync_in_terminal()
         if action not in ("list", "empty"):
             ids = self._whole_ids(ids, are_sessions=action == "put")
-        self.home = (home_of if action == "put" else home_of_entries)([] if action == "list" else ids, options["home"])
         if action == "list":
             sync_in_terminal()
             self._list(" ".join(ids), options["home"], options["json"])
@@ -62,7 +62,8 @@ class Command(VerbCommand):
             self._put(ids, paths, options)
         elif action == "restore":
             extras = {"include_files": options["include_files"], "as_single": len(ids) == 1}
-            act = partial(restore_entries, local_actor(), self.home, ids, **extras)
+            selection = selection_of_entries(ids, options["home"])
+            act = partial(home_by_home, restore_entries, local_actor(), selection, **extras)
             self.run_verb(act, options, partial(payloads.restored, ids))
         else:
             self._purge(ids, options)
@@ -100,22 +101,22 @@ class Command(VerbCommand):
     def _put(self, ids: list[str], paths: list[str] | None, options: dict[str, Any]) -> None:
         actor = local_actor()
         if paths:
-            act = partial(put.trash_files, actor, self.home, ids[0], paths, force=options["force"])
+            act = partial(put.trash_files, actor, home_of(ids, options["home"]), ids[0], paths, force=options["force"])
             self.run_verb(act, options, payloads.files_trashed)
         else:
             require_sessions(ids if options["confirm"] is None and not options["yes"] else [])
-            trash = partial(put.trash_sessions, actor, self.home, ids, include_files=options["include_files"])
+            extras = {"include_files": options["include_files"], "as_batch": len(ids) > 1}
+            trash = partial(home_by_home, put.trash_sessions, actor, selection_of(ids, options["home"]), **extras)
             self.run_verb(trash, options, payloads.session_trashed if len(ids) == 1 else payloads.sessions_trashed)
 
     def _purge(self, ids: list[str], options: dict[str, Any]) -> None:
         extras = {name: options[name] for name in ("include_attachments", "include_copies")}
+        home = home_of_entries(ids, options["home"])
         if ids:
-            purge = partial(purges.purge_entries, local_actor(), self.home, ids, as_single=len(ids) == 1, **extras)
+            purge = partial(purges.purge_entries, local_actor(), home, ids, as_single=len(ids) == 1, **extras)
             self.run_verb(purge, options, payloads.purged)
         else:
-            self.run_verb(
-                partial(purges.empty_trash, local_actor(), self.home, None, **extras), options, payloads.emptied
-            )
+            self.run_verb(partial(purges.empty_trash, local_actor(), home, None, **extras), options, payloads.emptied)
 
     def prints_json(self, plan: Plan[Any], options: Mapping[str, Any]) -> bool:
         """Scripts read the outcome of `--confirm` without asking for JSON."""

@@ -8,6 +8,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import Actor, Role
 from sessions_app.catalog.lookup import find_session, find_sessions, require_unambiguous
+from sessions_app.catalog.selection import Selection
 from sessions_app.dsh.home.layout import Home, slug
 from sessions_app.dsh.home.presets import Presets
 from sessions_app.dsh.home.tolerance import Survey, is_named_like_a_log
@@ -22,6 +23,7 @@ from trash_app.trash.disk.drafts import Drafts
 from trash_app.trash.disk.guards import check_dsh_file
 from trash_app.trash.disk.replacement import Rewrite
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
+from trash_app.trash.plans.spanning import home_by_home
 from trash_app.trash.trees import TargetTree, note_obstacles
 
 from ..folders import existing_folder, move_now
@@ -33,7 +35,16 @@ _ACTION = "session-repaired"
 _ONLY_BY_NAME = {Flaw.OLD_SUBAGENT, Flaw.MISSING_PRESET}
 
 
-def repair(actor: Actor, home: Home, references: Sequence[str] | None, cwd: str, consent: Consent) -> Plan:
+def repair_selection(actor: Actor, selection: Selection, cwd: str, consent: Consent, or_all: bool) -> Plan:
+    """With `or_all`, an empty selection stands for all that its home needs."""
+    if or_all and not selection.places:
+        return repair(actor, selection.home_if_empty, None, cwd, consent)
+    return home_by_home(repair, actor, selection, consent, cwd=cwd, is_part=len(selection.by_home) > 1)
+
+
+def repair(
+    actor: Actor, home: Home, references: Sequence[str] | None, cwd: str, consent: Consent, is_part: bool = False
+) -> Plan:
     """Sessions by id or folder, and stray logs by path; with None, all that the doctor finds and can repair.
 
     `cwd` is the workspace for those that have none that DSH can use.
@@ -43,7 +54,7 @@ def repair(actor: Actor, home: Home, references: Sequence[str] | None, cwd: str,
     with changing(actor, Role.OPERATOR, home, consent) as change:
         folder = existing_folder(cwd) if cwd.strip() else ""
         wanted, passed_over = _all_repairable(home) if references is None else (list(references), [])
-        is_for_one = references is not None and len(set(references)) == 1
+        is_for_one = references is not None and len(set(references)) == 1 and not is_part
         batch = RepairContext(change, Presets(home), writes_compressed_logs(), folder, is_for_one)
         items = _items(batch, list(dict.fromkeys(wanted)), is_for_all=references is None)
         plan = Plan(Confirm.REPAIR_SESSIONS, items, passed_over)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_GET, require_http_methods
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import find_sessions, home_of, session_at
+from sessions_app.catalog.lookup import find_sessions, selection_of, session_at
 from sessions_app.interface.pages import address_in, asked_home_name
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import Refusal
@@ -18,7 +18,7 @@ from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
 
 from ..folders import existing_folder
-from .actions import repair
+from .actions import repair_selection
 from .checkups import check_sessions
 from .treatment import NeedsWorkspace
 
@@ -35,8 +35,9 @@ def preview_or_repair(request: HttpRequest) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = RepairForm(form_data(request)).checked()
     problem = _problem_with_folder(form["cwd"])
-    home = home_of(form["session"], asked_home_name(request))
-    act = partial(repair, actor, home, form["session"] or None, "" if problem else form["cwd"])
+    selection = selection_of(form["session"], asked_home_name(request))
+    home = next(iter(selection.by_home))
+    act = partial(repair_selection, actor, selection, "" if problem else form["cwd"], or_all=True)
     named = list(find_sessions(form["session"]).values())
     then = (
         named[0].get_absolute_url() if len(named) == len(form["session"]) == 1 else address_in(home, reverse("doctor"))

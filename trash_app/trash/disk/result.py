@@ -31,6 +31,13 @@ class MoveResult(Outcome):
         self.restart_required |= outcome.restart_required
         self.warnings += outcome.warnings
 
+    def absorb(self, other: "MoveResult") -> None:
+        self.add(other)
+        self.moved |= other.moved
+        self.refused |= other.refused
+        self.entry_ids += other.entry_ids
+        self.erased_attachments += other.erased_attachments
+
     def or_raise(self) -> "MoveResult":
         for refusal in self.refused.values():
             raise refusal

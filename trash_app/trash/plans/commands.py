@@ -54,8 +54,8 @@ class VerbCommand(Command):
         return bool(options["json"])
 
     def show(self, plan: Plan[Any]) -> None:
-        if plan.home and has_several_homes():
-            self.stdout.write(gettext("In the home %(name)s only.") % {"name": plan.home.name})
+        if plan.homes and has_several_homes():
+            self.stdout.write(plan.where)
         for item in plan.items:
             self.write_lines(self.describe(item, plan))
         for offer in plan.offers:

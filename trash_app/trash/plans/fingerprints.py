@@ -9,13 +9,33 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_noop
 
+from sessions_app.access import require_confirmation
 from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import ConfirmMismatch, Refusal
+from trash_app.trash.disk.result import MoveResult
 
-from .plan import Offer, Plan
+from .plan import Consent, Offer, Plan
 
 _REMEMBERED_SECONDS = 3600
 _SEPARATOR = "-"
+
+
+def is_approved(account: str, plan: Plan[Any], consent: Consent) -> bool:
+    """Whether there is work, and consent to it. Raises if it is not the plan that was confirmed."""
+    last = LastPreview(account, plan, plan.request)
+    plan.fingerprint = fingerprint_of(plan, plan.request)
+    if not consent.is_given:
+        last.remember(plan.fingerprint)
+        return False
+    previewed = consent.fingerprint if consent.fingerprint is not None or consent.yes else last.recall()
+    if previewed is not None:
+        require_as_previewed(plan, plan.request, previewed)
+    # If all that was named is refused, the reasons say more than a wrong count would.
+    if not consent.yes and (plan.has_work or plan.is_by_rule or plan.named is not None):
+        require_confirmation(consent.confirm, plan.confirm)
+    last.forget()
+    plan.result = MoveResult()
+    return plan.has_work
 
 
 def fingerprint_of(plan: Plan[Any], request: object) -> str:

@@ -1,6 +1,6 @@
 """What a verb would do, and afterwards what came of it. Its sentences are translated, and hold no secret."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple
 
@@ -90,10 +90,14 @@ class Offer:
     """More that a verb does only if asked: a tick box on a page, an option of a command."""
 
     name: str  # of the form's field; with hyphens, of the option
-    label: str
+    wording: str | Callable[[int], str]  # of its label, perhaps by the number of lines
     lines: Sequence[Line] | None  # what it takes, or None if finding that out waits until it is asked for
     is_taken: bool = False
     shapes_plan: bool = False  # so a page previews again when it is ticked
+
+    @property
+    def label(self) -> str:
+        return self.wording(len(self.lines or ())) if callable(self.wording) else self.wording
 
     @property
     def size(self) -> int:
@@ -109,7 +113,8 @@ class Plan(Generic[Subject]):
     named: str | int | None = None  # what the confirm string holds, if not the count
     is_by_rule: bool = False  # nobody named its items, so a refused one is spared and is no failure
     is_final: bool = False  # it cannot be undone, so a person must type the confirm string
-    home: Home | None = field(init=False, default=None)
+    homes: list[Home] = field(init=False, default_factory=list)
+    request: object = field(init=False, default=None, repr=False)  # what was asked for; it may hold a secret
     confirm: str = field(init=False, default="")
     fingerprint: str = field(init=False, default="")
     result: MoveResult | None = field(init=False, default=None)  # none in a preview
@@ -120,6 +125,18 @@ class Plan(Generic[Subject]):
 
     def settle_confirm(self) -> None:
         self.confirm = self.verb.of(self.count if self.named is None else self.named)
+
+    @property
+    def home(self) -> Home | None:
+        """Of a plan that is within one."""
+        return self.homes[0] if len(self.homes) == 1 else None
+
+    @property
+    def where(self) -> str:
+        names = ", ".join(home.name for home in self.homes)
+        if len(self.homes) > 1:
+            return gettext("In the homes %(names)s, each with its own trash.") % {"names": names}
+        return gettext("In the home %(name)s only.") % {"name": names}
 
     @property
     def going(self) -> list[Item[Subject]]:

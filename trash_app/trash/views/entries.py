@@ -18,9 +18,10 @@ from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
-from trash_app.trash.lookup import entries_matching, find_entry, home_of_entries, reveal_trash
+from trash_app.trash.lookup import entries_matching, find_entry, home_of_entries, reveal_trash, selection_of_entries
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import YES, Consent, Plan
+from trash_app.trash.plans.spanning import home_by_home
 from trash_app.trash.purges import empty_trash, purge_entries
 from trash_app.trash.restores import restore_entries
 
@@ -70,8 +71,8 @@ def restore_many(request: HttpRequest) -> HttpResponse:
 def _restore(request: HttpRequest, is_selection: bool) -> HttpResponse:
     form, ids = EntriesForm(data := form_data(request)).checked(), _chosen_ids(data)
     include_files, swap_back = form["include_files"], form["swap_back"] if is_selection else None
-    actor, home = actor_of(request), home_of_entries(ids)
-    verb = partial(restore_entries, actor, home, ids, include_files=include_files, swap_back=swap_back)
+    actor, selection = actor_of(request), selection_of_entries(ids)
+    verb = partial(home_by_home, restore_entries, actor, selection, include_files=include_files, swap_back=swap_back)
 
     def act(consent: Consent) -> Plan[Any]:
         # A restore overwrites nothing, so the click is its confirmation unless there is something to ask.

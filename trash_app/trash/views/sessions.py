@@ -10,13 +10,14 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from sessions_app.access import Role, actor_of, require
-from sessions_app.catalog.lookup import home_holding, session_at
+from sessions_app.catalog.lookup import selection_holding, session_at
 from sessions_app.interface.pages import selected_sessions
 from sessions_app.lib.forms import InputForm, Texts
 from sessions_app.lib.text import join_sentences
 from trash_app.trash import put
 from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import Plan
+from trash_app.trash.plans.spanning import home_by_home
 from trash_app.trash.trees import TargetFile, TargetTree
 
 
@@ -35,15 +36,9 @@ class FilesForm(InputForm):
 def trash_sessions(request: HttpRequest, key: str | None = None) -> HttpResponse:
     require(actor := actor_of(request), Role.OPERATOR)
     form = SessionsForm(form_data(request)).checked()
-    sessions = selected_sessions(request, key)
-    references = [session.reference for session in sessions]
+    selection = selection_holding(selected_sessions(request, key))
     act = partial(
-        put.trash_sessions,
-        actor,
-        home_holding(sessions),
-        references,
-        include_files=form["include_files"],
-        as_batch=True,
+        home_by_home, put.trash_sessions, actor, selection, include_files=form["include_files"], as_batch=True
     )
     then = reverse("admin:sessions_app_session_changelist") if form["leave"] else ""
     return plan_page(request, act, "trash/put_sessions.html", _sessions_trashed, then)
