@@ -17,6 +17,7 @@ from sessions_app.dsh.recordings.store import Gap, Span
 from sessions_app.homes import answering
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, Session
+from sessions_app.screen import is_private
 
 _ALL_TURNS = range(2**63)
 
@@ -70,7 +71,9 @@ class Recording:
             typed, *resolved = roots[step.span.session_id]
             if resolved and path_key(step.path) not in known:
                 step = replace(step, path=resolved[0] + step.path[len(typed.rstrip("/\\")) :])
-            yield path_key(step.path), step
+            # A private workspace may lie inside this one.
+            if not is_private(step.path):
+                yield path_key(step.path), step
 
     def position_of(self, span: Span) -> int:
         """Of the call's message. The mirror has no call ids, but a call is logged just before it runs."""

@@ -259,6 +259,15 @@ def test_after_a_move_only_in_the_folder_that_came_along(home, log, project, api
         assert "moved" in reasons(api)["a.txt"]
 
 
+def test_a_private_workspace_inside_the_recorded_one_is_neither_shown_nor_rolled_back(home, log, project, api):
+    Log("inner", project / "src").prompt("x").reply("ok").save(home)
+    turn(home, log, "tidy", lambda folder: log.put("a.txt", "").put("src/b.txt", ""))
+    api.post("/private", workspace=str(project / "src"))
+    operator = api.as_role("operator")
+    assert changes(api).keys() == {"a.txt", "b.txt"} and changes(operator).keys() == {"a.txt"}
+    assert go(operator)["count"] == 1 and not (project / "src/b.txt").read_bytes()
+
+
 def test_a_gap_shows_on_its_turn(home, log, api, pages):
     turn(home, log, "rm a.txt", lambda folder: None, gap=Gap.TOO_SLOW)
     assert "took too long" in pages.get("/admin/session/s/").text and "took too long" in pages.get(TAB).text
