@@ -37,10 +37,13 @@ class ImportRequest(Confirmable):
     path: str = Field(description="A backup on the machine that dshadmin runs on")
     map: dict[str, str] = Field({}, description="`{old: new}`: sessions that were under a folder arrive under another")
     keep_both: StrictBool = Field(False, description="Import a session that has diverged as a fork of the one here")
+    allow_secrets: StrictBool = Field(False, description="Also import sessions that may bring back a redacted secret")
 
 
 @router.post("/backup/import", response=ImportReply)
 def import_from_disk(request: HttpRequest, body: ImportRequest) -> ImportReply:
     """Verify a backup. With `IMPORT <count> SESSIONS`, add, update or heal its sessions."""
     actor, path = actor_of(request), expand(body.path)
-    return import_reply(import_path(actor, body.chosen_home, path, body.consent, body.map, body.keep_both))
+    return import_reply(
+        import_path(actor, body.chosen_home, path, body.consent, body.map, body.keep_both, body.allow_secrets)
+    )

@@ -67,6 +67,9 @@ class Archive(BackupSource):
         message = gettext_noop("%(path)s does not match the manifest: the backup is damaged or was edited.")
         return Refusal(message, path=path)
 
+    def follows_home_until(self, time: int) -> bool:
+        return self.manifest.created_at >= time
+
     def fork_title(self, title: str) -> str:
         return gettext("From a backup: %(title)s") % {"title": title}
 

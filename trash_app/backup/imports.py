@@ -19,13 +19,10 @@ from sessions_app.annotations.marks import note_text, tag_names
 from sessions_app.dsh.bridge.handover import SessionTree, obstacles
 from sessions_app.dsh.bridge.sidebar import follow_workspace
 from sessions_app.dsh.bridge.state import dsh_state
-from sessions_app.dsh.fold.reader import Scan, current_log, scan_sessions
+from sessions_app.dsh.fold.reader import Scan, scan_sessions
 from sessions_app.dsh.home.audit import audit_line
 from sessions_app.dsh.home.layout import Home
-from sessions_app.dsh.home.tolerance import read_opening
-from sessions_app.dsh.log.frames import whole_lines
 from sessions_app.dsh.log.titles import cache_title
-from sessions_app.dsh.secrets.redactor import Redactor
 from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.figures import size
 from sessions_app.lib.refusals import NotFound, Refusal, TooLarge, Unsupported, cannot_read
@@ -33,7 +30,6 @@ from sessions_app.lib.text import join_sentences
 from sessions_app.lib.times import to_millis
 from sessions_app.mirror.index.exclusions import Exclusions
 from sessions_app.models import Exclusion
-from trash_app.models import AuditRow
 from trash_app.trash.change import Change, changing
 from trash_app.trash.disk.replacement import Rewrite, Writer, add
 from trash_app.trash.disk.result import MoveResult
@@ -44,7 +40,8 @@ from . import additions
 from .archive import Archive
 from .arrivals import Arrival, ArrivalJudge, Fate, write_logs, write_record, write_replacement
 from .folders import FolderMap, folder_warning
-from .manifest import ATTACHMENTS, File, PackedSession, SavedSession
+from .manifest import ATTACHMENTS, File, SavedSession
+from .redactions import Redactions
 from .source import BackupSource
 
 # The key of the item for what is no log. A session's is its folder's name, which has no colon.
@@ -81,13 +78,19 @@ class Import(Plan[Arrival | None]):
 
 
 def import_path(
-    actor: Actor, home: Home, path: Path, consent: Consent, folders: Mapping[str, str], keep_both: bool = False
+    actor: Actor,
+    home: Home,
+    path: Path,
+    consent: Consent,
+    folders: Mapping[str, str],
+    keep_both: bool = False,
+    allow_secrets: bool = False,
 ) -> Import:
     require(actor, Role.ADMIN)
     if not os.path.isfile(path):
         raise NotFound(gettext_noop("There is no file at %(path)s."), path=path)
     with open(path, "rb") as file:
-        return import_backup(actor, home, file, consent, folders, keep_both, os.path.abspath(path))
+        return import_backup(actor, home, file, consent, folders, keep_both, os.path.abspath(path), allow_secrets)
 
 
 def import_backup(
@@ -98,11 +101,12 @@ def import_backup(
     folders: Mapping[str, str] | None = None,
     keep_both: bool = False,
     path: str = "",
+    allow_secrets: bool = False,
 ) -> Import:
     require(actor, Role.ADMIN)
     archive = Archive(file)
     archive.verify()
-    return import_from(actor, home, archive, consent, folders, keep_both, asked=path)
+    return import_from(actor, home, archive, consent, folders, keep_both, asked=path, allow_secrets=allow_secrets)
 
 
 def import_from(
@@ -115,17 +119,19 @@ def import_from(
     asked: str = "",
     role: Role = Role.ADMIN,
     confirm: Confirm = Confirm.IMPORT_SESSIONS,
+    allow_secrets: bool | None = None,
 ) -> Import:
     """`folders` maps old to new. With `keep_both`, a session that has diverged arrives as a fork of the one here.
 
     `asked` says how the source was named. Other contents under that name are a changed plan, and not another request.
+    A session that may bring back a redacted secret needs `allow_secrets`. With None, that is not offered.
     """
     # The other machine's clock may have been ahead of this one.
     folder_map = FolderMap(folders or {}, max(to_millis(timezone.now()), source.manifest.created_at))
     _tidy_additions(source.manifest.sessions, folder_map)
     with changing(actor, role, home, consent, needs_logs=False) as change:
-        plan = _plan(change, source, folder_map, keep_both, confirm)
-        change.approves(plan, (asked or source.digest, sorted((folders or {}).items()), keep_both))
+        plan = _plan(change, source, folder_map, keep_both, allow_secrets, confirm)
+        change.approves(plan, (asked or source.digest, sorted((folders or {}).items()), keep_both, allow_secrets))
         # Even with nothing to write: an exclusion that is known here may reach further in the backup.
         if plan.result:
             _carry_out(change, source, plan)
@@ -145,7 +151,14 @@ def _tidy_additions(sessions: list[SavedSession], folder_map: FolderMap) -> None
         ]
 
 
-def _plan(change: Change, source: BackupSource, folder_map: FolderMap, keep_both: bool, confirm: Confirm) -> Import:
+def _plan(
+    change: Change,
+    source: BackupSource,
+    folder_map: FolderMap,
+    keep_both: bool,
+    allow_secrets: bool | None,
+    confirm: Confirm,
+) -> Import:
     home = change.home
     scan = scan_sessions(home.sessions) if home.sessions.exists() else Scan([], {})
     for folder, cause in scan.unreadable.items():
@@ -157,7 +170,8 @@ def _plan(change: Change, source: BackupSource, folder_map: FolderMap, keep_both
     lacking = [file for file in source.attachments if not os.path.lexists(_attachment_path(home, file))]
     warnings = source.warnings + folder_map.warnings(source.sessions)
     warnings += _counted([warning for each in arrivals for warning in each.warnings])
-    withheld = _mind_secrets(source, arrivals, lacking)
+    redactions = Redactions(home, source, arrivals)
+    secrets_offer, withheld = redactions.settle(bool(allow_secrets)), redactions.holding_a_secret(lacking)
     attachments = [file for file in lacking if file not in withheld]
 
     # What takes the place of something comes first, where it will be seen.
@@ -171,6 +185,8 @@ def _plan(change: Change, source: BackupSource, folder_map: FolderMap, keep_both
     diverged = [Line(each.title, key=each.session_id) for each in arrivals if each.fate in (Fate.DIVERGED, Fate.FORK)]
     label = gettext("Keep both: import the incoming line of each diverged session as a fork")
     plan.offers.append(Offer("keep_both", label, diverged, keep_both, shapes_plan=True))
+    if allow_secrets is not None:
+        plan.offers.append(secrets_offer)
 
     if any(arrival.packed.logs for arrival in plan.arrivals):
         _check_encoding(source, scan)
@@ -192,74 +208,6 @@ def _note_open_sessions(change: Change, replacing: list[Arrival]) -> None:
         # The bridge can close one that is merely open.
         if change.is_alone and not arrival.refusal and arrival.session_id not in dsh_state(change.home).open_ids:
             arrival.refusal = probe_locks([Path(arrival.standing)])
-
-
-def _mind_secrets(source: BackupSource, arrivals: list[Arrival], attachments: list[File]) -> list[File]:
-    """Say where a secret that was redacted here may come back. Returns the attachments that hold one."""
-    secrets = set().union(*(arrival.secrets for arrival in arrivals))
-    redactor, redacted_ids = Redactor(secrets), _redacted_ids()
-    if secrets:
-        _pass_secrets_down(source, arrivals)
-    for arrival in arrivals:
-        saved, here = arrival.packed.saved, arrival.comparison and arrival.comparison.first
-        if secrets:
-            saved.tags = [name for name in saved.tags if not redactor.replace(name)[1]]
-        if secrets and saved.note:
-            saved.note.text = redactor.replace(saved.note.text)[0]
-        if not (arrival.is_added or arrival.replaces):
-            continue
-        if arrival.secrets:
-            arrival.warnings.append(
-                gettext("The incoming log still holds a secret that was removed here. It is removed again.")
-            )
-        elif secrets and _brings_back(source, arrival, secrets):
-            arrival.warnings.append(
-                gettext("It brings back a secret that was removed here. Remove it again afterwards.")
-            )
-        elif saved.session_id in redacted_ids and (not here or here.is_damaged or arrival.fate == Fate.HEAL):
-            arrival.warnings.append(
-                gettext("A secret was once removed from this session here, and the import may bring it back.")
-            )
-    return [file for file in attachments if secrets and source.holds(file, redactor)]
-
-
-def _pass_secrets_down(source: BackupSource, arrivals: list[Arrival]) -> None:
-    """A redaction covers a session's subagents and forks, so also those that arrive only now."""
-    by_id = {arrival.packed.saved.session_id: arrival for arrival in arrivals}
-    parents = {name: _parent_of(source, arrival.packed) for name, arrival in by_id.items()}
-    for name, arrival in by_id.items():
-        lineage = [name]
-        while (parent := parents[lineage[-1]]) in by_id and parent not in lineage:
-            lineage.append(parent)
-        inherited = set().union(*(by_id[each].secrets for each in lineage)) - arrival.secrets
-        is_written = (arrival.is_added or arrival.replaces) and not arrival.packed.is_too_new
-        if is_written and _brings_back(source, arrival, inherited) and source.can_be_copied(arrival.packed):
-            arrival.secrets |= inherited
-
-
-def _parent_of(source: BackupSource, packed: PackedSession) -> str:
-    if packed.logs:
-        with suppress(ValueError), source.open(packed.logs[packed.generations[-1].name]) as log:
-            return str(read_opening(log, source.compressed).fields.get("parentSession") or "")
-    return ""
-
-
-def _brings_back(source: BackupSource, arrival: Arrival, secrets: set[str]) -> bool:
-    """A session that was never redacted may hold one of them already."""
-    if arrival.replaces and (log := current_log(arrival.standing)):
-        secrets = {secret for secret in secrets if not any(map(Redactor([secret]).is_in, whole_lines(log.path)))}
-    redactor = Redactor(secrets)
-    return bool(secrets) and any(source.holds(file, redactor) for file in arrival.packed.logs.values())
-
-
-def _redacted_ids() -> set[str]:
-    ids = set()
-    for row in AuditRow.objects.filter(action="session-redacted"):
-        ids.add(row.session_id)
-        # Anyone can edit the audit file.
-        with suppress(LookupError, TypeError):
-            ids |= {item["sessionId"] for item in row.fields["replaced"]["sessions"]}
-    return ids
 
 
 def _item(home: Home, source: BackupSource, arrival: Arrival) -> Item[Arrival | None]:

@@ -53,6 +53,10 @@ class BackupSource(ABC):
     def fork_title(self, title: str) -> str:
         """For a session that has diverged, and arrives as a fork."""
 
+    def follows_home_until(self, time: int) -> bool:
+        """Whether it can have the logs as a redaction here left them at that time."""
+        return False
+
     def prepare(self, home: Home, folders: Mapping[str, str]) -> None:  # noqa: B027
         """Just before new sessions arrive. `folders` has each one's folder here, by its id in the source."""
 

@@ -32,6 +32,7 @@ class ImportForm(InputForm):
     # The button that asks for the plan again, which is sent beside the confirmation.
     preview = forms.BooleanField()
     keep_both = forms.BooleanField()
+    allow_secrets = forms.BooleanField()
 
 
 @require_GET
@@ -80,7 +81,13 @@ def import_upload(request: HttpRequest) -> HttpResponse:
     def act(consent: Consent) -> Import:
         given = PREVIEW if form["preview"] else consent
         return import_backup(
-            actor_of(request), asked_home(request), form["file"].file, given, as_map(pairs), form["keep_both"]
+            actor_of(request),
+            asked_home(request),
+            form["file"].file,
+            given,
+            as_map(pairs),
+            form["keep_both"],
+            allow_secrets=form["allow_secrets"],
         )
 
     sessions = reverse("admin:sessions_app_session_changelist")

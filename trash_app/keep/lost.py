@@ -98,6 +98,9 @@ class KeptFolder(HomeFolder):
                 saved.tags, saved.note, saved.favourite = noted.tags, noted.note, noted.favourite
                 saved.masks, saved.exclusions = noted.masks, noted.exclusions
 
+    def follows_home_until(self, time: int) -> bool:
+        return True
+
     def fork_title(self, title: str) -> str:
         return gettext("Recovered: %(title)s") % {"title": title}
 

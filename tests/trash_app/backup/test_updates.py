@@ -116,25 +116,51 @@ def test_an_update_keeps_the_folder_the_title_and_the_redaction_made_here(home, 
     assert fates(api.post(ROUTE, path=path)) == ["same"]
 
 
-def test_a_secret_that_cannot_be_told_any_more_is_warned_of(home, api, pack, start):
-    path, log = pack(start), start.save(home)
+@pytest.mark.parametrize("harm", ["emptied", "cut to its header", "gone"])
+def test_a_secret_that_cannot_be_told_any_more_comes_back_only_if_asked(home, api, run, pack, start, harm):
+    Tag.objects.create(session_id="s", name=SECRET)
+    path, log = pack(start, start.fork("fork").prompt("again").reply("ok")), start.save(home)
     api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
-    log.write_bytes(b"")
-    assert "may bring it back" in api.post(ROUTE, path=path)["sessions"][0]["warnings"][0]
-    shutil.rmtree(log.parent)
-    assert "may bring it back" in api.post(ROUTE, path=path)["sessions"][0]["warnings"][0]
+    log.write_bytes(b"" if harm == "emptied" else start.frames[0])
+    if harm == "gone":
+        shutil.rmtree(log.parent)
+    printed = run("import-backup", path, "--yes", status=1).stdout
+    assert "may bring it back" in printed and "--allow-secrets" in printed
+    assert not found_in(api, "noted") and not Tag.objects.filter(name=SECRET).exists()
+    assert api.post(ROUTE, path=path, allowSecrets=True)["count"] == 2
+    run("import-backup", path, "--yes", "--allow-secrets")
+    assert SECRET in text_of("s") and SECRET in text_of("fork")
 
 
-def test_a_removed_secret_leaves_new_subagents_too_and_a_stranger_is_warned_of(home, project, api, pack, start):
+def test_a_redacted_session_in_the_trash_tells_what_to_remove_again(home, api, pack, start, longer):
+    path, _ = pack(longer), start.save(home)
+    api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
+    api.post("/sessions/delete", sessionId="s", confirm="DELETE SESSION s")
+    assert "It is removed again" in api.post(ROUTE, path=path, confirm=ONE)["sessions"][0]["warnings"][0]
+    assert "quaggas" in text_of("s") and SECRET not in text_of("s")
+
+
+def test_a_backup_of_the_redacted_log_and_an_undone_redaction_hold_nothing_back(home, api, pack, start, longer):
+    path, _ = pack(longer), start.save(home)
+    [entry] = api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")["entryIds"]
+    api.post("/trash/restore", id=entry, confirm=f"RESTORE {entry}")
+    assert fates(api.post(ROUTE, path=path, confirm=ONE)) == ["update"]
+    api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
+    assert api.post(ROUTE, path=pack(), confirm=ONE)["sessions"][0]["warnings"] == []
+
+
+def test_a_removed_secret_leaves_new_subagents_too_and_a_stranger_is_held_back(home, project, api, pack, start):
     parent = deepcopy(start).prompt("delegate")
     kid = parent.subagent("kid", "Helper").prompt("pass it on")
     grandkid = kid.subagent("grandkid", "Deeper").prompt(f"use {SECRET}").reply("ok")
     path = pack(grandkid, kid.reply(SECRET), parent.reply("done"), Log("stranger", project).prompt(SECRET).reply("ok"))
     start.save(home)
     api.post("/sessions/redact", text=SECRET, confirm="REDACT 1 SESSIONS")
-    sessions = api.post(ROUTE, path=path, confirm="IMPORT 4 SESSIONS")["sessions"]
-    assert [each["sessionId"] for each in sessions if "brings back a secret" in each["warnings"][0]] == ["stranger"]
-    assert [name for name in ("s", "kid", "grandkid", "stranger") if SECRET in text_of(name)] == ["stranger"]
+    sessions = api.post(ROUTE, path=path, confirm="IMPORT 3 SESSIONS")["sessions"]
+    assert [each["sessionId"] for each in sessions if "brings back a secret" in str(each["error"])] == ["stranger"]
+    assert {each.session_id: SECRET in text_of(each.session_id) for each in Session.objects.all()} == dict.fromkeys(
+        ("s", "kid", "grandkid"), False
+    )
 
 
 def test_two_that_have_diverged_are_named_and_can_both_be_kept(home, api, pack, start, longer, tmp_path):

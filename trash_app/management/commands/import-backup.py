@@ -35,12 +35,21 @@ class Command(VerbCommand):
         parser.add_argument(
             "--keep-both", action="store_true", help="import a diverged session as a fork of the one here"
         )
+        parser.add_argument(
+            "--allow-secrets", action="store_true", help="also import sessions that may bring back a redacted secret"
+        )
         super().add_arguments(parser)
 
     def handle(self, file: str, maps: list[str], keep_both: bool, **options: Any) -> None:
         path, folders = Path(path_from_here(file)), as_map([_pair(text) for text in maps])
         act = partial(
-            import_path, local_actor(), home_named(options["home"]), path, folders=folders, keep_both=keep_both
+            import_path,
+            local_actor(),
+            home_named(options["home"]),
+            path,
+            folders=folders,
+            keep_both=keep_both,
+            allow_secrets=options["allow_secrets"],
         )
         self.run_verb(act, options, import_reply)
 

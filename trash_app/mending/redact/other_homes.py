@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import all_homes, answering, within
+from trash_app.keep.store import own_keep
 
 from .places import Remnant, RemnantKind, holding, shared_stores
 from .recordings import RecordedSpread
@@ -33,7 +34,7 @@ def _holds(home: Home, target: Target) -> bool:
     root = Path(os.path.realpath(home.root))
     real = [Path(os.path.realpath(place)) for place in places]
     searched = [path for path in real if not home.read_only or path.is_relative_to(root)]
-    if any(holding(searched, target.any_value)):
+    if any(holding([*searched, own_keep(home).root], target.any_value)):
         return True
     if home.read_only:
         return False
