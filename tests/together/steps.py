@@ -18,6 +18,7 @@ from tests.support.faults import KILL, Ending, Trial
 from tests.support.leftovers import PNG, put_older, put_record, store_image
 from tests.support.mirror import sync
 from tests.support.recordings import kept, write_span
+from trash_app.cleanup.daily import run_due
 
 from . import rules
 
@@ -461,3 +462,28 @@ def remove_neighbour_and_add_it_back(world):
         world.run("homes", "remove", "neighbour")
         rules.removed_home_is_nowhere()
         world.run("homes", "add", "neighbour", world.neighbour.root)
+
+
+@step(2)
+def share_or_stop_sharing(world):
+    with rules.changing_only(world, Shown()):
+        if world.shared and world.chance(0.3):
+            world.run("share", "remove", world.root / "share")
+            world.shared = set()
+        elif folders := world.some({file.header["cwd"] for _path, file in world.logs().values()}):
+            world.run("share", "add", world.root / "share", "--workspace", *folders, "--yes")
+            world.shared = set(folders)
+    world.note(sorted(world.shared))
+
+
+@step(1)
+def clean_up_daily(world):
+    if workspace := world.pick({file.header["cwd"] for _path, file in world.logs().values()}):
+        line = ["cleanup", "--older-than", "1d", "--workspace", workspace, "--daily", "old", "--yes", "--json"]
+        with rules.changing_only(world, Shown()):
+            plan = json.loads(world.run(*line).stdout)
+        with rules.changing_only(world, _planned(world, plan)):
+            _perhaps_killed(world, run_due)
+        (saved,) = json.loads(world.run("cleanup", "--saved", "--json").stdout)["saved"]
+        world.undos += [run["entryIds"] for run in saved["runs"][:1]]
+        world.note(workspace, plan["count"])
