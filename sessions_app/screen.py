@@ -77,6 +77,7 @@ _ROWS = {
     **dict.fromkeys(("people_dailycleanup", "people_dailyrun", "people_share"), "FALSE"),
     # An attachment that no log named may have been a private session's.
     "trash_app_trashentry": """NOT is_private(own.workspace, own.source) AND NOT holds_private(own.members)
+        AND NOT encloses_private(own.source)
         AND NOT (own.action = 'leftovers-trashed' AND own.source GLOB '*[/\\]attachments[/\\]*')""",
     "trash_app_auditrow": "NOT holds_private(own.details)",
     "trash_app_logcheck": f"""EXISTS (SELECT 1 FROM mirror.sessions_app_session AS checked
@@ -157,6 +158,7 @@ def put_up(connection: Any, **signal: object) -> None:
         database.create_function("sees_nothing", 0, sees_nothing, deterministic=True)
         database.create_function("path_key", 1, path_key, deterministic=True)
         database.create_function("is_private", -1, is_private)
+        database.create_function("encloses_private", 1, encloses_private)
         database.create_function("holds_private", 1, lambda text: is_private(json.loads(text)))
         for statement in _views():
             database.execute(statement)
@@ -197,6 +199,9 @@ class _PrivateNames:
             return False
         return folder_prefix(text).startswith(self._prefixes) or any(map(self._names, self._SEPARATORS.split(text)))
 
+    def lie_in(self, folder: str) -> bool:
+        return is_absolute(folder) and any(prefix.startswith(folder_prefix(folder)) for prefix in self._prefixes)
+
     def _names(self, part: str) -> bool:
         """DSH names folders and cache records for a session or its workspace. The trash puts a word in front."""
         stem = part.removesuffix(".json")
@@ -221,10 +226,20 @@ def is_private(*values: object) -> bool:
     """
     if sees_all() or sees_nothing():
         return sees_nothing()
+    return any(map(_private_names().include, _texts_in(values)))
+
+
+def encloses_private(folder: str) -> bool:
+    """Whether a workspace or a home that the asker must not learn of lies in this folder."""
+    return not sees_all() and _private_names().lie_in(folder)
+
+
+def _private_names() -> _PrivateNames:
     remembered = current_look().remembered
-    if not (names := remembered.get("private")):
-        names = remembered["private"] = _PrivateNames()
-    return any(map(names.include, _texts_in(values)))
+    if "private" not in remembered:
+        remembered["private"] = _PrivateNames()
+    names: _PrivateNames = remembered["private"]
+    return names
 
 
 def unless_screened(figure: int) -> int | None:

@@ -15,8 +15,9 @@ from sessions_app.dsh.home.lock import LOCK_NAME, hold_writer_locks
 from sessions_app.dsh.home.paths import resolve
 from sessions_app.files.entries import FileEntry
 from sessions_app.files.listing import Listing
-from sessions_app.lib.refusals import NotFound, Refusal, SessionRunning, gettext_noop
+from sessions_app.lib.refusals import NotFound, ProtectedPath, Refusal, SessionRunning, gettext_noop
 from sessions_app.models import Session
+from sessions_app.screen import encloses_private, is_private
 from sessions_app.sight import seeing_all
 from trash_app.journal.files import size_of
 
@@ -200,6 +201,8 @@ def _plan_file(bounds: Bounds, session: Session, entry: FileEntry) -> TargetFile
     file = TargetFile(entry.path, entry)
     if entry.exists:
         try:
+            if is_private(entry.path) or encloses_private(entry.path):
+                raise ProtectedPath(gettext_noop("Only an admin can move %(path)s."), path=entry.path)
             file.source = movable_path(bounds, entry.path, session.cwd)
             file.size = size_of(file.source)
         except Refusal as refusal:

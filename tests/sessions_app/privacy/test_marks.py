@@ -115,6 +115,25 @@ def test_an_operator_is_told_why_a_fork_cannot_be_backed_up(family, api):
     assert "Only an admin" in api.as_role("operator").send("POST", "/backup", sessionIds=["fork"]).json()["error"]
 
 
+@pytest.fixture
+def nested(home, project, api):
+    """A private workspace in a folder that a shared session made."""
+    outer = Log("outer", project).prompt("kiwi").shell("mkdir -p teams").write("teams/open.txt", "1")
+    outer.write("teams/hr/draft.txt", "1").reply("Done.").save(home)
+    Log("inner", project / "teams" / "hr").prompt("kiwi").write(f"{SECRET}.txt", "1").reply("Done.").save(home)
+    sync()
+    api.post("/private", workspace=str(project / "teams" / "hr"))
+
+
+def test_only_an_admin_trashes_a_folder_that_holds_a_private_workspace(nested, project, api, viewer):
+    asked = {"sessionId": "outer", "force": True, "confirm": "DELETE FILES outer"}
+    for paths in (["teams"], ["teams/open.txt", "teams/hr/draft.txt"]):
+        assert api.as_role("operator").send("POST", "/files/delete", paths=paths, **asked).status_code == 400
+    assert (project / "teams" / "hr" / "draft.txt").exists()
+    api.post("/files/delete", paths=["teams"], **asked)
+    assert (api.get("/trash")["total"], viewer.get("/trash")["total"]) == (1, 0)
+
+
 def test_no_size_or_progress_grows_with_what_is_private(family, home, project, api, viewer):
     def figures():
         stats, index, pages = viewer.get("/stats"), viewer.get("/index"), logged_in("viewer")
