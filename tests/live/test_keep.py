@@ -2,9 +2,17 @@
 
 import shutil
 
+import pytest
+
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.resuming import resume_twice
+from trash_app.keep.store import KeepSettings, write_settings
+
+
+@pytest.fixture(autouse=True)
+def keep_is_on(home):
+    write_settings(KeepSettings(is_on=True))
 
 
 def test_dsh_resumes_recovered_sessions(dsh, home, api):
@@ -42,9 +50,9 @@ def test_dsh_resumes_recovered_sessions(dsh, home, api):
 
 
 def test_dsh_converts_and_resumes_old_logs_that_were_recovered(dsh, home, stage, api):
-    names = [session["id"] for session in stage("v3-web")]
+    stage("v3-web")
     sync()
-    roots = list(Session.objects.filter(session_id__in=names, kind="root", turns__gt=0).values_list("session_id", flat=True))
+    roots = [session.session_id for session in Session.objects.filter(kind="root", turns__gt=0, archived=False)][:2]
     for folder in (home.sessions, home.workspace_file.parent, home.attachments):
         shutil.rmtree(folder, ignore_errors=True)
     api.post("/lost/recover", confirm=api.post("/lost/recover")["confirm"])

@@ -11,6 +11,7 @@ def command_lines(world):
     with_json = [["list", "--all"], ["show", session], ["search", "onerror"], ["stats"], ["doctor"], ["sync", "--full"]]
     with_json += [["trash", "list"], ["homes", "list"]]
     with_json += [["record", "on", "--workspace", str(world.workspace)], ["record", "status"]]
+    with_json += [["keep", "status"], ["recover", "--list"], ["recover"], ["recover", "--forget"]]
     plans = [
         (["trash", "put", session, "--include-files"], f"DELETE SESSION {session}"),
         (["trash", "put", session, "--file", world.created], f"DELETE FILES {session}"),

@@ -17,6 +17,7 @@ from sessions_app.dsh.recordings.spans import recorded_sessions
 from tests.support.mirror import found_in, snapshot, sync
 from tests.support.recordings import stored_contents
 from tests.support.traces import content_of, traces
+from trash_app.keep.store import own_keep
 from trash_app.models import TrashEntry
 
 from .world import PRICE_A_REQUEST, WORD
@@ -99,7 +100,7 @@ def purged_sessions_are_nowhere(world, names):
 def a_recording_lasts_as_long_as_its_session(world):
     entries = TrashEntry.objects.filter(home_key=world.home.key)
     trashed = {name for entry in entries if not entry.is_replaced for name in entry.members}
-    world.recorded &= {*world.logs(), *trashed}
+    world.recorded &= {*world.logs(), *trashed, *world.lost}
     assert recorded_sessions(world.home) == world.recorded
     assert {content.split()[0].decode() for content in stored_contents(world.home)} <= world.recorded
 
@@ -116,8 +117,26 @@ def redacted_secret_is_nowhere(world, secret, reply, is_purged):
 @after_each_step
 def what_no_log_holds_is_not_in_the_data_folder(world):
     logged = {word for file in world.files(world.home.root).values() for word in file.words}
+    logged = logged.union(*world.lost.values())
     for path in (path for path in settings.DATA_DIR.rglob("*") if path.is_file()):
         assert {word.decode() for word in WORD.findall(content_of(path))} <= logged, path.name
+
+
+def lost_ids(world):
+    return {row["sessionId"] for row in world.api.get("/lost")["sessions"]}
+
+
+@after_each_step
+def the_keep_has_every_log_and_raises_no_false_alarm(world):
+    kept = world.files(own_keep(world.home).home.sessions).values()
+    assert {file.digest for _, file in world.logs().values()} <= {file.digest for file in kept}
+    listed, back = lost_ids(world), world.logs()
+    assert listed <= world.lost.keys()
+    for name in listed:
+        assert world.lost[name] <= {word for file in kept for word in file.words}
+    for name in world.lost.keys() - listed:
+        # An import or a restore has brought it back.
+        assert world.lost.pop(name) <= back[name][1].words
 
 
 def removed_home_is_nowhere():
@@ -167,6 +186,7 @@ def what_is_private_reaches_no_operator(world):
     ask = world.operator
     rows = ask.get("/sessions", all=True)["sessions"]
     replies = [rows, ask.get("/trash"), ask.get("/audit"), ask.post("/search", query="Please see to", limit=500)]
+    replies += [ask.get("/lost")]
     replies += [ask.send("GET", "/session/history", sessionId=row["sessionId"]).json() for row in rows]
     told = json.dumps(replies)
     assert not {word for word in map(bytes.decode, WORD.findall(told.encode())) if world.authors[word] in hidden}

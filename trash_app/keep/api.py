@@ -43,7 +43,7 @@ def lost_reply(actor: Actor, home_name: str) -> LostReply:
                 "cause": lost.cause,
                 "noticedAt": iso(lost.noticed_at),
                 "cwd": lost.session.cwd,
-                "bytes": lost.session.own_size,
+                "bytes": lost.session.log_size,
                 "home": lost.home.name,
             }
             for lost in sessions

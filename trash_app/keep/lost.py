@@ -249,7 +249,7 @@ def forget(actor: Actor, home: Home, ids: Sequence[str] | None, consent: Consent
 def _item(lost: LostSession) -> Item[LostSession]:
     session = lost.session
     state = [(entry.place, entry.stamp, entry.edition) for entry in lost.versions]
-    return Item(session.session_id, lost, str(session), session.session_id, session.own_size, state=state, is_due=True)
+    return Item(session.session_id, lost, str(session), session.session_id, session.log_size, state=state, is_due=True)
 
 
 def _erase(actor: Actor, home: Home, lost: list[LostSession]) -> MoveResult:
