@@ -324,7 +324,7 @@ def _agree(one: BinaryIO, other: BinaryIO, spans: Mapping[int, int]) -> bool:
 
 def attachments_of(home: Home) -> dict[str, str]:
     """The digest of each stored attachment, by its path below the attachment folder."""
-    found = {}
+    found: dict[str, str] = {}
     for store in ("objects", "file-objects", "files"):
         for shard in _listing(os.path.join(home.attachments, store)):
             for held in (held for held in _listing(shard.path) if len(held.name) == 64):

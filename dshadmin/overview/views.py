@@ -101,7 +101,8 @@ class _Figures:
             parts += [
                 ("profiles", gettext("Profiles and plugins"), others["profiles"], ""),
                 ("rest", gettext("DSH’s other files"), others["rest"], ""),
-                ("data-folder", gettext("dshadmin’s data folder"), others["dataFolder"], ""),
+                ("data-folder", gettext("dshadmin’s data folder"), others["dataFolder"] - others["keep"], ""),
+                ("keep", gettext("The keep"), others["keep"], ""),
             ]
         return {
             "disk": [dict(zip(("style", "name", "bytes", "url"), part, strict=True)) for part in parts],

@@ -162,7 +162,10 @@ def session_at(url_key: str) -> Session:
     try:
         return find_session(session_id)
     except NotFound:
-        if is_storable(session_id) and Session.with_trashed.filter(session_id=session_id).exists():
+        copies = list(Session.with_trashed.filter(session_id=session_id)) if is_storable(session_id) else []
+        if lost := next((copy for copy in copies if copy.is_lost), None):
+            return lost
+        if copies:
             raise InTheTrash(gettext_noop("This session has been moved to the trash."), id=session_id) from None
         raise
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -131,6 +132,15 @@ def record_a_scratch_file(world):
         for change in (RecordedChange("scratch", None, entry), RecordedChange("scratch", entry, None)):
             write_span(world.home, name, f"call{next(world.numbers)}", [change])
         world.recorded.add(name)
+        world.note(name)
+
+
+@step(2)
+def delete_from_outside(world):
+    if name := world.pick(world.logs().keys() - world.lost.keys()):
+        path, file = world.logs()[name]
+        world.lost[name] = file.words
+        shutil.rmtree(path.parent)
         world.note(name)
 
 
@@ -418,6 +428,53 @@ def make_private(world):
         world.private.add(name)
         world.note(name)
         world.api.post("/private", sessionId=name)
+
+
+def _recover(world, names):
+    def shown(plan):
+        return Shown(_planned(world, plan).sessions, {world.home.workspace_file})
+
+    with rules.no_turn_is_displaced(world):
+        plan = _send(world, "/lost/recover", sessionIds=names)
+        with rules.changing_only(world, shown(plan)):
+            _perhaps_killed(world, lambda: _send(world, "/lost/recover", sessionIds=names, confirm=plan["confirm"]))
+
+
+@step(2)
+def recover(world):
+    if absent := world.lost.keys() - world.logs().keys():
+        world.note(names := world.some(absent))
+        _recover(world, names)
+
+
+@step(2)
+def damage_from_outside_and_recover(world):
+    if name := world.pick(world.logs().keys() - world.lost.keys()):
+        path, file = world.logs()[name]
+        if not any(path.parent.glob("session.v3*")):
+            size, earlier = len(file.content), _entries(world).keys()
+            path.write_bytes(world.random.choice([b"", bytes(size), file.content[: world.random.randrange(size // 2)]]))
+            world.note(name, path.stat().st_size, "of", size)
+            sync()
+            assert name in rules.lost_ids(world)
+            _perhaps_killed(world, lambda: world.run("recover", name, "--yes"))
+            if name in rules.lost_ids(world):
+                world.run("recover", name, "--yes")
+            assert path.read_bytes() == file.content
+            # The tests' own reader takes every log in the trash for a sound one.
+            damaged = list(_entries(world).keys() - earlier)
+            _at_once(world, "/trash/permanently-delete-batch", ids=damaged)
+
+
+@step(1)
+def forget(world):
+    if name := world.pick(world.lost):
+        world.note(name)
+        plan = _send(world, "/lost/forget", sessionIds=[name])
+        with rules.changing_only(world, Shown(_planned(world, plan).sessions)):
+            world.api.post("/lost/forget", sessionIds=[name], confirm=plan["confirm"])
+        for row in plan["sessions"]:
+            del world.lost[row["sessionId"]]
 
 
 @step(1)

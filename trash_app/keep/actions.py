@@ -131,7 +131,7 @@ def add_keep(actor: Actor, folder: Path) -> None:
 
 
 def _require_free(folder: Path, others: list[str]) -> None:
-    taken = [*real_folders(all_homes()), *map(os.path.realpath, [settings.DATA_DIR, *others])]
+    taken = [*real_folders(all_homes()), *map(os.path.realpath, [str(settings.DATA_DIR), *others])]
     if overlapped := overlapped_folder(os.path.realpath(folder), taken):
         message = gettext_noop("%(path)s overlaps %(other)s. A further keep needs a folder of its own.")
         raise ProtectedPath(message, path=folder, other=overlapped)

@@ -69,7 +69,7 @@ def recovered(plan: Import) -> str:
 def lost_sessions(actor: Actor) -> list[LostSession]:
     """Of the homes in scope, as far as the actor may see them."""
     require(actor, Role.OPERATOR)
-    found = []
+    found: list[LostSession] = []
     for home in homes_in_scope():
         keep, by_id = own_keep(home), dict[str, LostSession]()
         rows = {row.directory: row for row in lost_rows().filter(home_key=home.key)}

@@ -45,8 +45,8 @@ def update_keeps(home: Home, warnings: list[Refusal], waits: bool, **_: Any) -> 
         with keep.working(waits):
             _update(home, keep, chosen, troubles, waits)
     with _reporting(keep.root, troubles):
-        # It reads the ledger afresh under the mirror's lock, if there is anything to do.
-        if _mirror_differs(home, keep):
+        # The mirror's lock is taken only if there is anything to do.
+        if any(_differences(home, keep)):
             mirror_lost(home)
     _note(keep, troubles)
     warnings += troubles
@@ -128,7 +128,7 @@ def _differences(home: Home, keep: Keep) -> tuple[list[int], dict[str, str], lis
     """The rows that are stale, the lost copies that have none, and the home's folders that have one and are gone."""
     lost = {str(keep.directory(entry.place)): entry for entry in keep.entries.values() if entry.cause}
     rows = {directory: (pk, stamp) for directory, pk, stamp in lost_rows().values_list("directory", "pk", "stamp")}
-    stamps = {}
+    stamps: dict[str, str] = {}
     for directory in lost:
         with suppress(OSError):
             stamps |= {directory: log.stamp} if (log := current_log(directory)) else {}
@@ -137,10 +137,6 @@ def _differences(home: Home, keep: Keep) -> tuple[list[int], dict[str, str], lis
         directory: lost[directory].session_id for directory in stamps if directory in stale or directory not in rows
     }
     return list(stale.values()), unread, [str(home.sessions / lost[directory].source) for directory in unread]
-
-
-def _mirror_differs(home: Home, keep: Keep) -> bool:
-    return any(_differences(home, keep))
 
 
 @seeing_all()

@@ -142,8 +142,9 @@ def changing(actor: Actor, role: Role, home: Home, consent: Consent = YES, needs
                 change.results[-1].warnings.append(Refusal(message, cause=error))
     if is_alone:
         warnings = after_release(home, waits=not dry_run)
-        if change.results:
-            change.results[-1].warnings += warnings
+        # Any of them may be the one that the verb shows.
+        for result in change.results:
+            result.warnings += warnings
 
 
 @seeing_all()
