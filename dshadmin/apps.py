@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.contrib.admin.apps import SimpleAdminConfig
+from django.db.models.signals import pre_delete
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,9 +9,14 @@ class DshadminConfig(AppConfig):
     verbose_name = _("Settings")
 
     def ready(self) -> None:
+        from dshadmin.homes.data_folders import lift_everywhere, take_over_rules
         from dshadmin.stores import prepare
+        from sessions_app.mirror.signals import sync_starting
+        from sessions_app.models import Exclusion
 
         prepare.connect_receivers()
+        sync_starting.connect(take_over_rules)
+        pre_delete.connect(lift_everywhere, sender=Exclusion)
 
 
 class LateAdminConfig(SimpleAdminConfig):

@@ -54,6 +54,11 @@ def _added_home(key: int, name: str, path: str, read_only: int) -> Home:
     return replace(Home.at(Path(path)), key=key, name=name, read_only=bool(read_only))
 
 
+def homes_by_preference() -> list[Home]:
+    """For a session that is in several: the first of these that has it stands for the others."""
+    return sorted(all_homes(), key=lambda home: home.read_only)
+
+
 def has_several_homes() -> bool:
     return len(all_homes()) > 1
 

@@ -7,6 +7,7 @@ class TrashConfig(AppConfig):
     verbose_name = _("Trash")
 
     def ready(self) -> None:
+        from sessions_app.catalog import twins  # noqa: F401 (it registers the other homes as a store)
         from sessions_app.mirror.signals import mirror_released, sessions_synced, sync_starting
 
         from .keep.upkeep import update_keeps

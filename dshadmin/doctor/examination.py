@@ -10,7 +10,7 @@ from sessions_app.interface.pages import address_in
 from sessions_app.screen import is_private
 from trash_app.keep.upkeep import lost_rows
 
-from .checks import keep, layouts, logs, remains, workspaces
+from .checks import keep, layouts, logs, read_only, remains, workspaces
 from .findings import SEVERITIES, Examination, FindingPayload
 
 # In the order of the page. Each has `SECTIONS` and `find`.
@@ -25,12 +25,12 @@ class DoctorReply(TypedDict):
 def examine(home: Home, seconds: float | None = None) -> Examination:
     """Errors first. The mirror should be fresh."""
     require_answering(home)
-    examination = Examination(home, seconds)
+    examination, checks = Examination(home, seconds), [read_only] if home.read_only else _CHECKS
     with within(home):
         # With the sessions folder gone, the lost sessions are all that there is to say.
         is_gone = not os.path.lexists(home.sessions) and lost_rows().exists()
         examination.undecided |= {section.name for section in SECTIONS if is_gone}
-        findings = [finding for check in ([keep] if is_gone else _CHECKS) for finding in check.find(examination)]
+        findings = [finding for check in ([keep] if is_gone else checks) for finding in check.find(examination)]
     for action in (action for finding in findings for action in finding.actions):
         action["url"] = address_in(home, action["url"])
     findings = [each for each in findings if each.session or not is_private(each.session_id, each.path)]

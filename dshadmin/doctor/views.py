@@ -36,7 +36,7 @@ def doctor(request: HttpRequest) -> HttpResponse:
             paginator = Paginator(_repeats_together(found), _PER_PAGE if only else _IN_SUMMARY)
             page = paginator.get_page(request.GET.get("p") if only else 1)
             sections.append({"kind": kind, "severity": found[0].severity, "page": page})
-        elif kind.all_clear and kind.name not in examination.undecided:
+        elif kind.all_clear and kind.name not in examination.undecided and not examination.home.read_only:
             passed.append(kind.all_clear)
     repair_url = reverse("repair")
     context = {

@@ -26,6 +26,8 @@ from sessions_app.mirror.sync import scrub
 from sessions_app.models import AddedHome, HiddenPath, MirroredHome, MirrorState, Session, Spending
 from trash_app.keep.actions import erase_keep, require_nothing_lost
 
+from .data_folders import adopt_data_of
+
 _LONGEST_NAME = 40
 _NAME = re.compile(rf"\w[\w .@'’-]{{0,{_LONGEST_NAME - 1}}}")
 # DSH makes the first only with its first session.
@@ -76,7 +78,10 @@ def add_home(actor: Actor, name: str, path: str, read_only: bool = False) -> Hom
             raise Refusal(gettext_noop("There is a home called %(name)s already."), name=namesake.name)
         _require_apart(new, [home for home in all_homes() if home != namesake])
         values = {"name": name, "path": str(new.root), "read_only": read_only or bool(namesake and namesake.read_only)}
-        AddedHome(pk=namesake.key if namesake else None, **values).save()
+        with transaction.atomic():
+            AddedHome(pk=namesake.key if namesake else None, **values).save()
+            if not namesake:
+                adopt_data_of(home_named(name))
     return home_named(name)
 
 

@@ -19,6 +19,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.dsh.home.layout import Home
 from sessions_app.homes import answering, homes_in_scope, within
+from sessions_app.lib.fences import is_within_reach, list_folder
 from sessions_app.models import Projection, Session
 from sessions_app.models.session import KEEP_FOLDER
 from sessions_app.sight import seeing_all
@@ -34,8 +35,10 @@ _Part = Literal["profiles", "rest", "dataFolder", "keep"]
 def attachment_bytes() -> int:
     size = 0
     for home, store in product(answering(homes_in_scope()), STORES):
-        with suppress(OSError), os.scandir(home.attachments / store) as shards:
-            size += sum(_shard_bytes(shard.path, shard.stat().st_mtime_ns, store == "files") for shard in shards)
+        with suppress(OSError):
+            names = list_folder(folder := home.attachments / store)
+            for shard in filter(is_within_reach, (os.path.join(folder, name) for name in names)):
+                size += _shard_bytes(shard, os.stat(shard).st_mtime_ns, store == "files")
     return size
 
 
@@ -144,7 +147,7 @@ def _sizes(home: Home, data_folder: Path, counted: set[str]) -> Iterator[tuple[_
     roots |= {str(home.root / "profiles"): "profiles"}
     if home.key == Home.FIRST:
         roots |= {str(data_folder): "dataFolder", str(data_folder / KEEP_FOLDER): "keep"}
-    pending, linked = list(roots.items()), set()
+    pending, linked = [root for root in roots.items() if is_within_reach(root[0])], set()
     while pending:
         folder, part = pending.pop()
         with suppress(OSError), os.scandir(folder) as listing:

@@ -17,7 +17,7 @@ from sessions_app.sql import execute
 
 _SESSIONS = """
     SELECT id, root_pk, cwd, cwd_key, CAST(strftime('%s', updated_at) AS INTEGER),
-        own_size, log_size, superseded_size
+        own_size, log_size, superseded_size, twin_of
     FROM sessions_app_session WHERE NOT trashed"""
 
 
@@ -77,13 +77,19 @@ class ActivityLedger:
     def _read_sessions(self) -> dict[int, Tree]:
         start, end = self.period.seconds
         tree_of = {}
-        for pk, root, cwd, cwd_key, updated, size, log_size, superseded in execute(f"{_SESSIONS} AND {in_scope()}"):
-            tree = tree_of[pk] = self.trees.get(root) or self.trees.setdefault(root, Tree(root))
-            tree.members.append(pk)
-            tree.size += size
+        rows = execute(f"{_SESSIONS} AND {in_scope()}").fetchall()
+        shown = {row[0] for row in rows}
+        twins = {row[0] for row in rows if row[-1] in shown}
+        for pk, root, cwd, cwd_key, updated, size, log_size, superseded, _ in rows:
             self.session_bytes += size
             self.log_bytes += log_size
             self.superseded_bytes += superseded
+            # It takes space of its own, and is no further session.
+            if pk in twins or root in twins:
+                continue
+            tree = tree_of[pk] = self.trees.get(root) or self.trees.setdefault(root, Tree(root))
+            tree.members.append(pk)
+            tree.size += size
             if pk == root:
                 tree.cwd, tree.cwd_key = cwd, cwd_key
                 day = self._day_of(updated - updated % SLOT_SECONDS)

@@ -17,6 +17,7 @@ from sessions_app.catalog.activity import UNNAMED
 from sessions_app.catalog.dates import Period
 from sessions_app.catalog.filters import LARGEST, MOST_TOKENS
 from sessions_app.catalog.lookup import any_of
+from sessions_app.catalog.twins import once_each
 from sessions_app.catalog.waits import dsh_now, waiting_now
 from sessions_app.cost.report import Report, cost_summary
 from sessions_app.dsh.home.layout import escape
@@ -153,7 +154,11 @@ class SessionsNow:
 
 def sessions_now() -> SessionsNow:
     waiting = waiting_now().roots
-    others = Session.objects.filter(is_primary=True).exclude(pk__in=any_of(waiting)).order_by("-updated_at", "-pk")
+    others = (
+        once_each(Session.objects.filter(is_primary=True))
+        .exclude(pk__in=any_of(waiting))
+        .order_by("-updated_at", "-pk")
+    )
     running_ids = dsh_now().running_ids
     running_roots = list(Session.objects.filter(session_id__in=any_of(running_ids)).values_list("root_pk", flat=True))
     # DSH leaves a blank session behind whenever a new one is opened and not used.

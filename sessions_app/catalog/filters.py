@@ -24,6 +24,7 @@ from .functions import BaseName, Plain, plain
 from .lookup import any_of
 from .paths import typed_path
 from .tags import shown_names, stored_names
+from .twins import once_each
 from .waits import waiting_now
 from .workspaces import in_workspaces
 
@@ -115,7 +116,7 @@ class SessionFilter(InputForm):
     def sessions(self) -> QuerySet[Session]:
         """Newest first, unless `o` or `sort` names another order. Subagents are left out unless they are asked for."""
         chosen = self.checked()
-        rows = Activity.chosen(chosen, is_folded=not chosen["all"]).narrow(self._described(chosen))
+        rows = Activity.chosen(chosen, is_folded=not chosen["all"]).narrow(once_each(self._described(chosen)))
         if chosen["subagents"]:
             rows = Session.objects.filter(is_primary=False, root_pk__in=rows.values("root_pk"))
         return rows.order_by(*session_order(chosen["o"] or order_named(chosen["sort"]), self.activity()))

@@ -14,7 +14,14 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.dsh.home.layout import Home, escape, slug, unescape
 from sessions_app.dsh.home.paths import is_local, is_within
 from sessions_app.dsh.log.generations import LOG_NAME
-from sessions_app.homes import all_homes, has_several_homes, home_named, home_with, one_home, within
+from sessions_app.homes import (
+    has_several_homes,
+    home_named,
+    home_with,
+    homes_by_preference,
+    one_home,
+    within,
+)
 from sessions_app.lib.refusals import InvalidSessionId, NotFound, Refusal
 from sessions_app.lib.text import is_storable
 from sessions_app.mirror.all_homes import sync_all
@@ -48,15 +55,11 @@ def find_sessions(references: Iterable[str]) -> dict[str, Session]:
     )
     ranked = sorted(copies, key=_is_the_original)
     if len({session.home_key for session in ranked}) > 1:
-        ranks = {home.key: rank for rank, home in enumerate(_by_preference())}
+        ranks = {home.key: rank for rank, home in enumerate(homes_by_preference())}
         ranked.sort(key=lambda session: -ranks.get(session.home_key, len(ranks)))
     found = {session.session_id: session for session in ranked}
     paths = [reference for reference in wanted if reference not in found]
     return found | {path: session for path in paths if (session := _session_in(path))}
-
-
-def _by_preference() -> list[Home]:
-    return sorted(all_homes(), key=lambda home: home.read_only)
 
 
 def _is_the_original(session: Session) -> bool:
@@ -125,7 +128,7 @@ def selection_holding(sessions: Collection[Session]) -> Selection:
 def _held_by_home(references: Collection[str]) -> dict[Home, set[str]]:
     """A path can also name a stray file, which is no session."""
     held = {}
-    for home in _by_preference():
+    for home in homes_by_preference():
         paths = {each for each in references if is_within(typed_path(each), str(home.sessions))}
         with within(home):
             held[home] = paths | find_sessions(references).keys()

@@ -65,7 +65,7 @@ class Rollbacks:
     """Those of one session that have not been undone."""
 
     def __init__(self, session: Session) -> None:
-        self._names = Names(session.cwd)
+        self._names = Names(session)
         self._by_name: dict[str, list[_Swap]] = defaultdict(list)
         swaps = [swap for swap in _audited(session.home).swaps.get(session.session_id, ()) if swap.stands]
         moves = read_moves(session.directory) if swaps else []
@@ -94,7 +94,7 @@ def last_lossy_repair(session: Session) -> int:
 
 
 def _audited(home: Home) -> _Audited:
-    if not answering([home]):
+    if home.read_only or not answering([home]):
         return _Audited()
     try:
         status = home.audit_file.stat()

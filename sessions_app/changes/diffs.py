@@ -70,7 +70,7 @@ class Differ:
         if reveal:
             require(actor, Role.OPERATOR)
         self._secrets = None if reveal else secrets_of(session.session_id)
-        self._names, self._home = Names(session.cwd), session.home
+        self._names, self._home = Names(session), session.home
         self.sees_recordings = actor.is_operator
 
     def of_file(self, recorded: Recorded, file: RecordedFile) -> FileDiff:

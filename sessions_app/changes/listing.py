@@ -88,7 +88,7 @@ class ChangeList:
     @cached_property
     def _files(self) -> list[EditedFile]:
         files: dict[str, EditedFile] = {}
-        names = Names(self.session.cwd)
+        names = Names(self.session)
         for touch in SessionFile.objects.filter(session__in=self.members, role__in=("created", "modified")):
             if touch.path_key not in files:
                 files[touch.path_key] = EditedFile(touch.path_key, touch.path, names.shown(touch.path))

@@ -2,14 +2,15 @@
 
 from sessions_app.catalog.paths import spellings
 from sessions_app.dsh.home.paths import flavour, is_within
+from sessions_app.models import Session
 
 
 class Names:
     """Paths as a patch gives them: below the workspace, with forward slashes."""
 
-    def __init__(self, workspace: str) -> None:
+    def __init__(self, session: Session) -> None:
         # Recent logs record paths with their links resolved, but the workspace as it was typed.
-        self._roots = spellings(workspace)
+        self._roots = [session.cwd] if session.home.read_only else spellings(session.cwd)
 
     def relative(self, path: str) -> str | None:
         for root in (root for root in self._roots if is_within(path, root)):

@@ -74,7 +74,8 @@ class SessionPatch:
     def __init__(self, recorded: Recorded, differ: Differ, files: Iterable[RecordedFile] | None = None) -> None:
         self._recorded, self._differ = recorded, differ
         self._workspace = recorded.session.cwd
-        self._names = Names(self._workspace)
+        self._names = Names(recorded.session)
+        self._is_here = not recorded.session.home.read_only
         self._chosen = recorded.changed if files is None else list(files)
         self._by_command = unrecorded_files(recorded)
         self.files = {file.path: self._file_patch(file) for file in self._chosen}
@@ -97,9 +98,12 @@ class SessionPatch:
             remarks.append(remark % {"n": folder.count("/") + 1})
         return "".join([*(f"# {remark}\n" for remark in remarks), *(file.text(folder) for file in self.files.values())])
 
+    def _may_look_up(self, path: str) -> bool:
+        return self._is_here and is_local(path)
+
     def _folder_in_names(self) -> str | None:
         """The workspace's place in its repository, if names must start at the top of that. Mostly they need not."""
-        folder = place_in_repository(self._workspace) if is_local(self._workspace) else ""
+        folder = place_in_repository(self._workspace) if self._may_look_up(self._workspace) else ""
         files = self.files.values()
         # In `shop/`, git would take `shop/urls.py` to start at the top.
         is_misread = folder and any(file.name.startswith(folder) for file in files if not file.left_out)
@@ -127,7 +131,7 @@ class SessionPatch:
             raise Inexact(_NOT_TEXT)
         if self._recorded.may_lack_changes:
             raise Inexact(LOST_EVENTS)
-        if self._recorded.has_alias(file):
+        if self._is_here and self._recorded.has_alias(file):
             raise Inexact(ALIASED)
         return relative
 
@@ -183,7 +187,7 @@ class SessionPatch:
     def _on_disk(self, file: RecordedFile) -> tuple[str | None, bool]:
         """Its text, and whether the session's last change was the last of all."""
         # Edits keep a file's line endings, and nothing else that a later turn does is sure to.
-        if is_local(file.path) and all(_keeps_endings(event) for event in file.later):
+        if self._may_look_up(file.path) and all(_keeps_endings(event) for event in file.later):
             with suppress(Refusal):
                 current, modified = read_text(file.path)
                 require_same_file(file.edits, modified)
@@ -204,7 +208,7 @@ class SessionPatch:
     def _committed(self) -> dict[str, list[str]]:
         edited = [file for file in self._chosen if file.edits and not file.is_created]
         names = [name for file in edited if (name := self._names.relative(file.path))]
-        if not names or not is_local(self._workspace) or not os.path.isdir(self._workspace):
+        if not names or not self._may_look_up(self._workspace) or not os.path.isdir(self._workspace):
             return {}
         return committed_texts(self._workspace, names, min(file.edits[0].time for file in edited))
 

@@ -61,7 +61,7 @@ class UnrecordedFile:
 def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
     """By path key. Outside the workspace, only those that the session also read or wrote are worth naming."""
     files: dict[str, UnrecordedFile] = {}
-    names, unrecorded = Names(recorded.session.cwd), {id(command) for _, command in recorded.unrecorded_commands}
+    names, unrecorded = Names(recorded.session), {id(command) for _, command in recorded.unrecorded_commands}
     holding, disk = folders_above(recorded.files), _Disk(recorded)
     for member, command in recorded.commands:
         paths = {path_key(path): path for path in command.may_change}
@@ -115,9 +115,9 @@ class _Disk:
     def _suspects(self) -> list[tuple[str, RecordedFile, int | None]]:
         """Those that are gone, or were written after the session's last edit, with the time of that."""
         session = self._recorded.session
-        if not is_local(session.cwd) or not os.path.isdir(session.cwd):
+        if session.home.read_only or not is_local(session.cwd) or not os.path.isdir(session.cwd):
             return []
-        names, found = Names(session.cwd), []
+        names, found = Names(session), []
         for key, file in self._recorded.files.items():
             if file.records and names.relative(file.path):
                 modified = _modified(file.path)

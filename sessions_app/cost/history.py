@@ -28,7 +28,7 @@ OVER_TOKENS = "CASE {} ELSE {} END".format(
     REQUEST_SIZES[-1],
 )
 _ALWAYS = -1
-# The last copy has the last word: it is outside the trash, and in the earliest home that has one.
+# The last copy has the last word: it is outside the trash, and no twin of another.
 _COPIES = """
     SELECT session.id, session.session_id, session.stamp, session.trashed, session.root_pk,
         coalesce(root.cwd, session.cwd), session.inherited_count, was.tokens, session.home_key
@@ -36,7 +36,7 @@ _COPIES = """
     LEFT JOIN sessions_app_session AS root ON root.id = session.root_pk
     LEFT JOIN sessions_app_pricedsession AS was ON was.id = session.id
     WHERE session.session_id IN (SELECT value FROM json_each(?))
-    ORDER BY session.trashed DESC, session.home_key DESC, session.id"""
+    ORDER BY session.trashed DESC, session.twin_of IS NULL, session.home_key DESC, session.id"""
 _USAGE_SINCE = f"""
     SELECT session_id, time / {SLOT_SECONDS * 1000} * {SLOT_SECONDS} AS slot, provider, model, {OVER_TOKENS} AS size,
         iif(max(purpose = '{Purpose.FAILED}'), 0, max(time)), sum(input), sum(cache_read), sum(cache_write), sum(output)
@@ -114,6 +114,10 @@ def save(histories: dict[str, UsageHistory]) -> None:
 
 def total_tokens(uses: list[SlotUsage]) -> int:
     return sum(use.tokens.total for use in uses)
+
+
+def tokens_in(stored_usage: str) -> int:
+    return total_tokens(_decode(stored_usage))
 
 
 def copies_of(session_ids: set[str]) -> dict[str, list[LogCopy]]:

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from sessions_app.dsh.fold.harvest import Kind
 from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.fences import read_file
 from sessions_app.lib.figures import thousands, when
 from sessions_app.lib.text import one_line, printable_bytes
 from sessions_app.models import Session
@@ -176,7 +177,7 @@ def _html(home: Home, items: list[TranscriptItem]) -> str:
 def _embedded_images(home: Home, item: TranscriptItem) -> Iterator[tuple[str, str]]:
     for index, name in item.images:
         if image := attached_image(home, item.detail, index):
-            data = base64.b64encode(image.path.read_bytes()).decode()
+            data = base64.b64encode(read_file(image.path)).decode()
             yield f"data:{image.media_type};base64,{data}", name
 
 

@@ -38,7 +38,8 @@ class FileAdmin(ListAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SessionFile]:
         chosen = FileFilter(request.GET).checked()
-        touches = touches_matching(chosen["q"]).prefetch_related("session")
+        with within_named(chosen["home"]):
+            touches = touches_matching(chosen["q"]).prefetch_related("session")
         if chosen["home"]:
             touches = touches.filter(session__home_key=home_named(chosen["home"]).key)
         return touches.filter(role=chosen["role"]) if chosen["role"] else touches

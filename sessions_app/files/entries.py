@@ -12,6 +12,7 @@ from django.utils.translation import gettext, gettext_noop
 from sessions_app.dsh.edits.steps import Step
 from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
 from sessions_app.dsh.home.paths import base_name, flavour, folder_prefix, is_local, is_windows, path_key
+from sessions_app.lib.fences import is_link
 from sessions_app.lib.text import storable
 from sessions_app.models import Session, SessionFile
 
@@ -30,6 +31,7 @@ ROLES = {
 class Reason(StrEnum):
     MISSING = "missing"
     FOREIGN = "other-system"
+    READ_ONLY = "read-only"
     OUTSIDE = "outside-workspace"
     THROUGH_LINK = "through-link"
     PROTECTED = "protected"
@@ -48,6 +50,7 @@ class Reason(StrEnum):
 _SENTENCES = {
     Reason.MISSING: gettext_noop("It is not on the disk."),
     Reason.FOREIGN: gettext_noop("It was recorded on another system."),
+    Reason.READ_ONLY: gettext_noop("Its session is in a read-only home, so it is not looked for on this machine."),
     Reason.OUTSIDE: gettext_noop("It is outside the workspace."),
     Reason.THROUGH_LINK: gettext_noop("A link leads it out of the workspace."),
     Reason.PROTECTED: gettext_noop("It belongs to git, DSH or dshadmin."),
@@ -154,9 +157,10 @@ class FileEntry:
 class WorkspaceFolder:
     """A session's starting directory. DSH records some paths through its links and others with them resolved."""
 
-    def __init__(self, cwd: str) -> None:
+    def __init__(self, cwd: str, is_here: bool = True) -> None:
         self.cwd = cwd
-        self.real = os.path.realpath(cwd) if is_local(cwd) else cwd
+        self.is_here = is_here  # whether what its session names may be looked up on this machine
+        self.real = os.path.realpath(cwd) if is_here and is_local(cwd) else cwd
         self._prefixes = [folder_prefix(root) for root in (self.cwd, self.real) if root]
 
     def relative(self, path: str) -> tuple[str, ...] | None:
@@ -199,8 +203,7 @@ def look_up(entry: FileEntry) -> FileEntry:
 
 
 def _kind(status: os.stat_result) -> str:
-    # A Windows junction calls itself a directory.
-    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
+    if is_link(status):
         return "link"
     return "directory" if stat.S_ISDIR(status.st_mode) else "file" if stat.S_ISREG(status.st_mode) else "special"
 

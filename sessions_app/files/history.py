@@ -16,7 +16,7 @@ from sessions_app.dsh.fold.harvest import Source
 from sessions_app.dsh.fold.mentions.occurrences import COMMAND_ROLE
 from sessions_app.dsh.home.paths import base_name, is_absolute, is_within, path_key
 from sessions_app.dsh.recordings.spans import recorded_sessions
-from sessions_app.homes import all_homes, answering
+from sessions_app.homes import all_homes, answering, has_several_homes, scope
 from sessions_app.lib.message_ids import message_id
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import storable
@@ -47,6 +47,8 @@ def touches_matching(text: str) -> QuerySet[SessionFile]:
     """An absolute path finds that file or folder; anything else is a part of a path, or of an upload's name."""
     path = typed_path(text)
     touches = SessionFile.objects.exclude(session__in=Session.with_trashed.filter(trashed=True))
+    if has_several_homes() and not scope():
+        touches = touches.exclude(session__twin_of__isnull=False, position__lte=F("session__twin_shared"))
     if is_absolute(path):
         # A command that names a folder, as `rm -r` does, reaches all that is in it.
         above = folders_above(map(path_key, spellings(path)))

@@ -28,7 +28,7 @@ class Listing:
 
     def __init__(self, session: Session, with_mentions: bool = True) -> None:
         self.session = session
-        self.workspace = WorkspaceFolder(session.cwd)
+        self.workspace = WorkspaceFolder(session.cwd, is_here=not session.home.read_only)
         tree = session.tree()
         self._judge = Judge(tree, self.workspace)
         self._by_key: dict[str, FileEntry] = {}
@@ -52,7 +52,8 @@ class Listing:
         return path_key(path if relative is None else self.workspace.join(relative))
 
     def _entry(self, path: str, session_id: str, contained: bool = False) -> FileEntry:
-        return look_up(FileEntry(path, self.workspace.relative(path), session_id, contained=contained))
+        entry = FileEntry(path, self.workspace.relative(path), session_id, contained=contained)
+        return look_up(entry) if self.workspace.is_here else entry
 
     def _add(self, path: str, claim: Claim) -> None:
         key = self._key(path)

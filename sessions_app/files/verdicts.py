@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
+from django.db.models import Q
 
 from sessions_app.catalog.lookup import any_of
 from sessions_app.dsh.edits.file_changes import Change, change_of, comparable, patch_changes, replay
@@ -46,8 +47,11 @@ class _Touch(NamedTuple):
 class Judge:
     def __init__(self, tree: list[Session], workspace: WorkspaceFolder) -> None:
         self.started = min(to_millis(session.created_at) for session in tree)
-        # The originals of mended sessions wait in the trash, and are no one else.
-        originals = Session.with_trashed.filter(trashed=True, session_id__in=any_of(s.session_id for s in tree))
+        # The originals of mended sessions wait in the trash, and are no one else. Nor is another home's copy.
+        with within(None):
+            copies = Session.with_trashed.filter(session_id__in=any_of(s.session_id for s in tree))
+        elsewhere = ~Q(home_key=tree[0].home_key)
+        originals = copies.filter(Q(trashed=True) | elsewhere)
         self.members = {*(session.pk for session in tree), *originals.values_list("pk", flat=True)}
         self.workspace = workspace
         self.repositories = Repositories()
@@ -74,6 +78,8 @@ class Judge:
             entry.reasons = [Reason.UNACCOUNTED]
 
     def place_reasons(self, entry: FileEntry) -> list[Reason]:
+        if not self.workspace.is_here:
+            return [Reason.READ_ONLY]
         if "uploaded" in entry.roles and is_within(entry.path, str(self.home.attachments)):
             return [Reason.SHARED]
         if not entry.exists:

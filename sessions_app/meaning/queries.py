@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import any_of
+from sessions_app.catalog.twins import once_each
 from sessions_app.lib.refusals import Unsupported, gettext_noop
 from sessions_app.lib.times import iso
 from sessions_app.models import Session
@@ -66,6 +67,7 @@ def similar_sessions(session: Session, limit: int = DEFAULT_LIMIT) -> list[Simil
     likeness = gists.likeness_to(gists.vectors[gists.pks.index(session.pk)])
     close = [pk for pk, value in likeness.items() if value >= _LEAST_SIMILARITY]
     others = Session.objects.filter(pk__in=any_of(close), is_primary=True).exclude(pk=session.root_pk)
+    others = once_each(others.exclude(session_id=session.session_id))
     closest = sorted(others.values_list("pk", flat=True), key=lambda pk: -likeness[pk])[:limit]
     sessions = Session.objects.in_bulk(closest)
     return [Similar(sessions[pk], round(likeness[pk], 3)) for pk in closest if pk in sessions]

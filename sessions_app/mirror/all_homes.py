@@ -16,6 +16,7 @@ from sessions_app.sight import seeing_all
 from . import corruption, kin, store
 from .lock import mirror_lock
 from .sync import SyncReport, scrub, sync
+from .twins import link_all_twins
 
 
 @seeing_all()
@@ -61,6 +62,7 @@ def forget_removed_homes() -> None:
         with mirror_lock():
             keys = _removed_keys()
             store.forget(list(Session.with_trashed.filter(home_key__in=keys).values_list("pk", flat=True)))
+            link_all_twins()
             with transaction.atomic():
                 for model in apps.get_models():
                     if issubclass(model, HomeRow):

@@ -37,6 +37,7 @@ from .moved_home import follow_home
 from .rows import Batch, Job
 from .signals import mirror_released, sessions_synced, sync_starting
 from .survey import AdvanceScan, Overtaken, await_quiet, read_aside, surveyed
+from .twins import link_changed_twins
 from .workers import read_all
 
 Result = TypeVar("Result")
@@ -171,6 +172,7 @@ def _derive(home: Home, report: SyncReport, progress: OnProgress, full: bool) ->
         apply_projections(home)
         spread_secrets(home, read_quietly)
         report.warnings += relink(home)
+        link_changed_twins()
         coverage.reconcile(home, progress)
         sessions_synced.send(None, home=home, full=full, warnings=report.warnings)
     scrub()

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from django.utils import translation
 
 from sessions_app.dsh.home.layout import Home, forget_listings
 from sessions_app.homes import answering
+from sessions_app.lib.fences import is_within_reach, list_folder
 from sessions_app.lib.refusals import Refusal
 from sessions_app.sight import seeing_all
 
@@ -86,12 +87,11 @@ def follow(
 
 
 def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
-    wanted = [home.sessions, home.workspace_file.parent, home.projections, home.audit_file]
     # Each step wakes the thread, and many homes would add up.
     step = 50 if home.key == Home.FIRST else 600
     while not stop.is_set():
         # Setting up a watch on a slow disk takes long, and only a sync reports that.
-        paths = _existing(wanted) if answering([home]) else []
+        paths = _watched(home) if answering([home]) else []
         if home.sessions not in paths:
             yield
             _await_return(home, stop)
@@ -102,6 +102,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
             for changes in watchfiles.watch(
                 *paths,
                 watch_filter=None,
+                recursive=not home.read_only,
                 debounce=200,
                 step=step,
                 stop_event=stop,
@@ -121,7 +122,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                     second_look_at = now + _SECOND_LOOK_SECONDS if changes or is_first else math.inf
                     rescan_at = now + RESCAN_SECONDS
                     yield
-                    if paths != _existing(wanted):
+                    if paths != _watched(home):
                         break
         except (OSError, RuntimeError) as error:
             logger.warning("The disk cannot be watched (%s), so it is rescanned every %s s.", error, RESCAN_SECONDS)
@@ -129,15 +130,24 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
             stop.wait(RESCAN_SECONDS)
 
 
-def _existing(paths: list[Path]) -> list[Path]:
-    """Unlike `Path.exists`, this takes a folder that may not be entered for one that is missing."""
-    return list(filter(os.path.exists, paths))
+def _watched(home: Home) -> list[Path]:
+    """A recursive watch follows links, so a read-only home's folders are named one by one."""
+    paths = [home.sessions, home.workspace_file.parent, home.projections]
+    paths += _folders_below(home.sessions, depth=2) if home.read_only else [home.audit_file]
+    return list(filter(is_within_reach, paths))
+
+
+def _folders_below(folder: Path, depth: int) -> list[Path]:
+    with suppress(OSError):
+        inside = [folder / name for name in sorted(list_folder(folder))]
+        return inside + [path for each in inside if depth > 1 for path in _folders_below(each, depth - 1)]
+    return []
 
 
 def _await_return(home: Home, stop: threading.Event) -> None:
     rescan_at = time.monotonic() + RESCAN_SECONDS
     while not stop.wait(_RETRY_SECONDS) and time.monotonic() < rescan_at:
-        if os.path.exists(home.sessions) or corruption.note().exists():
+        if is_within_reach(home.sessions) or corruption.note().exists():
             return
 
 

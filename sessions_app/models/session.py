@@ -100,6 +100,9 @@ class Session(HomeRow):
     # A star may come from elsewhere too. This is what a rebuild of `workspace.json` goes by.
     pinned_in_dsh = models.BooleanField(db_default=False)
     shares_id = models.BooleanField(db_default=False)  # with another folder in the home
+    # The key of a copy in another home that stands for this one, and how many messages the two start with alike.
+    twin_of = models.BigIntegerField(null=True)
+    twin_shared = models.IntegerField(db_default=0)
 
     # Search and MCP show only its messages after this position, or with None nothing of it. See `Withheld`.
     searchable_from = models.IntegerField(null=True)
@@ -123,8 +126,11 @@ class Session(HomeRow):
             models.Index(
                 fields=["id", "private_until"], condition=models.Q(private_until__gt=0), name="private_sessions"
             ),
+            models.Index(fields=["id"], condition=models.Q(twin_of__isnull=False), name="twin_sessions"),
             # Counting the list and offering its workspaces then need none of the wide rows.
-            models.Index(fields=["trashed", "is_primary", "cwd_key", "cwd", "home_key"], name="session_places"),
+            models.Index(
+                fields=["trashed", "is_primary", "cwd_key", "cwd", "home_key", "twin_of"], name="session_places"
+            ),
             # Nor does a sync, for the little that it asks of every session.
             models.Index(fields=["id"], condition=models.Q(problems__isnull=False), name="damaged_sessions"),
             models.Index(
@@ -147,13 +153,21 @@ class Session(HomeRow):
         """Escaping leaves no colon in an id, so the forms cannot collide."""
         if self.trashed:
             return f"trashed:{self.pk}"
-        # A row that was loaded in part, as for a search hit, links by its id and costs no further query.
-        return f"folder:{self.pk}" if vars(self).get("shares_id") else escape(self.session_id)
+        return f"folder:{self.pk}" if self._is_not_the_only_one else escape(self.session_id)
 
     @property
     def reference(self) -> str:
         """What finds this session and no other."""
-        return self.directory if self.shares_id and self.directory else self.session_id
+        return self.directory if self._is_not_the_only_one and self.directory else self.session_id
+
+    @property
+    def _is_not_the_only_one(self) -> bool:
+        # A row that was loaded in part goes by its id, and costs no further query.
+        return bool(vars(self).get("shares_id") or vars(self).get("twin_of"))
+
+    @property
+    def is_changeable(self) -> bool:
+        return not self.trashed and not self.home.read_only
 
     @property
     def api_title(self) -> str | None:

@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 
 from sessions_app.catalog.lookup import find_sessions
 from sessions_app.dsh.fold.harvest import Kind, Source
+from sessions_app.homes import home_with, within
 from sessions_app.lib.figures import when
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.refusals import NotFound, Refusal
@@ -25,7 +26,7 @@ from .scope import find_searchable
 
 MOST_HITS = 500
 MOST_RADIUS = 10
-_HIT_ID = re.compile(r"(?:(.*):)?(\d{1,9})(?:@(\d{1,9}))?", re.ASCII | re.DOTALL)
+_HIT_ID = re.compile(r"(?:(.*):)?(\d{1,9})(?:@(\d{1,9}))?(?:~(\d{1,9}))?", re.ASCII | re.DOTALL)
 # A piece cut shorter than this says nothing.
 _SHORTEST_PIECE = 12
 # A turn's last reply may only say "Done", after one that said how.
@@ -160,11 +161,22 @@ def selections_of(hit_ids: list[str]) -> dict[str, list[str]]:
     return selections
 
 
+def _twin_home(hit_id: str) -> int | None:
+    """For a hit in what only another home's copy of its session has."""
+    match = _HIT_ID.fullmatch(hit_id)
+    return int(match[4]) if match and match[4] else None
+
+
 def build_excerpt(selections: dict[str, list[str]], budget: Budget, radius: int = 1) -> Excerpt:
     """`selections` has hit ids by session id. `radius` adds that many messages on either side of each hit."""
     if not 0 < sum(map(len, selections.values())) <= MOST_HITS:
         raise Refusal(gettext_noop("Choose between 1 and %(most)s hits."), most=MOST_HITS)
-    passages = [_passage(find_searchable(key), ids, radius, budget) for key, ids in selections.items() if ids]
+    passages = []
+    for key, ids in selections.items():
+        for home_key in dict.fromkeys(map(_twin_home, ids)):
+            with within(None if home_key is None else home_with(home_key)):
+                own = [hit_id for hit_id in ids if _twin_home(hit_id) == home_key]
+                passages.append(_passage(find_searchable(key), own, radius, budget))
     texts = [passage.whole for passage in passages]
     notice = ""
     if truncated := not budget.fits("".join(texts).strip()):
@@ -196,8 +208,15 @@ def lost_hits(hit_ids: list[str]) -> list[str]:
         hit_id
         for session_id, ids in selections.items()
         for hit_id in ids
-        if session_id not in sessions or _find_hit(sessions[session_id], hit_id) is None
+        if session_id not in sessions or _is_lost(sessions[session_id], hit_id)
     ]
+
+
+def _is_lost(session: Session, hit_id: str) -> bool:
+    if (home_key := _twin_home(hit_id)) is None:
+        return _find_hit(session, hit_id) is None
+    twin = Session.objects.filter(session_id=session.session_id, home_key=home_key).first()
+    return twin is None or _find_hit(twin, hit_id) is None
 
 
 def _readable(session: Session, first: int = 1, last: int = LAST_POSITION) -> QuerySet[Message]:

@@ -24,6 +24,7 @@ _SESSION = f"((hit.rowid & {KEY_MASK}) >> {POSITION_BITS})"
 # A title is in the index but is no message, so its time comes from the session.
 _TIME = f"""coalesce((SELECT time FROM sessions_app_message WHERE id = hit.rowid & {KEY_MASK}),
     (SELECT first_message_time FROM sessions_app_session WHERE id = {_SESSION}))"""
+_IS_SHARED = f"hit.rowid & {LAST_POSITION} <= (SELECT twin_shared FROM sessions_app_session WHERE id = {_SESSION})"
 # Stands in for the index when a query is all symbols that it does not know, such as `{}`.
 _EVERY_DOCUMENT = f"""(
     SELECT m.source << {SOURCE_SHIFT} | m.id AS rowid
@@ -159,9 +160,20 @@ def _in_scope(scope: Scope) -> Matches:
         found.parts &= set(map(parts.part_of, [*keys, *(session_of(low) for low, _ in spans)]))
     elif trashed := [pk for (pk,) in execute("SELECT id FROM sessions_app_session WHERE trashed")]:
         found.conditions.append(f"NOT {found.among(trashed)}")
+    if twins := _twins_among(keys):
+        found.conditions.append(f"NOT ({found.among(twins)} AND {_IS_SHARED})")
     if period := scope.period():
         found.conditions.append(_during(found, *period.millis))
     return found
+
+
+def _twins_among(keys: list[int] | None) -> list[int]:
+    """Those whose beginning the search finds in another home's copy."""
+    query = """SELECT twin.id, other.id FROM sessions_app_session AS twin
+        CROSS JOIN sessions_app_session AS other ON other.id = twin.twin_of WHERE twin.twin_of IS NOT NULL"""
+    pairs = execute(query).fetchall()
+    searched = set(keys) if pairs and keys is not None else None
+    return [pk for pk, other in pairs if searched is None or other in searched]
 
 
 def _during(found: Matches, first: int, last: int) -> str:

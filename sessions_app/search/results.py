@@ -34,7 +34,7 @@ _REACH = 30
 _MOST_INVOLVED = 12
 _SESSIONS = """
     SELECT id, session_id, title, label, cwd, kind, trashed, indexed_title, first_message_time, searchable_from,
-        home_key
+        home_key, twin_of
     FROM sessions_app_session
     WHERE id IN (SELECT value FROM json_each(%s)) AND searchable_from IS NOT NULL AND NOT trashed"""
 _NEIGHBOUR = """SELECT id, source, detail FROM sessions_app_message
@@ -56,9 +56,10 @@ class Hit:
 
     @property
     def id(self) -> str:
-        """It carries the place of a late match, so that an excerpt of a long output shows that part."""
+        """It carries the place of a late match, for the excerpt of a long output, and a twin's home."""
         place = f"@{self.snippet.focus}" if self.snippet.focus > 200 else ""
-        return message_id(self.session.session_id, self.position) + place
+        copy = f"~{self.session.home_key}" if self.session.twin_of else ""
+        return message_id(self.session.session_id, self.position) + place + copy
 
     @property
     def matched_query(self) -> str:

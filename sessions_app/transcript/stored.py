@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 
 from sessions_app.dsh.home.attachments import image_type
 from sessions_app.dsh.home.layout import Home
+from sessions_app.lib.fences import open_file
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.models import Message, TextReader
 from sessions_app.sql import mirror_as_it_stands
@@ -48,7 +49,7 @@ class Image(NamedTuple):
 def attached_image(home: Home, detail: dict[str, Any] | None, index: int) -> Image | None:
     try:
         path = home.attachments / (detail or {}).get("attachments", [])[index]["path"]
-        with path.open("rb") as file:
+        with open_file(path) as file:
             start = file.read(4)
     except (IndexError, OSError):
         return None

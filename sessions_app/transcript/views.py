@@ -11,6 +11,7 @@ from sessions_app.access import Role, actor_of, require
 from sessions_app.catalog.lookup import session_at
 from sessions_app.cost.turns import TurnCosts
 from sessions_app.interface.pages import session_page
+from sessions_app.lib.fences import open_file
 from sessions_app.lib.forms import Count, Flag, InputForm
 from sessions_app.lib.refusals import NotFound
 from sessions_app.models import Message, Session
@@ -128,7 +129,7 @@ def image(request: HttpRequest, key: str, position: int, index: int) -> HttpResp
     detail = Message.objects.of(session, position, position).values_list("detail", flat=True).first()
     if not (found := attached_image(session.home, detail, index)):
         raise NotFound(gettext_noop("This image is no longer in DSH's attachment folder."))
-    return FileResponse(found.path.open("rb"), content_type=found.media_type)
+    return FileResponse(open_file(found.path), content_type=found.media_type)
 
 
 class TranscriptQuery(InputForm):

@@ -8,6 +8,7 @@ from sessions_app.dsh.log.generations import generations
 from sessions_app.dsh.log.writer import intact_lines, write_log
 from tests.support.mirror import sync
 from tests.support.resuming import resume_twice
+from trash_app.backup.bring import bring
 from trash_app.backup.imports import import_backup
 from trash_app.backup.writer import write_backup
 from trash_app.trash.plans.plan import YES
@@ -57,3 +58,21 @@ def test_dsh_resumes_forks_that_were_made_of_older_formats(dsh, home, stage, adm
     forks = import_backup(admin, home, backup, YES, keep_both=True).arrivals
     assert {fork.packed.generations[-1].version for fork in forks} == {0, 3}
     assert {outcome.refusal for outcome in resume_twice(dsh, [fork.session_id for fork in forks]).values()} == {""}
+
+
+def test_dsh_resumes_what_was_brought_from_a_half_copied_home(dsh, home, add_home, admin, tmp_path):
+    session_id = dsh.start().new_session("heron")
+    dsh.prompt(session_id, "egret")
+    dsh.stop()
+    sync()
+    [there] = require_sessions([session_id])
+    theirs = add_home("mei", read_only=True)
+    shutil.rmtree(theirs.sessions)
+    shutil.move(home.sessions, theirs.sessions)
+    home.projection_file(session_id).unlink(missing_ok=True)
+    [log] = theirs.sessions.glob("*/*/session*.zstd")
+    log.write_bytes(log.read_bytes()[:-5])
+    (here := tmp_path.resolve() / "here").mkdir()
+    [arrival] = bring(admin, home, [session_id], YES, folders={there.cwd: str(here)}).arrivals
+    outcome = resume_twice(dsh, [session_id])[session_id]
+    assert (arrival.cwd, outcome.refusal) == (str(here), "") and "heron" in outcome.heard

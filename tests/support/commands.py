@@ -19,7 +19,8 @@ from .logged import no_traceback_logged
 
 
 class Commands:
-    def __init__(self, home, data_dir):
+    def __init__(self, home, data_dir, **process_options):
+        self._process_options = process_options
         self.environment = os.environ | {"DSH_HOME": str(home.root), "DSHADMIN_DATA_DIR": str(data_dir)}
 
     def start(self, *arguments, **variables):
@@ -29,6 +30,7 @@ class Commands:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
+            **self._process_options,
         )
 
     def on_terminal(self, *arguments, columns=100, **variables):

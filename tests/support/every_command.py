@@ -2,8 +2,8 @@
 
 from .hostile import NASTY
 
-# These run until they are stopped, or print nothing of a session.
-OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge", "autostart"}
+# These run until they are stopped, print nothing of a session, or print what an import does.
+OTHER_COMMANDS = {"serve", "mcp", "invite", "token", "bridge", "autostart", "bring"}
 
 
 def command_lines(world):

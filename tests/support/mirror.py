@@ -5,7 +5,7 @@ from sessions_app.mirror.index import parts
 from sessions_app.models import Message, NamedPaths, Session
 from sessions_app.sql import execute
 
-_OWN_KEYS = {"id", "root_pk", "cursor", "stamp"}
+_OWN_KEYS = {"id", "root_pk", "twin_of", "cursor", "stamp"}
 
 
 def sync(full=False):
@@ -29,7 +29,11 @@ def snapshot():
         named = NamedPaths.objects.filter(session=session).first()
         tallies.append(named and Mentions.unpack(named.packed))
         messages = [row[1:] for row in rows_of(Message.objects.of(session))]
-        sessions[session.session_id] = ({name: getattr(session, name) for name in columns}, tallies, messages)
+        sessions[session.directory if session.twin_of else session.session_id] = (
+            {name: getattr(session, name) for name in columns},
+            tallies,
+            messages,
+        )
     words = f"SELECT term, sum(doc), sum(cnt) FROM ({parts.union('SELECT * FROM {words}')}) GROUP BY term"
     return sessions, execute(words).fetchall()
 

@@ -154,6 +154,14 @@ def each_home_lists_its_own_sessions(world):
 
 
 @after_each_step
+def a_session_in_two_homes_is_listed_and_found_once(world):
+    listed = [row["sessionId"] for row in world.api.get("/sessions", all=True)["sessions"]]
+    assert len(listed) == len(set(listed)) and world.theirs.keys() <= set(listed)
+    found = [hit["snippet"] for hit in world.api.post("/search", query="Far away", limit=500)["hits"]]
+    assert len(found) == len(set(found))
+
+
+@after_each_step
 def no_image_that_a_log_names_is_erased(world):
     files = world.files(world.home.root).values()
     named = {digest.decode() for file in files for digest in re.findall(rb'"sha256:([0-9a-f]{64})"', file.text)}

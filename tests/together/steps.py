@@ -176,6 +176,23 @@ def unplug_neighbour(world):
     away.rename(world.neighbour.root)
 
 
+@step(2)
+def work_far_away(world):
+    world.work_far_away(world.pick(world.theirs) if world.chance(0.6) else None)
+
+
+@step(2)
+def twin_comes_and_goes(world):
+    """While a copy of one of our sessions is in the read-only home, nothing looks any different."""
+    if name := world.pick(world.logs()):
+        folder = world.logs()[name][0].parent
+        twin = shutil.copytree(folder, world.colleague.sessions / folder.relative_to(world.home.sessions))
+        sync()
+        for rule in rules.RULES:
+            rule(world)
+        shutil.rmtree(twin)
+
+
 # Verbs
 
 
@@ -511,6 +528,16 @@ def trash_or_restore_next_door(world):
         request = {"sessionId": name, "includeFiles": True, "confirm": f"DELETE SESSION {name}"}
         _perhaps_killed(world, lambda: world.api.post("/sessions/delete", **request))
     assert world.files(world.home.root, world.root / "projects") == before
+
+
+@step(2)
+def bring_next_door(world):
+    if name := world.pick(world.theirs):
+        world.note(name)
+        before = world.files(world.home.root, world.colleague.root, world.root / "projects")
+        arguments = ["--from", "colleague", "--home", "neighbour", "--map", f"/far/away={world.pick(world.workspaces)}"]
+        _perhaps_killed(world, lambda: world.run("bring", name, *arguments, "--yes"))
+        assert world.files(world.home.root, world.colleague.root, world.root / "projects") == before
 
 
 @step(1)

@@ -78,6 +78,10 @@ class World:
         self.neighbour = Home.at(root / "neighbour")
         self.neighbour.sessions.mkdir(parents=True)
         run("homes", "add", "neighbour", self.neighbour.root)
+        self.colleague = Home.at(root / "colleague")
+        self.colleague.sessions.mkdir(parents=True)
+        run("homes", "add", "colleague", self.colleague.root, "--read-only")
+        self.theirs = {}  # the log of each session there
         self.may_exclude_more = False  # the product has had reason to exclude a folder by itself
 
     @property
@@ -98,7 +102,7 @@ class World:
 
     def files(self, *folders):
         """Every file of a conversation or a workspace, wherever it is."""
-        folders = folders or (self.home.root, self.neighbour.root, self.root / "projects")
+        folders = folders or (self.home.root, self.neighbour.root, self.colleague.root, self.root / "projects")
         paths = (path for folder in folders for path in folder.rglob("*"))
         return {
             path: _file(path.read_bytes())
@@ -132,6 +136,14 @@ class World:
         log = Log(parent or f"n{number}", self.pick(self.workspaces), START + number * 60_000)
         log = _priced(log.subagent(f"n{number}", "Help") if parent else log)
         log.prompt(f"Next door, wombat{number}").reply("Done").save(self.neighbour)
+        self.requests += 1
+
+    def work_far_away(self, name):
+        """In the read-only home: a further turn of that session, or a new one."""
+        number = next(self.numbers)
+        log = self.theirs.get(name) or _priced(Log(f"m{number}", "/far/away", START + number * 60_000))
+        self.theirs[log.id] = log
+        log.prompt(f"Far away, numbat{number}").reply("Done").save(self.colleague)
         self.requests += 1
 
     def resume(self, name):

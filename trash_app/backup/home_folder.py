@@ -5,7 +5,7 @@ Nothing is written there, and no link in it is followed.
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +19,7 @@ from sessions_app.dsh.home.layout import Home, escape, slug, unescape
 from sessions_app.dsh.home.workspaces import Registry, read_registry
 from sessions_app.dsh.log.folder_moves import read_moves
 from sessions_app.dsh.log.generations import generations
-from sessions_app.lib.fences import fenced, list_folder, open_file
+from sessions_app.lib.fences import fenced, list_folder, open_file, read_file
 from sessions_app.lib.refusals import FileSystemRefusal, Refusal, cannot_read
 
 from .manifest import (
@@ -39,10 +39,11 @@ from .source import BackupSource
 class HomeFolder(BackupSource):
     """All the sessions of `home`, or those in `directories`.
 
-    A session that cannot be taken is in `left_out`, and stops no other.
+    `logless` has the folder, by id, of each subagent that only the cache knows. A session that cannot be taken
+    is in `left_out`, and stops no other.
     """
 
-    def __init__(self, home: Home, directories: Collection[str] | None = None) -> None:
+    def __init__(self, home: Home, directories: Collection[str] | None = None, logless: Mapping[str, str] = {}) -> None:
         self.home = home
         self._unreadable: dict[str, Refusal] = {}  # by folder
         self._places: dict[str, Path] = {}  # by the path in the manifest
@@ -54,6 +55,10 @@ class HomeFolder(BackupSource):
                 self._registry = read_registry(home)
             taken = self._take_sessions(directories)
             lacking = self._take_attachments(taken)
+            for session_id, cwd in logless.items():
+                if records := self._record_of(session_id):
+                    self._files += records
+                    taken[session_id] = SavedSession(session_id, cwd=cwd)
         manifest = Manifest(FORMAT, VERSION, self._latest, list(taken.values()), self._files)
         super().__init__(manifest, hashlib.sha256(msgspec.json.encode(manifest)).hexdigest())
         self.left_out |= self._unreadable
@@ -105,12 +110,10 @@ class HomeFolder(BackupSource):
         stretch = read_stretch(log, None)
         while not stretch.is_last:
             stretch = read_stretch(log, stretch.cursor)
-        summary, files = stretch.summary, []
+        summary = stretch.summary
         cwd = summary.header.cwd or "" if summary.header else ""
         # The record comes first, so that it is never ahead of a log that is still growing.
-        with suppress(OSError):
-            if _is_whole_json(record := self.home.projection_file(session_id)):
-                files.append(self._measured(RECORDS + record.name, record))
+        files = self._record_of(session_id)
         for _, generation in generations(list_folder(directory)):
             files.append(self._measured(f"{LOGS}{slug(cwd)}/{name}/{generation}", directory / generation))
         self._files += files
@@ -123,6 +126,13 @@ class HomeFolder(BackupSource):
             grouped=any(session_id in space.session_ids for space in self._registry.workspaces),
             moves=read_moves(directory),
         )
+
+    def _record_of(self, session_id: str) -> list[File]:
+        """None if it is missing or torn. DSH makes it again."""
+        with suppress(OSError, ValueError, RecursionError):
+            msgspec.json.decode(read_file(record := self.home.projection_file(session_id)), type=msgspec.Raw)
+            return [self._measured(RECORDS + record.name, record)]
+        return []
 
     def _take_attachments(self, directories: Collection[str]) -> list[str]:
         """Returns those that are missing or damaged."""
@@ -144,13 +154,3 @@ class HomeFolder(BackupSource):
         with open_file(place) as file:
             digest, modified = hashlib.file_digest(file, "sha256"), os.fstat(file.fileno()).st_mtime_ns // 10**6  # type: ignore[arg-type]
             return File(path, file.tell(), digest.hexdigest(), max(0, modified))
-
-
-def _is_whole_json(path: Path) -> bool:
-    """Raises OSError."""
-    with open_file(path) as file:
-        try:
-            msgspec.json.decode(file.read(), type=msgspec.Raw)
-        except (ValueError, RecursionError):
-            return False
-    return True

@@ -1,4 +1,5 @@
 from operator import attrgetter
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -10,15 +11,18 @@ from django.views.decorators.http import require_GET, require_POST
 from sessions_app.access import Role, actor_of, require
 from sessions_app.annotations.marks import tag_counts
 from sessions_app.catalog.filters import SessionFilter
+from sessions_app.catalog.lookup import home_holding, require_sessions, session_at
+from sessions_app.catalog.twins import standings
 from sessions_app.catalog.workspaces import folder_choices
-from sessions_app.homes import within
+from sessions_app.homes import all_homes, home_named, within
 from sessions_app.interface.pages import asked_home, selected_sessions
 from sessions_app.lib.forms import InputForm
 from sessions_app.lib.refusals import Refusal
 from sessions_app.models import Session
-from trash_app.trash.plans.pages import plan_page
+from trash_app.trash.plans.pages import form_data, plan_page
 from trash_app.trash.plans.plan import PREVIEW, Consent
 
+from .bring import bring
 from .folders import as_map
 from .imports import Import, import_backup
 from .writer import backup_for_download
@@ -75,8 +79,7 @@ def import_upload(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES).checked()
     if not form["file"]:
         raise Refusal(gettext_noop("Choose a backup file."))
-    rows = zip(request.POST.getlist("old"), request.POST.getlist("new"), strict=False)
-    pairs = [(old, new) for old, new in rows if new.strip()]
+    pairs = _folder_pairs(request)
 
     def act(consent: Consent) -> Import:
         given = PREVIEW if form["preview"] else consent
@@ -94,3 +97,40 @@ def import_upload(request: HttpRequest) -> HttpResponse:
     return plan_page(
         request, act, "backup/import_plan.html", attrgetter("outcome"), sessions, fields="#upload", pairs=pairs
     )
+
+
+def _folder_pairs(request: HttpRequest) -> list[tuple[str, str]]:
+    rows = zip(request.POST.getlist("old"), request.POST.getlist("new"), strict=False)
+    return [(old, new) for old, new in rows if new.strip()]
+
+
+@require_POST
+def bring_dialog(request: HttpRequest) -> HttpResponse:
+    require(actor := actor_of(request), Role.ADMIN)
+    data, pairs = form_data(request), _folder_pairs(request)
+    named = request.GET.getlist("session")
+    sessions = require_sessions(named) if named else selected_sessions(request)
+    origin, home = home_holding(sessions), home_named(data.get("into"))
+    references = [session.directory or session.session_id for session in sessions]
+
+    def act(consent: Consent) -> Import:
+        given = PREVIEW if "preview" in data else consent
+        return bring(
+            actor, home, references, given, origin, as_map(pairs), "keep_both" in data, "allow_secrets" in data
+        )
+
+    targets = [each for each in all_homes() if not each.read_only and each != origin]
+    context: dict[str, Any] = {
+        "pairs": pairs,
+        "sessions": sessions,
+        "origin": origin,
+        "targets": targets,
+        "fields": "#dialog form",
+    }
+    return plan_page(request, act, "backup/bring.html", attrgetter("outcome"), **context)
+
+
+@require_GET
+def other_copies(request: HttpRequest, key: str) -> HttpResponse:
+    session = session_at(key)
+    return render(request, "backup/other_copies.html", {"session": session, "standings": standings(session)})

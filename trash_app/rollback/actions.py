@@ -153,7 +153,7 @@ def reversibility(home: Home, recorded: Recorded) -> dict[str, list[str]]:
 
 def _plan(change: Change, recorded: Recorded, request: RollbackRequest) -> RollbackPlan:
     session, differ = recorded.session, Differ(change.actor, recorded.session, request.reveal)
-    judge, names = Judge(change.bounds, recorded), Names(session.cwd)
+    judge, names = Judge(change.bounds, recorded), Names(session)
     known = [file.path for file in recorded.changed] + [file.path for file in judge.unrecorded.values()]
     unmasked = {differ.mask(path): path for path in known} if request.paths or request.put_back else {}
     paths = None if request.paths is None else [unmasked.get(path, path) for path in request.paths]

@@ -78,7 +78,7 @@ class Judge:
 
     def __init__(self, bounds: Bounds, recorded: Recorded) -> None:
         self._bounds, self._recorded = bounds, recorded
-        self.workspace, self._names = recorded.session.cwd, Names(recorded.session.cwd)
+        self.workspace, self._names = recorded.session.cwd, Names(recorded.session)
         self._folders: dict[str, bool] = {}
 
     @cached_property

@@ -66,7 +66,7 @@ def settle_unfinished(home: Home) -> list[Refusal]:
 @seeing_all()
 def refresh_trash() -> None:
     """Before listing the trash: the plugin, or someone in a file manager, may have changed it."""
-    for home in answering(homes_in_scope()):
+    for home in answering([home for home in homes_in_scope() if not home.read_only]):
         if _stamp(home) != TrashState.of(home).stamp:
             # A writer or a long sync is not waited for; it mirrors the trash when it ends.
             with mirror_lock_if_free() as is_held:
@@ -87,6 +87,9 @@ def sync_with_trash(home: Home) -> None:
 
 
 def mirror_trash(home: Home, full: bool, warnings: list[Refusal], **signal: object) -> None:
+    # Its owner has thrown that away, and the audit file names paths of their machine.
+    if home.read_only:
+        return
     warnings += settle_unfinished(home)
     mask_late_findings()
     state, stamp = TrashState.of(home), _stamp(home)

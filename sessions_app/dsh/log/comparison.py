@@ -6,6 +6,7 @@ what was said in it. So the two logs are walked side by side in the order of tim
 
 import heapq
 import os
+import stat
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from sessions_app.dsh.repair.calls import LOST_TOOL
 from sessions_app.dsh.repair.images import LOST_IMAGE
 from sessions_app.dsh.repair.shapes import Json, part
 from sessions_app.dsh.secrets.redactor import MARK
+from sessions_app.lib.fences import list_folder, open_file, status_of
 
 from . import events
 from .frames import Damage, Lines, is_compressed, read_lines
@@ -210,11 +212,12 @@ def _moments(source: Source, side: Side) -> Iterator[_Moment]:
 
 
 def _log_paths(path: str) -> list[str]:
-    return [os.path.join(path, name) for _, name in generations(os.listdir(path))] if os.path.isdir(path) else [path]
+    is_folder = stat.S_ISDIR(status_of(path).st_mode)
+    return [os.path.join(path, name) for _, name in generations(list_folder(path))] if is_folder else [path]
 
 
 def _read(path: str) -> Iterator[Lines | Damage]:
-    with open(path, "rb") as file:
+    with open_file(path) as file:
         yield from read_lines(file, is_compressed(path))
 
 

@@ -10,11 +10,11 @@ from tests.support.clients import ROOT, Api
 
 
 @pytest.fixture
-def released(home, settings, tmp_path):
-    """What release 0.1 left behind, put in place of the empty home and data folder. Nothing has opened it yet."""
+def released(home, settings, tmp_path, request):
+    """What a release, by default 0.1, left, in place of the empty home and data folder. Nothing has opened it yet."""
     connection.close()
     shutil.rmtree(settings.DATA_DIR)
-    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "release-0.1.zip", tmp_path)
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / f"release-{getattr(request, 'param', '0.1')}.zip", tmp_path)
     tokens = json.loads((tmp_path / "tokens.json").read_text("ascii"))
 
     def api_as(role):

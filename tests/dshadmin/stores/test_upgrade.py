@@ -1,8 +1,9 @@
-"""What release 0.1 stored opens whole. `tests/fixtures/write_release_0_1.py` says what that is."""
+"""What a release stored opens whole. `tests/fixtures/write_release_*.py` say what that is."""
 
 import sqlite3
 from contextlib import closing
 
+import pytest
 from django.db import connection
 
 from dshadmin.stores.prepare import prepare
@@ -67,3 +68,26 @@ def test_a_start_with_nothing_to_do_writes_nothing(home, settings):
     prepare()
     connection.close()
     assert {path: path.read_bytes() for path in settings.DATA_DIR.iterdir()} == before
+
+
+@pytest.mark.parametrize("released", ["0.2"], indirect=True)
+def test_what_release_0_2_stored_opens_whole(released, home):
+    prepare()
+    assert not sync().warnings
+    admin, viewer = released.admin, released.viewer
+    sessions = {row["sessionId"]: (row["pinned"], row["tags"]) for row in viewer.get("/sessions")["sessions"]}
+    assert sessions == {"starred": (True, ["重要"]), **dict.fromkeys(["redacted", "private", "hr"], (False, []))}
+    assert viewer.get("/session/note", sessionId="starred")["note"]["text"] == "备注"
+    assert viewer.send("POST", "/reindex").status_code == 403
+    assert [found_in(admin, word) for word in ("kiwi", "zebrawood", "wombat")] == [["starred"], [], []]
+    assert [(price["input"], price["output"]) for price in admin.get("/prices")["prices"]] == [(2, 8)]
+    assert admin.get("/stats")["cost"]["amount"] == 12
+
+    entries = {entry["sessionId"]: entry for entry in admin.get("/trash")["entries"]}
+    assert {name: entry["replaced"] for name, entry in entries.items()} == {"redacted": True, "interrupted": False}
+    for entry in entries.values():
+        admin.post("/trash/restore", id=entry["id"], confirm=f"RESTORE {entry['id']}")
+    assert [found_in(admin, word) for word in ("wombat", "lychee")] == [["redacted"], ["interrupted"]]
+    assert admin.get("/stats")["cost"]["removedAmount"] == 2
+    admin.post("/backup/import", path=str(released.backup), confirm="IMPORT 1 SESSIONS")
+    assert found_in(admin, "papaya") == ["purged"] and admin.get("/stats")["cost"]["amount"] == 12

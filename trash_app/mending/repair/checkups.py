@@ -75,6 +75,9 @@ class Checkups:
 
 def check_sessions(home: Home, sessions: Iterable[Session] | None = None, seconds: float | None = None) -> Checkups:
     """All sessions by default, newest first. With `seconds`, logs that would take longer are left for later."""
+    if home.read_only:
+        # No DSH of ours runs there, and a check would look for what each log needs.
+        return Checkups({}, 0)
     with within(home):
         return _check(home, sessions, seconds)
 
