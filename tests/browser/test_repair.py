@@ -15,7 +15,7 @@ def test_a_session_is_repaired_from_its_page_and_that_is_undone(home, project, v
     page = visit("/admin/session/a/")
     expect(page.locator("#outlook")).to_contain_text("DSH will refuse")
     page.get_by_role("link", name="Repair…").click()
-    expect(page.locator("#repair")).to_contain_text("cannot be recovered")
+    expect(page.locator("#repair")).to_contain_text("does not return to the conversation")
     page.get_by_role("button", name="Repair 1 session").click()
     expect(page.get_by_text("Repaired 1 session.")).to_be_visible()
     expect(page.locator("#outlook")).to_have_count(0)

@@ -78,7 +78,7 @@ def other_views(world):
     yield get("admin:trash_app_trashentry_changelist", view="list")
     yield from (get("repair", session=world.broken, cwd=NASTY), get("move-folder", old=NASTY, new=NASTY))
     yield from (post("move-plan", session=world.session, new=new) for new in (world.elsewhere, NASTY))
-    yield post("redact-preview", secret="kiwi =")
+    yield post("redact-plan", secret="kiwi =")
     for model in (Session, SessionFile, Workspace, TrashEntry, AuditRow):
         for record in model.objects.all():
             yield get(f"admin:{model._meta.app_label}_{model._meta.model_name}_change").at(object_id=quote(record.pk))

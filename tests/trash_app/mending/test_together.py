@@ -58,4 +58,4 @@ def test_a_roll_back_that_a_redaction_prevents_says_so(home, project, api):
 
     files = api.get("/session/changes", sessionId="a")["files"]
 
-    assert [file["reasons"] for file in files] == [["Some of its old text has been redacted from the log."]] * 2
+    assert [file["reasons"] for file in files] == [["Some of its text has been redacted from the log."]] * 2
