@@ -101,9 +101,12 @@ class Redactions:
         return False
 
     def _is_redacted_backup(self, arrival: Arrival) -> bool:
-        source = self._source
-        is_later = source.follows_home_until(self._times[_name(arrival)])
-        return is_later and any(source.holds(file, Redactor([MARK])) for file in arrival.packed.logs.values())
+        source, name = self._source, _name(arrival)
+        if not source.follows_home_until(self._times[name]):
+            return False
+        # A log shows no mark if the redaction was undone, or changed only a note or a tag.
+        logs = arrival.packed.logs.values()
+        return name not in self._standing or any(source.holds(file, Redactor([MARK])) for file in logs)
 
     def _can_rewrite(self, packed: PackedSession) -> bool:
         return not packed.is_too_new and self._source.can_be_copied(packed)
@@ -158,7 +161,7 @@ def _shows_mark(directory: str) -> bool:
 
 def _read_audit() -> tuple[dict[str, int], set[str]]:
     """When each session was last redacted, and those whose log no restore or import has replaced since."""
-    times, standing = {}, set[str]()
+    times, standing = dict[str, int](), set[str]()
     for row in AuditRow.objects.filter(action__in=[_REDACTED, "trash-restore", "backup-imported"]).order_by("number"):
         replaced = set()
         # Anyone can edit the audit file.

@@ -204,3 +204,15 @@ def test_it_is_handed_down_to_a_home_on_another_disk(tmp_path, monkeypatch):
     shutil.rmtree(old.root)
     folder = locate(Home.at(tmp_path / "b"))
     assert list((tmp_path / "data").rglob("keep/0")) == [folder / "keep" / "0"] != [tmp_path / "data" / "keep" / "0"]
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_session_that_was_redacted_and_then_lost_is_recovered_as_it_last_was(saved, lost, api, is_undone):
+    _, path = saved("heron", SECRET)
+    [entry] = do(api, "/sessions/redact", text=SECRET)["entryIds"]
+    if is_undone:
+        do(api, "/trash/restore", id=entry)
+    lost()
+    shutil.rmtree(path.parent)
+    assert do(api, "/lost/recover")["count"] == 1
+    assert bool(traces(SECRET, path.parent)) == is_undone
