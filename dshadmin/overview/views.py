@@ -22,6 +22,7 @@ from sessions_app.catalog.waits import dsh_now, waiting_now
 from sessions_app.cost.report import Report, cost_summary
 from sessions_app.dsh.home.layout import escape
 from sessions_app.models import Preferences, Session
+from sessions_app.sight import sees_all
 
 from .charts import activity_calendar, length, percent, series_names, series_of, token_chart
 from .disk import footprint_if_known
@@ -98,7 +99,7 @@ class _Figures:
             ("attachments", gettext("Attachments"), disk["attachments"], ""),
             ("trash", gettext("Trash"), disk["trash"], reverse("admin:trash_app_trashentry_changelist")),
         ]
-        if others := footprint_if_known():
+        if others := footprint_if_known() if sees_all() else None:
             parts += [
                 ("profiles", gettext("Profiles and plugins"), others["profiles"], ""),
                 ("rest", gettext("DSH’s other files"), others["rest"], ""),
@@ -106,9 +107,11 @@ class _Figures:
                 ("keep", gettext("The keep"), others["keep"], ""),
             ]
         return {
-            "disk": [dict(zip(("style", "name", "bytes", "url"), part, strict=True)) for part in parts],
-            "disk_bytes": total_bytes(stats, others) if others else stats["bytes"],
-            "is_measuring": others is None,
+            "disk": [
+                dict(zip(("style", "name", "bytes", "url"), part, strict=True)) for part in parts if part[2] is not None
+            ],
+            "disk_bytes": total_bytes(stats, others),
+            "is_measuring": others is None and sees_all(),
         }
 
     def _workspace_link(self, row: Mapping[str, Any]) -> str:

@@ -14,6 +14,7 @@ from sessions_app.lib.refusals import NotFound, Refusal
 from sessions_app.lib.text import storable
 from sessions_app.mirror.family_secrets import secrets_of
 from sessions_app.models import HiddenPath, Message, Session
+from sessions_app.screen import is_private
 
 from . import claims
 from .claims import attachment_name
@@ -119,7 +120,7 @@ class Listing:
         parent: FileEntry | None = None
         for depth in range(1, len(relative) + 1):
             step = self.workspace.join(relative[:depth])
-            is_open = parent is not None and _can_open(parent)
+            is_open = parent is not None and _can_open(parent) and not is_private(step)
             parent = self._by_key.get(path_key(step)) or (self._contained(step) if is_open else None)
         return parent if parent and parent.exists else None
 
@@ -131,7 +132,8 @@ class Listing:
 
     def inside(self, folder: FileEntry) -> list[str]:
         """The paths directly inside a listed folder. Raises OSError."""
-        return [os.path.join(folder.path, name) for name in sorted(names_in(folder.path))] if _can_open(folder) else []
+        names = sorted(names_in(folder.path)) if _can_open(folder) else []
+        return [path for name in names if not is_private(path := os.path.join(folder.path, name))]
 
     def entry_inside(self, path: str) -> FileEntry:
         return self._by_key.get(self._key(path)) or self._contained(path)

@@ -125,6 +125,15 @@ def nested(home, project, api):
     api.post("/private", workspace=str(project / "teams" / "hr"))
 
 
+def test_a_shared_folder_does_not_list_the_private_workspace_in_it(nested, project, api, viewer):
+    asked = {"sessionId": "outer", "path": str(project / "teams")}
+    assert [client.get("/session/folder", **asked)["total"] for client in (api, viewer)] == [2, 1]
+    shown = [SECRET in json.dumps(client.get("/session", sessionId="outer")) for client in (api, viewer)]
+    assert shown == [True, False]
+    guessed = viewer.send("GET", "/session/folder", sessionId="outer", path=str(project / "teams" / "hr"))
+    assert guessed.json()["code"] == "not-found"
+
+
 def test_only_an_admin_trashes_a_folder_that_holds_a_private_workspace(nested, project, api, viewer):
     asked = {"sessionId": "outer", "force": True, "confirm": "DELETE FILES outer"}
     for paths in (["teams"], ["teams/open.txt", "teams/hr/draft.txt"]):
@@ -137,9 +146,11 @@ def test_only_an_admin_trashes_a_folder_that_holds_a_private_workspace(nested, p
 def test_no_size_or_progress_grows_with_what_is_private(family, home, project, api, viewer):
     def figures():
         stats, index, pages = viewer.get("/stats"), viewer.get("/index"), logged_in("viewer")
+        overview = pages.get(reverse("admin:index")).context
+        assert not overview["is_measuring"]
         assert "731,731" not in pages.get(reverse("status")).text
         sizes = [stats[name] for name in ("bytes", "disk", "footprint", "totalBytes")]
-        return [*sizes, index | {"syncedAt": None}]
+        return [*sizes, index | {"syncedAt": None}, overview["disk"], overview["disk_bytes"]]
 
     api.post("/private", workspace=str(project / "hr"))
     before = figures()
