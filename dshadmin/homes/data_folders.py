@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 from platformdirs import user_data_path
 
 from dshadmin.stores.folder import fingerprint, owner_of, real_key, released_owner_of
@@ -26,6 +27,7 @@ from sessions_app.dsh.home.paths import path_key
 from sessions_app.homes import all_homes, first_home
 from sessions_app.lib.atomic import replace_file
 from sessions_app.lib.refusals import Refusal, cannot_read
+from sessions_app.mirror.signals import rules_note
 from sessions_app.models import Exclusion, Favourite, HiddenPath, Note, Spending, Tag, Withheld
 from sessions_app.screen import value_for
 from sessions_app.sight import seeing_all
@@ -102,12 +104,12 @@ def adopt_data_of(home: Home) -> None:
     """Raises if its data folder cannot be read: what that excludes would be found here."""
     for other in _others():
         if other.first == real_key(home.root):
-            _adopt(other.path, home)
+            _adopt(other, home)
 
 
-def _adopt(folder: Path, home: Home) -> None:
+def _adopt(folder: DataFolder, home: Home) -> None:
     """What is here already stays. Accounts, prices and settings are not taken."""
-    with _database(folder) as database:
+    with _database(folder.path) as database:
         for row in _rows(database, Favourite._meta.db_table):
             Favourite.objects.get_or_create(session_id=row["session_id"], defaults={"pinned": row["pinned"]})
         for row in _rows(database, HiddenPath._meta.db_table):
@@ -120,12 +122,7 @@ def _adopt(folder: Path, home: Home) -> None:
         for row in _rows(database, Spending._meta.db_table):
             if row.get("home_key", Home.FIRST) == Home.FIRST:
                 _adopt_spending(row, home)
-        _take_rules(database)
-        if any(
-            row["kind"] == Exclusion.HOME and row["value"] == value_for(first_home())
-            for row in _rows(database, Exclusion._meta.db_table)
-        ):
-            Exclusion.of_both_kinds.get_or_create(kind=Exclusion.HOME, value=value_for(home), private=True)
+        _take_rules(folder, database, [*all_homes(), home])
 
 
 def _adopt_tags(rows: list[Row]) -> None:
@@ -154,24 +151,36 @@ def _adopt_spending(row: Row, home: Home) -> None:
         Spending.objects.filter(pk=known.pk).update(**values)
 
 
-def _rule_key(kind: str, value: str, private: object) -> RuleKey:
+def _rule_key(kind: str, value: str, private: object, first: str) -> RuleKey:
+    """The same in every data folder, though each has another home as its `first`."""
+    if kind == Exclusion.HOME:
+        value = first if value == Exclusion.FIRST_HOME else _key_of(value)
     return kind, path_key(value) if kind == Exclusion.WORKSPACE else value, bool(private)
 
 
-def _shared_rules(database: sqlite3.Connection) -> dict[int, tuple[RuleKey, str]]:
-    """By its key there. A mark on a whole home may name the first, which is another one here."""
-    rows = [row for row in _rows(database, Exclusion._meta.db_table) if row["kind"] != Exclusion.HOME]
-    return {row["id"]: (_rule_key(row["kind"], row["value"], row.get("private")), row["value"]) for row in rows}
+def _own_key(rule: Exclusion) -> RuleKey:
+    return _rule_key(rule.kind, rule.value, rule.private, _key_of(str(first_home().root)))
 
 
-def _take_rules(database: sqlite3.Connection) -> None:
+def _shared_rules(folder: DataFolder, database: sqlite3.Connection) -> dict[int, tuple[RuleKey, str]]:
+    """By its key there."""
+    return {
+        row["id"]: (_rule_key(row["kind"], row["value"], row.get("private"), folder.first), row["value"])
+        for row in _rows(database, Exclusion._meta.db_table)
+    }
+
+
+def _take_rules(folder: DataFolder, database: sqlite3.Connection, homes: list[Home]) -> None:
     """With how far each reaches, since the session that a fork has its text from may be gone."""
-    if not (theirs := _shared_rules(database)):
+    if not (theirs := _shared_rules(folder, database)):
         return
-    ours = {_rule_key(rule.kind, rule.value, rule.private): rule.pk for rule in Exclusion.of_both_kinds.all()}
-    for key, value in theirs.values():
+    ours = {_own_key(rule): rule.pk for rule in Exclusion.of_both_kinds.all()}
+    home_values = {_key_of(str(home.root)): value_for(home) for home in homes}
+    for key, spelling in theirs.values():
         if key not in ours:
-            ours[key] = Exclusion.of_both_kinds.create(kind=key[0], value=value, private=key[2]).pk
+            kind, name, private = key
+            value = home_values.get(name, name) if kind == Exclusion.HOME else spelling
+            ours[key] = Exclusion.of_both_kinds.create(kind=kind, value=value, private=private).pk
     known = set(Withheld.objects.values_list("exclusion", "session_id"))
     reaches = [
         Withheld(
@@ -186,9 +195,11 @@ def _take_rules(database: sqlite3.Connection) -> None:
 @seeing_all()
 def take_over_rules(**signal: object) -> None:
     """Before a sync indexes anything. What a folder said before it became unreadable still holds."""
+    with suppress(OSError):
+        rules_note(settings.DATA_DIR).unlink()
     for other in _linked():
         with suppress(Refusal), _database(other.path) as database:
-            _take_rules(database)
+            _take_rules(other, database, all_homes())
             if not (note := other.path / _SHOWN_BY / f"{fingerprint(settings.DATA_DIR)}.json").exists():
                 replace_file(note, json.dumps(str(settings.DATA_DIR)).encode())
 
@@ -196,10 +207,22 @@ def take_over_rules(**signal: object) -> None:
 @seeing_all()
 def lift_everywhere(instance: Exclusion, **signal: object) -> None:
     """Before a rule is deleted here. If that fails anywhere, it stays."""
-    lifted = _rule_key(instance.kind, instance.value, instance.private)
+    lifted = _own_key(instance)
     for other in _linked():
         with _database(other.path) as database:
-            for pk in [pk for pk, (key, _) in _shared_rules(database).items() if key == lifted]:
+            for pk in [pk for pk, (key, _) in _shared_rules(other, database).items() if key == lifted]:
                 if _rows(database, Withheld._meta.db_table):
                     database.execute(f"DELETE FROM {Withheld._meta.db_table} WHERE exclusion_id = ?", [pk])
                 database.execute(f"DELETE FROM {Exclusion._meta.db_table} WHERE id = ?", [pk])
+
+
+def announce_rules(**signal: object) -> None:
+    """After a rule is added or lifted here. An idle server would otherwise learn of it only at its next rescan."""
+
+    @seeing_all()
+    def leave_notes() -> None:
+        for other in _linked():
+            with suppress(OSError):
+                rules_note(other.path).touch()
+
+    transaction.on_commit(leave_notes)

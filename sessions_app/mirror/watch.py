@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import watchfiles
+from django.conf import settings
 from django.db import connection
 from django.utils import translation
 
@@ -22,6 +23,7 @@ from sessions_app.sight import seeing_all
 
 from . import corruption
 from .all_homes import homes_to_sync
+from .signals import rules_note
 from .sync import SyncReport, sync
 
 logger = logging.getLogger(__name__)
@@ -113,7 +115,7 @@ def _changes(home: Home, stop: threading.Event) -> Iterator[None]:
                 force_polling=False if _gives_events(paths) else None,
             ):
                 now = time.monotonic()
-                is_rescan = not changes and (now >= rescan_at or corruption.note().exists())
+                is_rescan = not changes and (now >= rescan_at or _is_asked_for())
                 if changes or is_rescan or now >= second_look_at:
                     if is_rescan:
                         # A rescan takes nothing on trust.
@@ -147,8 +149,12 @@ def _folders_below(folder: Path, depth: int) -> list[Path]:
 def _await_return(home: Home, stop: threading.Event) -> None:
     rescan_at = time.monotonic() + RESCAN_SECONDS
     while not stop.wait(_RETRY_SECONDS) and time.monotonic() < rescan_at:
-        if is_within_reach(home.sessions) or corruption.note().exists():
+        if is_within_reach(home.sessions) or _is_asked_for():
             return
+
+
+def _is_asked_for() -> bool:
+    return corruption.note().exists() or rules_note(settings.DATA_DIR).exists()
 
 
 def _gives_events(paths: list[Path]) -> bool:

@@ -8,9 +8,12 @@ from django.contrib.auth.models import User
 
 from dshadmin.demo.log import Log
 from sessions_app.dsh.home.layout import Home
+from sessions_app.mirror import watch
 from sessions_app.models import Note
 from tests.support.clients import ROOT
 from tests.support.mirror import found_in, sync
+from tests.support.server import serving_here
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -58,6 +61,32 @@ def test_a_home_that_is_first_opened_by_itself_later_obeys_them_too(home, add_ho
     Log("c", "/shop").prompt("salary").save(desktop)
     api.post("/exclude", workspace="/hr")
     assert found_by_itself(run, desktop, "salary") == ["c"]
+
+
+def test_an_idle_server_soon_obeys_a_mark_that_was_made_on_the_other_side(home, add_home, run, api, monkeypatch):
+    monkeypatch.setattr(watch, "_SECOND_LOOK_SECONDS", 3600)
+    Log("a", "/shop").prompt("kiwi").save(home)
+    Log("b", "/hr").prompt("salary").save(desktop := add_home("desktop"))
+    run("sync")
+    viewer = api.as_role("viewer")
+    with serving_here(home):
+        assert found_in(viewer, "salary") == ["b"]
+        run("private", "add", "--session", "b", DSH_HOME=str(desktop.root))
+        eventually(lambda: not found_in(viewer, "salary"))
+
+
+def test_the_mark_of_a_whole_home_is_on_that_list_too(home, add_home, run, api):
+    Log("a", "/shop").prompt("salary").save(home)
+    Log("b", "/hr").prompt("salary").save(desktop := add_home("desktop"))
+    run("sync")
+    run("private", "add", "--home", "main", DSH_HOME=str(desktop.root))
+    sync()
+    assert (api.get("/private")["privateHomes"], found_in(api.as_role("viewer"), "salary")) == (["desktop"], ["a"])
+    api.post("/private", home="desktop", private=False)
+    assert json.loads(run("private", DSH_HOME=str(desktop.root)).stdout)["privateHomes"] == []
+    api.post("/private", home="desktop")
+    run("sync", DSH_HOME=str(desktop.root))
+    assert json.loads(run("private", DSH_HOME=str(desktop.root)).stdout)["privateHomes"] == ["main"]
 
 
 def test_a_home_whose_exclusions_cannot_be_read_is_not_added(laptop, run, api, settings):
