@@ -120,7 +120,8 @@ def test_far_more_than_the_preview_waits_for_a_person(home, add, admin, pages, r
     run_due()
     assert len(present()) == 11
     assert "It would take 11" in pages.get(reverse("admin:index")).text
-    run("cleanup", "--daily", "OLD", "--confirm", "REPEAT old DAILY")
+    assert "REPEAT old DAILY" in run("cleanup", "--daily", "OLD").stdout
+    pages.post(reverse("daily-save"), {"again": "1", "name": "old", "confirm": "REPEAT old DAILY"})
     run_due()
     assert present() == []
 
@@ -168,3 +169,11 @@ def test_a_run_has_the_savers_present_role_and_sight(home, add, admin, run, role
     assert present() == left
     assert bool(saved(run)[0]["runs"][0]["error"]) == (role != Role.OPERATOR)
     assert "plum" not in logged_in("operator").get(reverse("admin:index")).text
+
+
+def test_the_pages_save_leftovers_and_old_trash_and_drop_them(pages, run):
+    for name, fields in (("a", {"leftovers": "1"}), ("b", {"age": "30d"}), ("c", {"age": ""})):
+        pages.post(reverse("daily-save"), {"name": name, "confirm": f"REPEAT {name} DAILY", **fields})
+    assert [each["summary"].split()[0] for each in saved(run)] == ["Moves", "Erases"]
+    pages.post(reverse("daily-drop"), {"name": "a"})
+    assert [each["name"] for each in saved(run)] == ["b"]
