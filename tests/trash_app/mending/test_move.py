@@ -258,6 +258,8 @@ def test_a_move_is_whole_or_absent_after_a_fault_at_any_step(
     child = root.subagent("child", "Helper").prompt("help").reply("helped")
     root.reply("done")
     outcomes = set()
+    # As in any command, the database is open before the verb starts.
+    sync()
     for trial in every_step(fault):
         shutil.rmtree(home.root)
         logs = [log.save(home).read_bytes() for log in (root, child)]
