@@ -26,5 +26,8 @@ def test_every_command_works_in_a_new_process(world, run):
         finished = subprocess.run(command, input=b"hunter2222", env=run.environment, capture_output=True)
         assert b"Traceback" not in finished.stderr, finished.stderr
         # One session of this home is broken.
-        assert finished.returncode == (1 if name == "doctor" and "--confirm" not in line else 0), (line, finished.stderr)
+        assert finished.returncode == (1 if name == "doctor" and "--confirm" not in line else 0), (
+            line,
+            finished.stderr,
+        )
         world.put_back()
