@@ -21,6 +21,8 @@ from sessions_app.catalog.twins import once_each
 from sessions_app.catalog.waits import dsh_now, waiting_now
 from sessions_app.cost.report import Report, cost_summary
 from sessions_app.dsh.home.layout import escape
+from sessions_app.homes import scope
+from sessions_app.interface.pages import filtered_by_home
 from sessions_app.models import Preferences, Session
 from sessions_app.sight import sees_all
 
@@ -34,6 +36,7 @@ _RECENT = 5
 
 
 @require_safe
+@filtered_by_home
 def overview(request: HttpRequest) -> HttpResponse:
     # Whole days, so that the page, its date fields and its links all mean the same period.
     asked = Period.parse(request.GET.get("after", ""), request.GET.get("before", ""))
@@ -41,9 +44,15 @@ def overview(request: HttpRequest) -> HttpResponse:
     ledger = ActivityLedger(Period.parse(after, before))
     cost = cost_summary(Report(ledger.period, Preferences.shown_currency()))
     context: dict[str, Any] = {"after": after, "before": before, "cost": cost}
-    if ledger.trees:
+    context["and_home"] = f"&{urlencode(_home_filter())}" if scope() else ""
+    # An empty home keeps the filter in sight.
+    if ledger.trees or scope():
         context |= _Figures(ledger, after, before).context() | {"now": sessions_now()}
     return render(request, "overview/page.html", context)
+
+
+def _home_filter() -> dict[str, str]:
+    return {"home": home.name} if (home := scope()) else {}
 
 
 class _Figures:
@@ -55,7 +64,7 @@ class _Figures:
         self.list_url = reverse("admin:sessions_app_session_changelist")
 
     def link(self, **filters: str) -> str:
-        return f"{self.list_url}?{urlencode(self.period | filters)}"
+        return f"{self.list_url}?{urlencode(self.period | _home_filter() | filters)}"
 
     def context(self) -> dict[str, Any]:
         stats, today = self.stats, timezone.localdate()
@@ -94,10 +103,12 @@ class _Figures:
     def _disk(self, stats: Stats) -> dict[str, Any]:
         """A part has a link only where a page lists exactly that much."""
         disk = stats["disk"]
+        largest = urlencode(_home_filter() | {"o": LARGEST})
+        trash = reverse("admin:trash_app_trashentry_changelist", query=_home_filter())
         parts = [
-            ("logs", gettext("Sessions"), self.ledger.session_bytes, f"{self.list_url}?o={LARGEST}"),
+            ("logs", gettext("Sessions"), self.ledger.session_bytes, f"{self.list_url}?{largest}"),
             ("attachments", gettext("Attachments"), disk["attachments"], ""),
-            ("trash", gettext("Trash"), disk["trash"], reverse("admin:trash_app_trashentry_changelist")),
+            ("trash", gettext("Trash"), disk["trash"], trash),
         ]
         if others := footprint_if_known() if sees_all() else None:
             parts += [

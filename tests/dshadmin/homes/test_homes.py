@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -105,7 +106,7 @@ def test_reading_spans_the_homes_and_can_be_filtered(laptop, api, run):
 
 @pytest.mark.parametrize(
     "page",
-    [LIST, "admin:sessions_app_session_records", "admin:sessions_app_sessionfile_changelist", "search"],
+    ["admin:index", LIST, "admin:sessions_app_session_records", "admin:sessions_app_sessionfile_changelist", "search"],
 )
 def test_pages_filter_by_home(laptop, pages, page):
     query = {"q": "kiwi"} if page == "search" else {}
@@ -353,3 +354,12 @@ def test_an_agent_searches_the_homes_that_it_names(laptop):
     assert (search(), search(homes=["Laptop"])) == ([("laptop", "b"), ("main", "a")], [("laptop", "b")])
     with pytest.raises(ToolError, match="no home called"):
         search(homes=["nowhere"])
+
+
+def test_the_overview_of_one_home_leads_to_that_homes_figures(laptop, add_home, pages):
+    page = pages.get(reverse("admin:index"), {"home": "laptop"})
+    links = re.findall(r'href="([^"]*[?;](?:after|o|tool)=[^"]*)"', page.text)
+    assert page.context["stats"]["sessions"] == 1
+    assert len(links) > 10 and all("home=laptop" in link for link in links)
+    add_home("empty")
+    assert 'name="home"' in pages.get(reverse("admin:index"), {"home": "empty"}).text
