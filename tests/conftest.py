@@ -22,6 +22,7 @@ from sessions_app.sight import seeing_all
 from tests.support.clients import Api, logged_in
 from tests.support.commands import Commands
 from tests.support.samples import stage_sample
+from trash_app.keep.store import KeepSettings, write_settings
 
 pytest_plugins = ["tests.support.browser"]
 
@@ -104,6 +105,12 @@ def add_home(home, admin):
         return homes.add_home(admin, name, str(root), read_only)
 
     return add
+
+
+@pytest.fixture
+def no_keep(home):
+    """For a test that deletes or overwrites a log, and is not about losing it."""
+    write_settings(KeepSettings(is_on=False))
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ Everything here raises OSError.
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -28,6 +29,9 @@ _SAMPLE_BYTES = 4096
 # The copier never takes a disk's last space, which DSH and the databases need more.
 _RESERVE_BYTES, _RESERVE_SHARE = 256 * 2**20, 0.02
 _BINARY = getattr(os, "O_BINARY", 0)
+# Anyone who can write to a synced folder can edit its ledger, which must not lead out of the folder.
+_STEP = r"(?![. ]+(?:/|\Z))" + (r"[^/\\:]+" if os.name == "nt" else "[^/]+")
+_PLACE = re.compile(f"{_STEP}/{_STEP}")
 
 # Makes the file at the second path from the one at the first.
 Writer = Callable[[Path, Path], None]
@@ -93,7 +97,7 @@ class Copier(Generic[SomeEntry]):
         except ValueError:
             lines, self._is_ledger_untidy = self._salvaged(text), True
         latest = {entry.place: entry for entry in lines}
-        entries = {place: entry for place, entry in latest.items() if not entry.is_dropped and _is_a_place(place)}
+        entries = {place: entry for place, entry in latest.items() if not entry.is_dropped and _PLACE.fullmatch(place)}
         self._is_ledger_untidy |= len(lines) > 8 * len(entries) + 200
         return entries
 
@@ -281,12 +285,6 @@ class Copier(Generic[SomeEntry]):
             if size > self._room:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         self._room -= size
-
-
-def _is_a_place(place: str) -> bool:
-    """Anyone who can write to a synced folder can edit its ledger, which must not lead out of the folder."""
-    steps = place.split("/")
-    return len(steps) == 2 and all(step.strip(".") and Path(step).name == step for step in steps)
 
 
 def place_of(directory: str) -> str:

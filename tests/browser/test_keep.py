@@ -1,17 +1,10 @@
 import shutil
 
-import pytest
 from playwright.sync_api import expect
 
 from dshadmin.demo.log import Log
 from sessions_app.models import Session
 from tests.support.mirror import sync
-from trash_app.keep.store import KeepSettings, write_settings
-
-
-@pytest.fixture(autouse=True)
-def keep_is_on(home):
-    write_settings(KeepSettings(is_on=True))
 
 
 def test_lost_sessions_are_announced_read_forgotten_and_recovered(visit, home, project):

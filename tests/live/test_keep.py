@@ -2,17 +2,9 @@
 
 import shutil
 
-import pytest
-
 from sessions_app.models import Session
 from tests.support.mirror import sync
 from tests.support.resuming import resume_twice
-from trash_app.keep.store import KeepSettings, write_settings
-
-
-@pytest.fixture(autouse=True)
-def keep_is_on(home):
-    write_settings(KeepSettings(is_on=True))
 
 
 def test_dsh_resumes_recovered_sessions(dsh, home, api):

@@ -68,7 +68,6 @@ class World:
         self.undos = []  # the entries of each action
         self.backups = []
         self.lost = {}  # the words of each session that was deleted from outside
-        run("keep", "on")
         self.excluded_folders = set()
         self.excluded = set()  # sessions whose text must not be found
         self.ever_excluded = set()  # and those whose text need not be

@@ -116,6 +116,7 @@ def recover(
     consent: Consent,
     folders: Mapping[str, str] | None = None,
     origin: Path | None = None,
+    allow_secrets: bool = False,
 ) -> Import:
     """The lost sessions, or all that the keep at `origin` holds. One that has gone on meanwhile arrives as a fork."""
     require(actor, Role.ADMIN if origin else Role.OPERATOR)
@@ -131,7 +132,9 @@ def recover(
     def bring(entries: list[KeptSession], consent: Consent) -> Import:
         source = KeptFolder(keep, entries, titles)
         asked = ascii((str(origin), ids and sorted(ids)))
-        plan = import_from(actor, home, source, consent, folders, True, asked, Role.OPERATOR, Confirm.RECOVER_SESSIONS)
+        # Every redaction reaches the own keep, but a further one may have been unplugged.
+        verb, allowed = Confirm.RECOVER_SESSIONS, allow_secrets or not origin
+        plan = import_from(actor, home, source, consent, folders, True, asked, Role.OPERATOR, verb, allowed)
         if plan.result and not origin:
             _let_go(home, keep, entries, plan)
         return plan
@@ -140,7 +143,7 @@ def recover(
         with writing_to(keep.root):
             keep.home.sessions.mkdir(mode=0o700, parents=True, exist_ok=True)
     plan = bring(first, consent)
-    plan.offers.clear()
+    plan.offers = [offer for offer in plan.offers if not offer.is_taken]
     reason = gettext("The keep also has a later line of it, which arrives too.")
     doubled = {entry.session_id for entries in later for entry in entries}
     for item in (item for item in plan.items if item.session_id in doubled):

@@ -48,7 +48,7 @@ Keep = Copier[KeptSession]
 
 
 class KeepSettings(msgspec.Struct):
-    is_on: bool = False
+    is_on: bool = True
     further: list[str] = []
     # Each further keep holds this too, so that no other machine's is taken for ours.
     token: str = ""

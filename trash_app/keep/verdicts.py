@@ -118,11 +118,12 @@ class Departures:
         self._purged: dict[str, int] = {}  # when each session, by its folder's name, went to the trash
         self.records: set[str] = set()  # the names of sessions whose cache record was changed
         self.attachments: set[str] = set()
+        self._is_continued = True  # or the file was replaced, and a line that looks new may be old
         if self._stamp != state.audit_stamp:
             audit = read_audit(home)
             count, checksum = self._mark
-            is_continued = count < len(audit.checksums) and audit.checksums[count] == checksum
-            self._read(audit.lines, known=count if is_continued else 0)
+            self._is_continued = count < len(audit.checksums) and audit.checksums[count] == checksum
+            self._read(audit.lines, known=count if self._is_continued else 0)
             self._mark = len(audit.checksums) - 1, audit.checksums[-1]
 
     def _read(self, lines: list[AuditLine], known: int) -> None:
@@ -154,7 +155,8 @@ class Departures:
                 # What was replaced is the log that took this one's place.
                 continue
             in_trash = Path(destination_now(self._home, destination))
-            if covers(in_trash, copy) if in_trash.is_dir() else is_purged and entry.since <= to_millis(line.at):
+            is_later = (self._is_continued and not entry.cause) or entry.since <= to_millis(line.at)
+            if covers(in_trash, copy) if in_trash.is_dir() else is_purged and is_later:
                 return True
         return False
 

@@ -54,6 +54,7 @@ def test_a_layout_that_stops_dsh_comes_first(directory, api, how):
     assert (first["kind"], first["severity"]) == ("unsafe-layout", "error")
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_header_is_read_again_only_once_its_log_has_changed(home, project, directory, api, monkeypatch):
     Log("neighbour", project).prompt("x").reply("y").save(home)
     opened, read = [], tolerance.read_opening
@@ -65,6 +66,7 @@ def test_a_header_is_read_again_only_once_its_log_has_changed(home, project, dir
     assert opened[2:] == [str(path)]
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_checks_of_logs_that_are_gone_are_dropped(home, project, directory, api):
     findings(api)
     shutil.rmtree(directory)
@@ -124,6 +126,7 @@ def test_credentials_are_counted_by_kind_and_never_shown(home, project, run, pag
     assert "hunter22" not in everything
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_the_command_fails_on_an_error_and_changes_nothing(home, directory, run):
     assert json.loads(run("doctor", "--json").stdout) == {"findings": []}
     spoil(directory, "bad checksum")

@@ -30,7 +30,7 @@ def test_a_corrupt_mirror_costs_nothing_and_the_command_that_meets_it_answers(in
     finished = run.apart("search", "kiwi", "--json")
     assert json.loads(finished.stdout)["total"] == 1 and "every log is read again" in finished.stderr
     assert_release_is_whole(in_use)
-    assert files_holding("kiwi") == ["mirror.sqlite3"]
+    assert files_holding("kiwi") == ["mirror.sqlite3", "session.v4.jsonl.zstd"]  # the second is the keep's
 
 
 def test_a_server_that_meets_corruption_mends_it_at_its_next_sync(in_use):

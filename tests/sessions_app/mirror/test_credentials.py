@@ -137,6 +137,7 @@ def test_an_ordinary_word_and_another_session_are_left_alone(home, api):
     assert found_in(api, VALUE) == ["other"]
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_relative_keeps_no_value_that_its_own_log_lacks(home):
     source = Log("source", "/w").prompt("hello").reply("hi")
     source.fork("fork").prompt("more").save(home)

@@ -2,7 +2,6 @@ import pytest
 
 from dshadmin.demo.log import Log
 from tests.support.mirror import sync
-from trash_app.keep.store import KeepSettings, write_settings
 
 
 @pytest.fixture
@@ -26,8 +25,3 @@ def lost(api):
         return {row["sessionId"]: row["cause"] for row in api.get("/lost")["sessions"]}
 
     return causes
-
-
-@pytest.fixture(autouse=True)
-def keep_is_on(home):
-    write_settings(KeepSettings(is_on=True))

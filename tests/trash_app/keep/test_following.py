@@ -125,7 +125,6 @@ def test_a_repair_does_not_excuse_the_damage_before_it(saved, lost, api, run):
     assert found_in(api, "Second")
 
 
-@pytest.mark.skip(reason="the keep is not yet on by default")
 def test_a_purge_reaches_every_keep_when_it_returns(home, saved, api, run, tmp_path):
     image, block = store_image(home)
     log, path = saved("heron", "xylophonist", block)

@@ -167,7 +167,6 @@ def test_each_writable_home_has_its_keep(add_home, saved, lost, api, run):
     assert paths[0].exists()
 
 
-@pytest.mark.skip(reason="the keep is not yet on by default")
 def test_a_new_machine_gets_everything_from_a_further_keep(home, project, saved, api, run, tmp_path):
     stored, named = store_upload(home, b"figures", "report.csv")
     upload = {"type": "file", "attachment": {"attachmentId": f"sha256:{stored.name}", "name": "report.csv"}}

@@ -87,6 +87,8 @@ def test_every_copy_of_a_session_is_listed_with_its_place(family, home, api, tmp
         ("earlier-version", True, True),
         ("folder", True, False),
         ("hand-copy", False, False),
+        ("keep", True, False),
+        ("keep", True, False),
         ("older-log", True, False),
         ("record", True, False),
         ("swept-log", True, True),

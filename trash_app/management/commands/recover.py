@@ -1,5 +1,4 @@
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from sessions_app.catalog.paths import path_from_here
 from sessions_app.homes import home_named, within_named
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
-from trash_app.backup.folders import as_map
 from trash_app.backup.imports import Import
 from trash_app.backup.payloads import import_reply
+from trash_app.backup.terminal import ImportCommand, typed_map
 from trash_app.keep.actions import update_all
 from trash_app.keep.api import lost_reply
 from trash_app.keep.lost import forget, lost_sessions, recover, recovered
@@ -22,7 +21,7 @@ from trash_app.trash.plans.commands import VerbCommand
 from trash_app.trash.plans.plan import Plan
 
 
-class Command(VerbCommand):
+class Command(ImportCommand):
     help = "Bring back sessions that something else has deleted or damaged, from the keep."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -31,7 +30,6 @@ class Command(VerbCommand):
         ways.add_argument("--list", dest="lists", action="store_true", help="only list the lost sessions")
         ways.add_argument("--forget", dest="forgets", action="store_true", help="erase their last copies instead")
         ways.add_argument("--from", dest="origin", metavar="DIR", help="take all that a further keep holds")
-        parser.add_argument("--map", dest="maps", metavar="OLD=NEW", action="append", default=[])
         super().add_arguments(parser)
 
     def handle(
@@ -47,14 +45,8 @@ class Command(VerbCommand):
             self.run_verb(partial(forget, actor, home, ids or None), options)
         else:
             folder = None if origin is None else Path(path_from_here(origin))
-            act = partial(
-                recover,
-                actor,
-                home,
-                ids or None,
-                folders=as_map(list(map(import_module(".import-backup", __package__)._pair, maps))),
-                origin=folder,
-            )
+            wishes = {"folders": typed_map(maps), "origin": folder, "allow_secrets": options["allow_secrets"]}
+            act = partial(recover, actor, home, ids or None, **wishes)
             self.run_verb(act, options, import_reply)
 
     def _list(self, home_name: str, json: bool) -> None:
@@ -74,7 +66,7 @@ class Command(VerbCommand):
             self.tell(gettext("No session is lost."))
 
     def show(self, plan: Plan[Any]) -> None:
-        super().show(plan)
+        VerbCommand.show(self, plan)
         for warning in plan.warnings if isinstance(plan, Import) else ():
             self.stdout.write(f"! {one_line(warning)}")
         if not plan.items:
