@@ -58,6 +58,12 @@ def _split(old: str, new: str) -> tuple[list[str], list[str]]:
     return before, after
 
 
+def common_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters two texts share at their start, and how many others at their end."""
+    head = Prefix.similarity(old, new)
+    return head, min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+
+
 def common_runs(before: list[str], after: list[str]) -> list[tuple[int, int, int]]:
     """Where each run of equal lines starts on either side, and its length. The last run reaches both ends."""
     numbers = {text: number for number, text in enumerate({*before, *after})}

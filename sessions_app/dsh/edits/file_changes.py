@@ -55,7 +55,7 @@ class Replace:
         count = before.count(self.old)
         would_succeed = count == 1 or (count > 1 and self.everywhere)
         fits = len(before) + count * (len(self.new) - len(self.old)) <= _MOST_CHARACTERS
-        return before.replace(self.old, self.new) if would_succeed and fits else None
+        return before.replace(self.old, self.new, count) if would_succeed and fits else None
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Postfix, Prefix
-
-from sessions_app.lib.diffs import common_runs
+from sessions_app.lib.diffs import common_ends, common_runs
 
 from .file_changes import Create, FileEdit, Look, Overwrite, Patch
 from .hunks import explains, flips_final_newline, lines_of, reaches_end, reversals, text_of
@@ -22,10 +20,20 @@ class BeforeAndAfter(NamedTuple):
     after: str
 
 
+class Label(NamedTuple):
+    """Stands for one of a file's texts, which are costly to recall. Equal labels mean equal texts."""
+
+    place: int
+    ending: str
+    length: int
+
+
 @dataclass(frozen=True)
 class Link:
     edit: FileEdit
-    recall: Callable[[], list[BeforeAndAfter]]
+    recall: Callable[[Label], str]
+    befores: list[Label]
+    afters: list[Label]
     # What was read since the change before. DSH demands a new read once anyone else has touched the file.
     look: Look | None
     earlier_write: str | None  # the last whole content before it, which tells the line endings
@@ -35,7 +43,7 @@ class Link:
     @property
     def texts(self) -> list[BeforeAndAfter]:
         """A read does not show whether the file ends with a newline, so there may be two. There may be none."""
-        return self.recall()
+        return list(map(BeforeAndAfter, map(self.recall, self.befores), map(self.recall, self.afters)))
 
 
 class _Splice(NamedTuple):
@@ -52,29 +60,27 @@ class _TextStore:
         self._differences: list[list[_Splice]] = []
         self._text, self._at = "", 0
 
-    def keep(self, texts: list[BeforeAndAfter]) -> Callable[[], list[BeforeAndAfter]]:
-        befores, afters = ([self._add(pair[side]) for pair in texts] for side in (0, 1))
-        return lambda: list(map(BeforeAndAfter, starmap(self._get, befores), starmap(self._get, afters)))
-
-    def _add(self, text: str) -> tuple[int, str]:
-        """Its place, and its final newline. Most texts come with and without that, and are kept once."""
+    def keep(self, text: str) -> Label:
+        """Most texts come with and without a final newline, and are kept once."""
         body, last = text.removesuffix("\n"), self._get(len(self._differences))
         if body != last:
             self._differences.append(_splices(last, body))
             self._text, self._at = body, len(self._differences)
-        return self._at, text[len(body) :]
+        return Label(self._at, text[len(body) :], len(text))
 
-    def _get(self, place: int, ending: str = "") -> str:
+    def recall(self, label: Label) -> str:
+        return self._get(label.place) + label.ending
+
+    def _get(self, place: int) -> str:
         while self._at < place:
             self._text, self._at = _spliced(self._text, self._differences[self._at], 0, 1), self._at + 1
         while self._at > place:
             self._text, self._at = _spliced(self._text, self._differences[self._at - 1], 1, 0), self._at - 1
-        return self._text + ending
+        return self._text
 
 
 def _splices(old: str, new: str) -> list[_Splice]:
-    head = Prefix.similarity(old, new)
-    tail = min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+    head, tail = common_ends(old, new)
     sides = old[head : len(old) - tail], new[head : len(new) - tail]
     if min(map(len, sides)) <= _LONGEST_UNCOMPARED:
         return [_Splice((head, head), sides)]
@@ -123,8 +129,8 @@ def follow(records: Iterable[Look | FileEdit]) -> list[Link]:
         else:
             texts = _edited(record, known)
             is_ending_unknown = isinstance(record.change, Patch) and record.change.may_end_the_file
-        recall = store.keep(texts)
-        links.append(Link(record, recall, look, written, is_ending_unknown, existed=bool(links or look)))
+        starts, ends = ([store.keep(pair[side]) for pair in texts] for side in (0, 1))
+        links.append(Link(record, store.recall, starts, ends, look, written, is_ending_unknown, bool(links or look)))
         known, look = [after for _, after in texts], None
         if isinstance(record.change, Create | Overwrite):
             known, written, is_certain = [record.change.content], record.written, True

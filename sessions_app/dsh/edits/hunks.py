@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel, LCSseq, Postfix, Prefix
 
+from sessions_app.lib.diffs import common_ends
+
 CONTEXT = 3
 _MOST_PLACEMENTS = 256
 _LOOKALIKE_SHARE = 0.7
@@ -58,7 +60,14 @@ def text_of(lines: Sequence[str], ended: bool = True) -> str:
 
 def explains(hunks: Sequence[Hunk], before: str, after: str) -> bool:
     """Whether these hunks are exactly what lies between the two texts, apart from a final newline."""
-    return places_of(hunks, before, after) is not None
+    head, tail = common_ends(before, after)
+    reach = sum(len(_block(hunk.old)) + len(_block(hunk.new)) for hunk in hunks) + 1
+    start, end = before.rfind("\n", 0, max(head - reach, 0)) + 1, before.find("\n", len(before) - tail + reach) + 1
+    # The lines around the change mostly settle it, and a long text is costly to search.
+    near = (
+        (before[start:end], after[start : end + len(after) - len(before)]) if end else (before[start:], after[start:])
+    )
+    return any(places_of(hunks, *texts) is not None for texts in (near, (before, after)))
 
 
 def places_of(hunks: Sequence[Hunk], before: str, after: str) -> list[range] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from sessions_app.lib.diffs import common_runs
 from sessions_app.lib.merge import merged
@@ -41,13 +42,13 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
             _check_creation(links[0], link.edit.change, text)
             return None
         try:
-            before = _from_texts(link, text) if link.texts else _from_hunks(link, text, is_untouched)
+            before = _from_texts(link, text) if link.befores else _from_hunks(link, text, is_untouched)
         except NotReversible:
             if len(run) == 1:
                 raise
             waiting += [run[: len(run) // 2], run[len(run) // 2 :]]
             continue
-        is_untouched = (is_untouched or any(text == after for _, after in link.texts)) and not link.look
+        is_untouched = (is_untouched or text in map(link.recall, link.afters)) and not link.look
         text = before
     return text
 
@@ -55,27 +56,21 @@ def undo(links: Sequence[Link], text: str, is_untouched: bool) -> str | None:
 def _unbroken_runs(links: Sequence[Link]) -> list[list[Link]]:
     """In a run, each change starts from the text that the one before it left."""
     runs: list[list[Link]] = []
-    left: list[str] = []
     for link in links:
-        texts = link.texts
-        if texts and [before for before, _ in texts] == left:
+        if runs and link.befores and link.befores == runs[-1][-1].afters:
             runs[-1].append(link)
         else:
             runs.append([link])
-        left = [after for _, after in texts]
     return runs
 
 
 def _as_one(run: list[Link]) -> Link:
-    if len(run) == 1:
-        return run[0]
-    texts = [first._replace(after=last.after) for first, last in zip(run[0].texts, run[-1].texts, strict=True)]
-    return replace(run[0], recall=lambda: texts)
+    return replace(run[0], afters=run[-1].afters)
 
 
 def not_tried_again(links: Sequence[Link]) -> list[Link]:
     """Without those that were taken back meanwhile, as a later change shows by starting from the same text."""
-    if not any(link.look for link in links[1:]):
+    if not any(link.look and set(link.befores).isdisjoint(earlier.afters) for earlier, link in pairwise(links)):
         return list(links)
     kept: list[Link] = []
     starts: dict[int, int] = {}  # the places in `kept`, by the hash of the text before
@@ -98,7 +93,8 @@ def _not_yet_undone(links: Sequence[Link], text: str) -> Sequence[Link]:
     if any(text == after for _, after in links[-1].texts):
         return links
     for index in reversed(range(len(links))):
-        if any(text == before != after for before, after in links[index].texts):
+        may_fit = any(label.length == len(text) for label in links[index].befores)
+        if may_fit and any(text == before != after for before, after in links[index].texts):
             return links[:index]
     return links
 
@@ -111,9 +107,10 @@ def _check_creation(first: Link, creation: Create, text: str) -> None:
 
 
 def _from_texts(link: Link, text: str) -> str:
-    exact = [pair for pair in link.texts if pair.after == text]
-    ending_alike = [pair for pair in link.texts if pair.after.endswith("\n") == text.endswith("\n")]
-    outcomes = {merged(after, text, before) for before, after in exact or ending_alike or link.texts}
+    texts = link.texts
+    exact = [pair for pair in texts if pair.after == text]
+    ending_alike = [pair for pair in texts if pair.after.endswith("\n") == text.endswith("\n")]
+    outcomes = {merged(after, text, before) for before, after in exact or ending_alike or texts}
     if len(outcomes) > 1:
         raise NotReversible(AMBIGUOUS)
     if (outcome := outcomes.pop()) is None:

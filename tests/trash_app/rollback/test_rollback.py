@@ -4,6 +4,7 @@ import re
 import stat
 import time
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -436,6 +437,17 @@ def test_many_edits_of_a_long_file_are_merged_at_once_with_a_change_by_hand(monk
     with pytest.raises(Refusal, match="overlaps"):
         undo(links, edited.replace("ROW 76 ", "mine "), is_untouched=False)
     assert len(merges) < 20
+
+
+def test_few_versions_of_a_long_file_are_recalled_to_merge_it():
+    text = "".join(f"row {number} {'x' * 200}\n\n\n" for number in range(200))
+    lines = dict(enumerate(text.splitlines(), 1))
+    edits = [FileEdit("f", 1, 1, Replace(f"row {number} ", f"row {number}: ")) for number in range(0, 200, 2)]
+    links, recalled = follow([Look("f", 0, 1, lines, len(lines)), *edits]), []
+    edited, recall = links[-1].texts[0].after, links[0].recall
+    links = [replace(link, recall=lambda label: recalled.append(label) or recall(label)) for link in links]
+    assert undo(links, f"mine\n{edited}", is_untouched=False) == f"mine\n{text}"
+    assert len(recalled) < 30
 
 
 def test_a_file_that_was_also_changed_through_a_link_is_not_rolled_back(home, project, api):
