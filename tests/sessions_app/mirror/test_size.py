@@ -58,6 +58,7 @@ def test_a_message_that_has_just_left_does_not_get_the_text_of_another(home):
     assert (message.opening(5), message.text) == ("", "")
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_text_is_stored_packed_and_leaves_with_its_session(home, settings):
     said = prose(0, 100)
     path = Log("s", "/w").prompt("hello").reply(said).save(home)
@@ -68,6 +69,7 @@ def test_text_is_stored_packed_and_leaves_with_its_session(home, settings):
     assert not files_holding(said)
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_the_mirror_shrinks_when_sessions_leave(home, settings):
     paths = [Log(f"s{number}", "/w").prompt("hello").reply(prose(number, 30_000)).save(home) for number in range(40)]
     sync()

@@ -109,6 +109,7 @@ def test_a_log_that_did_not_simply_grow_is_read_again(home, api, change):
     assert_equals_a_fresh_mirror()
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_vanished_session_leaves_no_text_in_the_database_files(home, api, settings):
     Log("other", "/w").prompt("unrelated").reply("ok").save(home)
     path = Log("s", "/w").prompt("quixotrope 貔貅").title("quixotrope").reply("ok").save(home)
@@ -120,6 +121,7 @@ def test_a_vanished_session_leaves_no_text_in_the_database_files(home, api, sett
     assert b"uixotrope" not in stored and "貔".encode() not in stored
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_missing_root_is_an_error_and_the_mirror_stays(home, run):
     Log("s", "/w").save(home)
     sync()
