@@ -9,7 +9,7 @@ from functools import cached_property
 
 import msgspec
 
-from sessions_app.dsh.edits.steps import Step, comes_to_nothing, folders_above, is_folder_that_came_or_went
+from sessions_app.dsh.edits.steps import Step, comes_to_nothing, folders_above, is_folder_that_came_or_went, revived
 from sessions_app.files.recordings import Recording
 from sessions_app.lib.message_ids import LAST_POSITION
 from sessions_app.lib.text import storable
@@ -60,7 +60,7 @@ class ChangeList:
         """In the order of their paths, each with its calls oldest first."""
         numbers = turns.numbers
         return _worth_listing(
-            replace(file, calls=[call for call in file.calls if call.turn in numbers]) for file in self._files
+            self._with_calls(file, [call for call in file.calls if call.turn in numbers]) for file in self._files
         )
 
     @cached_property
@@ -76,10 +76,23 @@ class ChangeList:
 
     def rollback_time(self, file: EditedFile) -> datetime | None:
         """When the last of its calls was rolled back."""
-        last = file.calls[-1]
-        path = last.step.path if last.step else file.path
-        time = self._rollbacks.time_of(path, last.turn, last.time)
+        time = self._rollback_time(file, file.calls[-1])
         return None if time is None else from_millis(time)
+
+    def is_all_rolled_back(self, file: EditedFile) -> bool:
+        return all(self._rollback_time(file, call) is not None for call in file.calls)
+
+    def _rollback_time(self, file: EditedFile, call: Call) -> int | None:
+        return self._rollbacks.time_of(call.step.path if call.step else file.path, call.turn, call.time)
+
+    def _with_calls(self, file: EditedFile, calls: list[Call]) -> EditedFile:
+        file = replace(file, calls=calls)
+        if len(file.steps) == len(calls) and revived(file.steps, self._is_rolled_back):
+            file.calls = [call for call in calls if self._rollback_time(file, call) is None]
+        return file
+
+    def _is_rolled_back(self, step: Step) -> bool:
+        return self._rollbacks.time_of(step.path, step.turn, step.time) is not None
 
     @cached_property
     def _rollbacks(self) -> Rollbacks:

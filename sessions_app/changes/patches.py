@@ -133,6 +133,8 @@ class SessionPatch:
             raise Inexact(LOST_EVENTS)
         if self._is_here and self._recorded.has_alias(file):
             raise Inexact(ALIASED)
+        if file.is_revived:
+            raise Inexact(gettext_noop("The session took this change back, in a turn that has been rolled back since."))
         return relative
 
     def _from_recording(self, file: RecordedFile, name: str) -> FilePatch | None:
@@ -146,8 +148,10 @@ class SessionPatch:
         if doubt := next(filter(None, (step.doubt(self._recorded.recording.own_calls) for step in file.steps)), None):
             raise Inexact(doubt)
         contents, old = Contents(self._recorded.session.home), file.steps[0].before
-        if any(step.unkept for step in file.steps) or self._is_under_a_former_file(file):
+        if any(step.unkept for step in file.steps):
             raise Inexact(_NOT_TEXT)
+        if self._is_under_a_former_file(file):
+            raise Inexact(gettext_noop("Its folder took the place of a file or a link, or the other way round."))
         try:
             new = replayed([step for step in file.steps if not file.is_tried_again(step)], old, contents)
             old_text, new_text = (

@@ -15,7 +15,7 @@ from sessions_app.catalog.paths import spellings
 from sessions_app.dsh.edits.file_changes import Create, FileEdit, FileEvent, Look, Overwrite, ShellCommand
 from sessions_app.dsh.edits.file_log import FileLog, read_file_log
 from sessions_app.dsh.edits.history import Link, follow
-from sessions_app.dsh.edits.steps import Step, comes_to_nothing, folders_above, is_folder_that_came_or_went
+from sessions_app.dsh.edits.steps import Step, comes_to_nothing, folders_above, is_folder_that_came_or_went, revived
 from sessions_app.dsh.fold.reader import LogFile, current_log
 from sessions_app.dsh.home.paths import path_key
 from sessions_app.files.recordings import Recording, logged_id
@@ -53,6 +53,7 @@ class RecordedFile:
     steps: list[Step] = field(default_factory=list)
     later: list[FileEdit | Step] = field(default_factory=list)  # in the turns after those, and not rolled back
     rollback_times: dict[int, int] = field(default_factory=dict)  # by the `id` of an edit or a step
+    is_revived: bool = False  # its steps came to nothing, and only those that are not rolled back are here
 
     @property
     def events(self) -> list[FileEdit | Step]:
@@ -220,6 +221,10 @@ class Recorded:
                 is_idle = isinstance(edit.change, Overwrite) and not edit.hunks and self._is_recorded(member, edit)
                 is_step = (id(file), member.session_id, edit.turn, edit.call_id) in recorded_edits
                 file.only_logged += [] if is_step or (is_idle and file.steps) else [edit]
+        for file in self.files.values():
+            if not file.only_logged and (steps := revived(file.steps, file.is_rolled_back)):
+                file.steps, file.is_revived = steps, True
+                file.edits = [edit for edit in file.edits if not file.is_rolled_back(edit)]
 
     def _note(self, file: RecordedFile, event: FileEdit | Step, turn: int) -> bool:
         """Returns whether it is in the chosen turns."""

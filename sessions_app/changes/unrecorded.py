@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.utils.translation import gettext
@@ -14,7 +14,8 @@ from sessions_app.catalog.paths import spellings
 from sessions_app.dsh.edits.file_changes import FileEdit, Look, ShellCommand
 from sessions_app.dsh.edits.hunks import text_of
 from sessions_app.dsh.edits.steps import folders_above
-from sessions_app.dsh.home.paths import folder_prefix, is_local, path_key
+from sessions_app.dsh.home.paths import flavour, folder_prefix, is_local, path_key
+from sessions_app.dsh.recordings.store import CACHE_MARKS, SKIPPED_FOLDERS
 from sessions_app.lib.times import from_millis
 from sessions_app.models import Session
 from sessions_app.recording.wording import GAPS
@@ -65,13 +66,13 @@ def unrecorded_files(recorded: Recorded) -> dict[str, UnrecordedFile]:
     holding, disk = folders_above(recorded.files), _Disk(recorded)
     for member, command in recorded.commands:
         paths = {path_key(path): path for path in command.may_change}
-        if id(command) not in unrecorded:
-            paths = {key: path for key, path in paths.items() if not names.relative(path)}
-        elif _SWEEPING.search(command.text):
+        if _SWEEPING.search(command.text):
             hit = disk.hit(member, command, [recorded.session.cwd])
             paths |= {key: path for key, path in hit.items() if key not in files}
         else:
             paths |= disk.hit(member, command, [path for key, path in paths.items() if key in holding])
+        if id(command) not in unrecorded:
+            paths = {key: path for key, path in paths.items() if not names.relative(path) or disk.is_skipped(path)}
         for key, path in paths.items():
             known = recorded.files.get(key)
             is_recorded = known and any(step.call == (member.session_id, command.call_id) for step in known.steps)
@@ -97,6 +98,22 @@ class _Disk:
 
     def __init__(self, recorded: Recorded) -> None:
         self._recorded = recorded
+        self._names = Names(recorded.session)
+        self._is_skipped_folder = cache(self._look_for_skipping)
+
+    def is_skipped(self, path: str) -> bool:
+        """Whether it lies in a folder of the workspace that recording does not look into."""
+        return any(map(self._is_skipped_folder, folders_above([self._names.relative(path) or ""])))
+
+    def _look_for_skipping(self, name: str) -> bool:
+        workspace = self._recorded.session.cwd
+        folder = flavour(workspace).join(workspace, *name.split("/"))
+        files = (self._recorded.files.get(path_key(spelling)) for spelling in self._names.spellings(folder))
+        return (
+            name.rpartition("/")[2] in SKIPPED_FOLDERS
+            or any(step.unkept and step.unkept.why == "skipped" for file in files if file for step in file.steps)
+            or (is_local(folder) and any(os.path.lexists(os.path.join(folder, mark)) for mark in CACHE_MARKS))
+        )
 
     def hit(self, member: Session, command: ShellCommand, folders: list[str]) -> dict[str, str]:
         if not folders or not self._suspects:

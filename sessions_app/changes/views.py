@@ -79,7 +79,10 @@ def changes(request: HttpRequest, key: str) -> HttpResponse:
     listed = ChangeList(asked.session)
     page = Paginator(asked.files(listed), _FILES_ON_A_PAGE).get_page(asked.form["p"])
     context = asked.context | {"page": page, "only": asked.form["file"], **_turn_menu(listed, asked.turns)}
-    context["files"] = files = [{"file": file, "rolled_back_at": listed.rollback_time(file)} for file in page]
+    context["files"] = files = [
+        {"file": file, "rolled_back_at": listed.rollback_time(file), "is_all_back": listed.is_all_rolled_back(file)}
+        for file in page
+    ]
     # Long logs are read only once the page is there.
     if sum(member.log_size for member in listed.members.values()) <= LONG_LOG_BYTES:
         recorded, room = Recorded(asked.session, asked.turns), _MOST_LINES_ON_A_PAGE

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -113,6 +113,12 @@ def is_folder(entry: RecordingEntry | None) -> bool:
 def comes_to_nothing(steps: Sequence[Step]) -> bool:
     """As with a scratch file that was made and removed."""
     return len(_unbroken_runs(steps)) == 1 and is_alike(steps[0].before, steps[-1].after)
+
+
+def revived(steps: Sequence[Step], is_rolled_back: Callable[[Step], bool]) -> list[Step]:
+    """Of steps that came to nothing, those that count again because what cancelled them has been rolled back."""
+    standing = [step for step in steps if not is_rolled_back(step)] if comes_to_nothing(steps) else []
+    return [] if comes_to_nothing(standing) else standing
 
 
 def is_folder_that_came_or_went(steps: Sequence[Step]) -> bool:

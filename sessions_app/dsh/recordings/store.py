@@ -26,7 +26,10 @@ import msgspec
 from sessions_app.dsh.home.layout import Home, escape
 
 ROWS = ".rows"
+# What the recorder (tree.mjs) does not keep: large files, folders of these names, and folders with such a mark.
 LARGEST_FILE = 16 * 2**20
+SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__"})
+CACHE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _STEP = 4096
 DIGEST = re.compile(r"[0-9a-f]{64}")
 

@@ -11,12 +11,13 @@ import pytest
 
 from dshadmin.demo.log import Log
 from dshadmin.demo.recording import recorded
-from sessions_app.dsh.recordings.store import Gap, Rival, store_folder
+from sessions_app.dsh.recordings.store import Gap, RecordedChange, RecordingEntry, Rival, store_folder
 from tests.support.clients import logged_in
 from tests.support.faults import FAIL, KILL, every_step
 from tests.support.mirror import sync
 from tests.support.random_patches import KEY, git
 from tests.support.random_shell import picture
+from tests.support.recordings import write_span
 from tests.trash_app.rollback.test_rollback import LINES, confirmed, go, reasons
 from trash_app.models import TrashEntry
 from trash_app.rollback.actions import RollbackRequest, roll_back
@@ -184,6 +185,50 @@ def test_the_agent_tries_again_and_again(home, log, project, api, is_recorded):
             log.prompt("x").read("a.txt", limit=9).edit("a.txt", "line 5\n", f"{attempt}\n").write("new", attempt)
             log.reply("ok").save(home)
         assert go(api)["count"] == 2 and picture(project) == before
+
+
+def test_changes_that_came_to_nothing_count_again_once_the_later_one_is_rolled_back(home, log, project, api, pages):
+    def make(folder):
+        (folder / "made").mkdir()
+        (folder / "made/x").write_bytes(b"x\n")
+        swap("a.txt", "line 5\n", "five\n")(folder)
+        swap("src/deep/c.txt", "c", "d")(folder)
+
+    def take_back(folder):
+        shutil.rmtree(folder / "made")
+        swap("a.txt", "five\n", "line 5\n")(folder)
+        swap("src/deep/c.txt", "d", "e")(folder)
+
+    before = picture(project)
+    turn(home, log, "./make", make)
+    turn(home, log, "git checkout . && git clean -fd", take_back)
+    assert set(changes(api)) == {"c.txt"}
+    go(api, fromTurn=2)
+    files, tab = changes(api), pages.get(TAB).text
+    assert (files["x"]["status"], files["a.txt"]["added"]) == ("created", 1) and files["a.txt"]["leftOut"]
+    assert "made/x" in tab and tab.count(">partly rolled back<") == 1 and ">rolled back<" not in tab
+    go(api)
+    assert picture(project) == before
+
+
+@pytest.mark.parametrize("folder", ["node_modules", "env"])
+@pytest.mark.parametrize("command", ["sed -i s/one/two/ {}/lib/x.js", "rm -rf {}"])
+def test_a_recorded_command_still_names_what_it_hit_in_a_skipped_folder(home, log, project, api, folder, command):
+    name = f"{folder}/lib/x.js"
+    log.put(name, "one\n").put("env/pyvenv.cfg", "").prompt("go").read(name).shell(command.format(folder))
+    log.reply("ok").save(home)
+    if command.startswith("rm"):
+        shutil.rmtree(project / folder)
+        seen = [RecordedChange(folder, RecordingEntry("unkept", why="skipped"), None)]
+    else:
+        (project / name).write_bytes(b"two\n")
+        seen = []
+    write_span(home, "s", log.last_call[0], seen)
+    sync()
+    plan = api.post("/files/rollback", sessionId="s")
+    assert [file["path"] for file in plan["unrecorded"]] == [str(project / name)]
+    go(api, putBack=[name])
+    assert (project / name).read_bytes() == b"one\n"
 
 
 def test_logged_edits_and_recorded_commands_make_one_history(home, log, project, api):

@@ -404,11 +404,11 @@ def test_a_repair_does_not_hide_that_edits_were_lost(home, project, api, stopped
 
 def test_rolling_back_after_the_agent_has_tried_again(wrecked, api, pages, home, project):
     go(api, fromTurn=2, paths=["a.txt"])
-    assert ">rolled back<" in pages.get("/admin/session/s/changes/").text
+    assert ">partly rolled back<" in pages.get("/admin/session/s/changes/").text
     wrecked.time = int(time.time() + 60) * 1000
     wrecked.prompt("again").read("a.txt").edit("a.txt", "line 20", "twenty").reply("ok").save(home)
     sync()
-    assert ">rolled back<" not in pages.get("/admin/session/s/changes/").text
+    assert "rolled back<" not in pages.get("/admin/session/s/changes/").text
     assert "-line 20\n+twenty\n" in pages.get("/admin/session/s/changes/patch/").text
     go(api, paths=["a.txt"])
     assert contents(project)["a.txt"] == LINES
