@@ -24,7 +24,10 @@ from sessions_app.lib.confirmations import Confirm
 from sessions_app.lib.refusals import NotDeletable, Refusal, SessionRunning
 from sessions_app.models import Session
 from trash_app.journal.files import is_link
-from trash_app.trash.change import Change, changing
+from trash_app.keep.upkeep import lost_rows
+from trash_app.trash.change import Change, changing, writable
+from trash_app.trash.copies import HAS_LOST_VERSION
+from trash_app.trash.mirror import sync_with_trash
 from trash_app.trash.plans.plan import Consent, Item, Line, Plan
 from trash_app.trash.put import trash_planned
 from trash_app.trash.trees import TargetTree, plan_sessions
@@ -123,13 +126,17 @@ def clean_up(
     actor: Actor, home: Home, rules: CleanupRules, keep: Collection[str], consent: Consent
 ) -> Plan[CleanupTree]:
     """`keep` names sessions that stay although they match."""
+    if consent.is_given and actor.is_operator:
+        # The keep says what is lost only once a sync has let go of the mirror.
+        sync_with_trash(writable(home))
     with changing(actor, Role.OPERATOR if consent.is_given else Role.VIEWER, home, consent) as change:
         candidates, kept = matching(rules, all_candidates()), set(keep)
         examined = candidates if consent.is_given else _in_doubt(change, candidates)
         trees = {
             tree.session_id: tree for tree in plan_sessions(change, [each.session.session_id for each in examined])
         }
-        items = [_item(each, trees.get(each.session.session_id), kept) for each in candidates]
+        lost = set(lost_rows().values_list("session_id", flat=True))
+        items = [_item(each, trees.get(each.session.session_id), kept, lost) for each in candidates]
         stays = [Line("", gettext("The files in their workspaces stay."))]
         plan = Plan(Confirm.DELETE_SESSIONS, items, stays, is_by_rule=True)
         if change.approves(plan, (astuple(rules), sorted(kept))):
@@ -137,16 +144,16 @@ def clean_up(
         return plan
 
 
-def _item(candidate: CleanupTree, tree: TargetTree | None, kept: set[str]) -> Item[CleanupTree]:
+def _item(candidate: CleanupTree, tree: TargetTree | None, kept: set[str], lost: set[str]) -> Item[CleanupTree]:
     session_id, members = candidate.session.session_id, sorted(member.session_id for member in candidate.members)
     item = Item(session_id, candidate, candidate.title, session_id, candidate.size, state=members, is_due=True)
-    item.refusal = _reason_to_spare(candidate, tree)
+    item.refusal = _reason_to_spare(candidate, tree, lost)
     if not item.refusal and not kept.isdisjoint(members):
         item.refusal, candidate.is_unticked = NotDeletable(gettext_noop("It was chosen to stay.")), True
     return item
 
 
-def _reason_to_spare(candidate: CleanupTree, tree: TargetTree | None) -> Refusal | None:
+def _reason_to_spare(candidate: CleanupTree, tree: TargetTree | None, lost: set[str]) -> Refusal | None:
     """What protects a subagent protects its whole tree."""
     if any(member.pinned for member in candidate.members):
         return NotDeletable(gettext_noop("It is, or contains, a favourite."))
@@ -155,6 +162,11 @@ def _reason_to_spare(candidate: CleanupTree, tree: TargetTree | None) -> Refusal
         return SessionRunning(gettext_noop("It is open in DSH."))
     if any(member.is_damaged for member in candidate.members):
         return NotDeletable(gettext_noop("Its log, or a subagent’s, could not be read in full."))
+    # A log that was cut short looks blank or old, and the subagents of a lost session look like orphans.
+    if any(member.session_id in lost for member in candidate.members):
+        return NotDeletable(HAS_LOST_VERSION)
+    if candidate.is_orphan and candidate.session.parent_session in lost:
+        return NotDeletable(gettext_noop("Its parent is a lost session. Recover or forget that first."))
     if candidate.session.shares_id or (tree and tree.covered_by):
         return NotDeletable(gettext_noop("Another session has the same id. The doctor shows where."))
     return tree.refusal if tree else None

@@ -14,7 +14,7 @@ from sessions_app.lib.sqlite_errors import is_disk_full
 from trash_app.copier import attachments_of
 
 from .store import Cause, Keep, KeepState, KeptSession, now
-from .verdicts import Departures, covers, identity, is_behind_dead_link, is_empty, is_home_away
+from .verdicts import Departures, covers, identity, is_behind_dead_link, is_empty, is_home_away, renamed_home
 
 
 class Follower:
@@ -23,7 +23,10 @@ class Follower:
     def __init__(self, home: Home, keep: Keep, state: KeepState, stamps: Mapping[str, str]) -> None:
         self._home, self._keep, self._state, self._stamps = home, keep, state, stamps
         self._departures = Departures(home, state)
-        self._is_away = is_home_away(home, state)
+        # A new home may have taken the place of one that was renamed, and is followed like any other.
+        self._renamed = renamed_home(home, state)
+        self._is_away = not self._renamed and is_home_away(home, state)
+        self._has_left_behind = False  # sessions, in the renamed home
         self._has_waited = False  # with a verdict, for a move that is under way
         self._places: defaultdict[str, list[str]] = defaultdict(list)  # by the name of a session's folder
         for entry in keep.entries.values():
@@ -56,7 +59,7 @@ class Follower:
         self._take_in({source: log for source, log in logs.items() if log and source not in following})
         with self._going_on():
             self._follow_attachments()
-        if not self._is_away and os.path.isdir(self._home.sessions):
+        if not self._is_away and not self._has_left_behind and os.path.isdir(self._home.sessions):
             self._state.inode, self._state.device = identity(self._home.root)[0], identity(self._home.sessions)[1]
 
     @contextmanager
@@ -79,7 +82,9 @@ class Follower:
             try:
                 logs[source] = current_log(directory)
             except (FileNotFoundError, NotADirectoryError):
-                if not self._is_away and not is_behind_dead_link(Path(directory)):
+                if self._renamed and os.path.isdir(self._renamed.sessions / source):
+                    self._has_left_behind = True
+                elif not self._is_away and not is_behind_dead_link(Path(directory)):
                     logs[source] = None
             except OSError:
                 continue
@@ -193,7 +198,8 @@ class Follower:
         keep, state = self._keep, self._state
         theirs, ours = attachments_of(self._home), attachments_of(keep.home)
         if not self._is_away:
-            left = {path: digest for path, digest in ours.items() if path not in theirs}
+            elsewhere = attachments_of(self._renamed) if self._renamed and self._has_left_behind else {}
+            left = {path: digest for path, digest in ours.items() if path not in theirs and path not in elsewhere}
             digests = set(left.values())
             places = {place for digest in digests for place in state.needed.get(digest, ())}
             if unjudged := digests - state.needed.keys():

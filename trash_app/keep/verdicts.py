@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,15 +70,26 @@ def is_home_away(home: Home, state: KeepState) -> bool:
         return not os.path.isdir(home.sessions)
     if is_behind_dead_link(home.sessions) or not os.path.isdir(home.root.parent):
         return True
-    is_same_root = identity(home.root)[0] == state.inode
-    if not is_same_root and any(identity(Path(path)) == (state.inode, state.device) for path in _in(home.root.parent)):
+    if renamed_home(home, state):
         return True
     if _in(home.sessions):
         return False
+    is_same_root = identity(home.root)[0] == state.inode
     if not is_same_root and not _in(home.root) and (os.path.isdir(home.root) or home.key != Home.FIRST):
         # A mount point, or a home that was added from somewhere that comes and goes.
         return True
     return identity(_nearest(home.sessions))[1] != state.device
+
+
+def renamed_home(home: Home, state: KeepState) -> Home | None:
+    """The home under its new name. The number alone is no proof: a deleted folder's goes to the next that is made."""
+    if not state.inode or identity(home.root)[0] == state.inode or not home.sessions.is_relative_to(home.root):
+        return None
+    for root in map(Path, _in(home.root.parent)):
+        sessions = root / home.sessions.relative_to(home.root)
+        if identity(root) == (state.inode, state.device) and _in(sessions):
+            return replace(home, root=root, sessions=sessions)
+    return None
 
 
 def is_behind_dead_link(path: Path) -> bool:

@@ -21,6 +21,7 @@ SWEPT_LOG = CopyPlace("swept-log", gettext_noop("An older log that was cleaned u
 SWEPT_RECORD = CopyPlace("swept-record", gettext_noop("A cache record that was cleaned up"))
 KEPT = CopyPlace("keep", gettext_noop("Its copy in the keep"))
 LOST = CopyPlace("lost", gettext_noop("A lost version in the keep"))
+HAS_LOST_VERSION = gettext_noop("The keep has a lost version of it. Recover or forget that first.")
 
 
 @store

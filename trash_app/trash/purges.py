@@ -15,14 +15,14 @@ from sessions_app.dsh.home.attachments import stored_digest
 from sessions_app.dsh.home.layout import Home
 from sessions_app.lib.amounts import parse_age
 from sessions_app.lib.confirmations import Confirm
-from sessions_app.lib.refusals import TooLarge
+from sessions_app.lib.refusals import NotDeletable, TooLarge
 from sessions_app.lib.times import to_millis
 from sessions_app.models import Session
 from trash_app.models import TrashEntry
 
 from .attachments import StoredAttachment, attachments_named_by, still_needed, unreferenced
 from .change import Change, changing
-from .copies import KEPT, LOST, forks_keeping_text
+from .copies import HAS_LOST_VERSION, KEPT, LOST, forks_keeping_text
 from .discards import Discard, discard
 from .disk.entries import SESSION_TRASH, DiskEntry
 from .disk.removal import purge
@@ -89,6 +89,8 @@ def empty_trash(
         if older_than is not None:
             rows = rows.filter(trashed_at__lt=timezone.now() - (age := parse_age(older_than)))
         plan = Purge(Confirm.PURGE_ENTRIES, list(map(entry_item, rows)), is_by_rule=True, is_final=True)
+        if older_than is not None:
+            _spare_lost(home, plan)
         _spare_needed(home, plan)
         plan.confirm = Confirm.PURGE_ENTRIES.of(plan.count)
         _look_around(change, plan, include_attachments, include_copies)
@@ -108,6 +110,22 @@ def _spare_needed(home: Home, plan: Purge) -> None:
     needed = still_needed(home, _rows(plan))
     for item in plan.going:
         item.refusal = needed.get(item.key)
+
+
+def _spare_lost(home: Home, plan: Purge) -> None:
+    """An age is no reason to erase the last good copy of a session, and a daily run shows nobody the warning."""
+    members = {member for row in _rows(plan) for member in row.members}
+    lost = [copy for copy in copies_of(home, members) if copy.place == LOST]
+    for item in plan.going:
+        if item.subject and _lost_with(item.subject, lost):
+            item.refusal = NotDeletable(HAS_LOST_VERSION)
+
+
+def _lost_with(row: TrashEntry, lost: list[Copy]) -> list[Copy]:
+    """The purge of a session reaches what the keep has of it from before it was damaged."""
+    if row.action != SESSION_TRASH:
+        return []
+    return [copy for copy in lost if copy.session_id in row.members and copy.since <= to_millis(row.trashed_at)]
 
 
 def _look_around(change: Change, plan: Purge, include_attachments: bool, include_copies: bool) -> None:
@@ -153,11 +171,9 @@ def _look_around(change: Change, plan: Purge, include_attachments: bool, include
 
 
 def _without_lost_that_go(plan: Purge, copies: list[Copy]) -> list[Copy]:
-    """The purge of a session reaches what the keep has of it from before it was damaged."""
     lost, going = [copy for copy in copies if copy.place == LOST], []
     for item, row in ((item, item.subject) for item in plan.going if item.subject):
-        earlier = [copy for copy in lost if copy.session_id in row.members and copy.since <= to_millis(row.trashed_at)]
-        if earlier and row.action == SESSION_TRASH:
+        if earlier := _lost_with(row, lost):
             going += earlier
             item.warnings.append(gettext("The keep has a lost version of it, with more turns. That is erased too."))
     return [copy for copy in copies if copy not in going]

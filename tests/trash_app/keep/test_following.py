@@ -5,9 +5,11 @@ import os
 import shutil
 from contextlib import suppress
 
+import msgspec
 import pytest
 from django.conf import settings
 
+from dshadmin.demo.log import Log
 from dshadmin.stores.folder import locate
 from sessions_app.dsh.home.audit import append_audit
 from sessions_app.dsh.home.layout import Home
@@ -16,7 +18,8 @@ from sessions_app.lib.refusals import Unreadable
 from tests.support.leftovers import put_older, store_image
 from tests.support.mirror import append, found_in, sync
 from tests.support.traces import traces
-from trash_app.keep.store import own_keep
+from trash_app.keep.store import KeepState, load, own_keep, state_file
+from trash_app.keep.verdicts import identity
 
 SECRET = "zq8k2m4v6x1c3b5n7l9j0h"
 
@@ -105,6 +108,48 @@ def test_a_home_that_is_away_raises_no_alarm(way, home, saved, api, tmp_path, se
         sync()
     assert api.get("/lost") == {"sessions": []}
     assert api.post("/lost/recover")["confirm"] == "RECOVER 1 SESSIONS"
+
+
+def test_a_folder_that_gets_a_deleted_homes_number_is_not_that_home(home, saved, lost):
+    saved("heron")
+    (stranger := home.root.with_name("stranger")).mkdir()
+    state = load(path := state_file(own_keep(home)), KeepState)
+    state.inode = identity(stranger)[0]
+    path.write_bytes(msgspec.json.encode(state))
+    shutil.rmtree(home.sessions)
+    saved("stork")
+    assert lost() == {"heron": "gone"}
+
+
+@pytest.mark.parametrize("is_copied_back", [False, True])
+def test_a_home_that_replaces_a_renamed_one_is_followed(is_copied_back, home, saved, lost, api):
+    image, block = store_image(home)
+    _, heron = saved("heron", "", block)
+    aside = home.root.rename(home.root.with_name("aside"))
+    if is_copied_back:
+        shutil.copytree(aside, home.root)
+    saved("crane", "xylophonist")
+    shutil.rmtree(saved("stork")[1].parent)
+    trash_and_purge(api, "crane")
+    assert lost() == {"stork": "gone"}
+    assert not traces("xylophonist", own_keep(home).root)
+    assert copy_of(home, image).exists()
+    shutil.rmtree(heron.parent if is_copied_back else aside)
+    assert lost() == {"stork": "gone", "heron": "gone"}
+
+
+def test_no_rule_takes_what_is_left_of_a_lost_session(home, project, saved, lost, api, run):
+    log, path = saved("heron")
+    parent = Log("stork", project).prompt("Delegate")
+    parent.subagent("chick", "Helper").prompt("Help").reply("Done").save(home)
+    folder = parent.reply("Done").save(home).parent
+    sync()
+    path.write_bytes(log.frames[0])
+    shutil.rmtree(folder)
+    assert run("cleanup", "--blank", "--orphans", "--yes").stdout.count("Recover or forget that first") == 2
+    do(api, "/sessions/delete-batch", sessionIds=["heron"])
+    run("cleanup", "--empty-trash", "0d", "--yes")
+    assert lost().keys() == {"heron", "stork"}
 
 
 def test_a_log_that_is_put_back_by_hand_is_lost_no_more(home, saved, lost, tmp_path):
