@@ -71,8 +71,9 @@ class Recording:
             typed, *resolved = roots[step.span.session_id]
             if resolved and path_key(step.path) not in known:
                 step = replace(step, path=resolved[0] + step.path[len(typed.rstrip("/\\")) :])
-            # A private workspace may lie inside this one.
-            if not is_private(step.path):
+            # A private workspace may lie inside this one, and a private session may have been at work beside a command.
+            rivals = [] if step.is_by_file_tool else [rival.session_id for rival in step.rivals]
+            if not is_private(step.path, rivals):
                 yield path_key(step.path), step
 
     def position_of(self, span: Span) -> int:

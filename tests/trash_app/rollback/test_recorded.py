@@ -313,6 +313,25 @@ def test_a_private_workspace_inside_the_recorded_one_is_neither_shown_nor_rolled
     assert go(operator)["count"] == 1 and not (project / "src/b.txt").read_bytes()
 
 
+def test_what_a_private_session_may_have_done_meanwhile_is_for_admins(home, log, project, api):
+    Log("other", project).prompt("x").reply("ok").save(home)
+    turn(home, log, "tidy", lambda folder: log.put("a.txt", ""))
+    turn(home, log, "npm start", lambda folder: log.put("offer.txt", "salary\n"), rivals=(Rival("other", "c"),))
+    operator = api.as_role("operator")
+    assert changes(operator).keys() == {"a.txt", "offer.txt"}
+    api.post("/private", sessionId="other")
+    assert changes(api).keys() == {"a.txt", "offer.txt"} and changes(operator).keys() == {"a.txt"}
+    assert "salary" not in str(operator.post("/files/rollback", sessionId="s", putBack=["offer.txt"]))
+
+
+def test_one_printed_command_undoes_a_whole_roll_back(havoc, project, run):
+    wrecked = picture(project)
+    [ids] = re.findall(r"To undo: dshadmin trash restore (.+)", run("rollback", "s", "--yes").stdout)
+    assert picture(project) == havoc
+    run("trash", "restore", *ids.split(), "--yes")
+    assert picture(project) == wrecked
+
+
 def test_a_gap_shows_on_its_turn(home, log, api, pages):
     turn(home, log, "rm a.txt", lambda folder: None, gap=Gap.TOO_SLOW)
     assert "took too long" in pages.get("/admin/session/s/").text and "took too long" in pages.get(TAB).text

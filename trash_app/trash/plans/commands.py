@@ -21,6 +21,8 @@ from .replies import sessions_reply
 
 SomePlan = TypeVar("SomePlan", bound=Plan[Any])
 _AGREEMENTS = {"y", "yes", "是"}
+# Windows takes 8,191 characters in a command line.
+_IDS_IN_A_COMMAND = 400
 
 
 class VerbCommand(Command):
@@ -66,8 +68,9 @@ class VerbCommand(Command):
                 )
         for line in plan.stays:
             self._write_line(gettext("Stays"), line)
-        for entry_id in plan.entry_ids:
-            self.stdout.write(gettext("To undo: dshadmin trash restore %(id)s") % {"id": entry_id})
+        for start in range(0, len(plan.entry_ids), _IDS_IN_A_COMMAND):
+            ids = " ".join(plan.entry_ids[start : start + _IDS_IN_A_COMMAND])
+            self.stdout.write(gettext("To undo: dshadmin trash restore %(id)s") % {"id": ids})
 
     def describe(self, item: Item[Any], plan: Plan[Any]) -> Iterator[str]:
         columns = [item.status_label, item.session_id or item.key, size(item.size) if item.size else "", item.title]
