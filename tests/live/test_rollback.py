@@ -98,6 +98,12 @@ def test_with_a_recording_each_roll_back_of_any_turn_is_exact_or_refused(dsh, ho
             if done.entry_ids:
                 restore_entries(admin, home, done.entry_ids, YES)
             assert picture(afternoon.folder) == end
+        # Step by step, each roll-back on top of the one before.
+        for first in () if by_hand else reversed(numbers):
+            request = RollbackRequest(session_id, turns=Turns(first))
+            if roll_back(admin, home, request, PREVIEW).going:
+                roll_back(admin, home, request, YES)
+            assert picture(afternoon.folder) == afternoon.turns[first][0]
     print(dict(outcomes))
     assert outcomes["exact"] > outcomes["refused"]
 
