@@ -15,7 +15,7 @@ from trash_app.copier import OWN_FOLDER, attachments_of
 
 from .sidecars import notes_file
 from .store import Keep, KeepState, KeptSession, further_keep, now
-from .verdicts import covers
+from .verdicts import covers, is_empty
 
 
 def token_file(folder: str | Path) -> Path:
@@ -53,6 +53,12 @@ def replicate(home: Home, own: Keep, state: KeepState, folder: str, waits: bool)
             entry.since < state.began and not _is_held(own, further, entry.place) for entry in _unknown(own, further)
         ):
             raise _taken_over(folder)
+        if not all(_is_held(own, further, place) for place in further.entries.keys() & state.ruined):
+            message = gettext_noop(
+                "The keep in %(path)s has the last copy of a session, so it is left alone. "
+                "Bring that back with: dshadmin recover --from"
+            )
+            raise PathOccupied(message, path=further.root)
         further.drop(further.entries.keys() - own.entries.keys())
         theirs, ours = attachments_of(further.home), attachments_of(own.home)
         further.drop_attachments(theirs.keys() - ours.keys())
@@ -94,6 +100,8 @@ def _is_held(own: Keep, further: Keep, place: str) -> bool:
     name, copy = further.entries[place].name, further.directory(place)
     places = [place] if place in own.entries else []
     with suppress(OSError):
+        if is_empty(copy):
+            return True
         return any(covers(own.directory(each), copy) for each in places) or any(
             covers(own.directory(each.place), copy) for each in own.entries.values() if each.name == name
         )

@@ -67,6 +67,8 @@ class KeepState(msgspec.Struct):
     device: int = 0
     # Attachments that the home has lost, each with the copies that name it.
     needed: dict[str, list[str]] = {}
+    # Copies that something else has deleted or emptied, until every further keep has been asked for them.
+    ruined: list[str] = []
 
 
 def now() -> int:

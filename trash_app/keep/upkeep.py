@@ -63,10 +63,15 @@ def _update(home: Home, keep: Keep, chosen: KeepSettings, troubles: list[Refusal
         keep.put_file(state_file(keep), msgspec.json.encode(state))
         for failure in follower.failures:
             raise failure
+    behind = set(chosen.further)
     for folder in chosen.further:
         with _reporting(Path(folder), troubles):
             require_ours(folder, chosen.token)
             replicate(home, keep, state, folder, waits)
+            behind.remove(folder)
+    if state.ruined and not behind:
+        state.ruined = []
+        keep.put_file(state_file(keep), msgspec.json.encode(state))
 
 
 def _stamps(home: Home) -> dict[str, str]:

@@ -231,6 +231,24 @@ def test_a_further_keep_needs_a_folder_of_its_own(home, project, run, tmp_path):
         assert str(folder.parent) in run("keep", "add", folder, status=1).stderr
 
 
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 0)], ids=["deleted", "emptied"])
+def test_a_further_keep_outlives_what_hits_a_log_and_its_first_copy(harm, home, saved, api, run, tmp_path):
+    path = saved("heron")[1]
+    whole = path.read_bytes()
+    run("keep", "add", disk := tmp_path / "disk")
+    disk.rename(tmp_path / "unplugged")
+    harm(path)
+    harm(copy_of(home, path))
+    sync()
+    (tmp_path / "unplugged").rename(disk)
+    assert "recover --from" in run("sync").stderr
+    run("recover", "--from", disk, "--yes")
+    assert path.read_bytes() == whole
+    assert not sync().warnings
+    assert not trash_and_purge(api, "heron")["warnings"]
+    assert not copy_of(home, path, disk).exists()
+
+
 def test_a_further_keep_outlives_the_deletion_of_the_first(home, saved, run, tmp_path):
     _, path = saved("heron")
     run("keep", "add", disk := tmp_path / "disk")

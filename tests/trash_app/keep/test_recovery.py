@@ -167,6 +167,19 @@ def test_each_writable_home_has_its_keep(add_home, saved, lost, api, run):
     assert paths[0].exists()
 
 
+def test_a_recovery_names_the_other_homes_that_it_leaves(add_home, saved, run, tmp_path):
+    saved("stork")
+    path = saved("heron", into=add_home("laptop"))[1]
+    run("keep", "add", disk := tmp_path / "disk")
+    assert str(disk / "homes" / "laptop") in run("recover", "--from", disk).stdout
+    shutil.rmtree(path.parent)
+    printed = run("recover").stdout
+    assert "--home laptop" in printed
+    assert "No session is lost" not in printed
+    run("recover", "heron", "--yes")
+    assert path.exists()
+
+
 def test_a_new_machine_gets_everything_from_a_further_keep(home, project, saved, api, run, tmp_path):
     stored, named = store_upload(home, b"figures", "report.csv")
     upload = {"type": "file", "attachment": {"attachmentId": f"sha256:{stored.name}", "name": "report.csv"}}

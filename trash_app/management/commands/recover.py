@@ -7,8 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
 from sessions_app.access import local_actor
+from sessions_app.catalog.lookup import completed
 from sessions_app.catalog.paths import path_from_here
-from sessions_app.homes import home_named, within_named
+from sessions_app.dsh.home.layout import Home
+from sessions_app.homes import has_several_homes, home_named, within, within_named
 from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
 from trash_app.backup.imports import Import
@@ -39,15 +41,35 @@ class Command(ImportCommand):
         if (lists and acts) or (maps and (lists or forgets)):
             raise Refusal(gettext_noop("--list stands alone, and --map goes only with a recovery."))
         actor, home = local_actor(), home_named(options["home"])
+        self._elsewhere: list[str] = []
+        if not lists and origin is None and not options["home"] and has_several_homes():
+            home = self._home_of(ids) or home
         if lists:
             self._list(options["home"], options["json"])
         elif forgets:
             self.run_verb(partial(forget, actor, home, ids or None), options)
         else:
             folder = None if origin is None else Path(path_from_here(origin))
+            if folder and not ids:
+                sentence = gettext("The keep also holds another home. To recover it, give --from %(path)s")
+                self._elsewhere = [sentence % {"path": each.parent} for each in sorted(folder.glob("homes/*/sessions"))]
             wishes = {"folders": typed_map(maps), "origin": folder, "allow_secrets": options["allow_secrets"]}
             act = partial(recover, actor, home, ids or None, **wishes)
             self.run_verb(act, options, import_reply)
+
+    def _home_of(self, ids: list[str]) -> Home | None:
+        """That of the lost sessions that are named. With none named, note the other homes that have lost some."""
+        update_all()
+        with within(None):
+            lost = lost_sessions(local_actor())
+        if not ids:
+            sentence = gettext("Sessions are also lost in the home %(name)s. To reach them, give --home %(name)s")
+            names = sorted({each.home.name for each in lost if each.home.key != Home.FIRST})
+            self._elsewhere = [sentence % {"name": name} for name in names]
+            return None
+        session_id = completed(ids[0], {each.session.session_id for each in lost})
+        homes = (each.home for each in lost if each.session.session_id == session_id)
+        return min(homes, key=lambda home: home.key, default=None)
 
     def _list(self, home_name: str, json: bool) -> None:
         update_all()
@@ -67,9 +89,9 @@ class Command(ImportCommand):
 
     def show(self, plan: Plan[Any]) -> None:
         VerbCommand.show(self, plan)
-        for warning in plan.warnings if isinstance(plan, Import) else ():
+        for warning in [*(plan.warnings if isinstance(plan, Import) else ()), *self._elsewhere]:
             self.stdout.write(f"! {one_line(warning)}")
-        if not plan.items:
+        if not plan.items and not self._elsewhere:
             self.stdout.write(gettext("No session is lost."))
         elif plan.result and isinstance(plan, Import):
             self.stdout.write(recovered(plan))
