@@ -15,6 +15,7 @@ from sessions_app.dsh.home.paths import path_key
 from sessions_app.homes import all_homes, first_home, real_folders
 from sessions_app.lib.atomic import replace_file, writing_to
 from sessions_app.lib.refusals import NotDeletable, NotFound, PathOccupied, ProtectedPath, Refusal
+from sessions_app.models import Share
 from trash_app.copier import OWN_FOLDER
 from trash_app.journal.files import remove, size_of
 from trash_app.trash.mirror import sync_with_trash
@@ -131,7 +132,9 @@ def add_keep(actor: Actor, folder: Path) -> None:
 
 
 def _require_free(folder: Path, others: list[str]) -> None:
-    taken = [*real_folders(all_homes()), *map(os.path.realpath, [str(settings.DATA_DIR), *others])]
+    # A share is carried to the team whole, and a keep is neither masked nor chosen.
+    shares = Share.objects.values_list("path", flat=True)
+    taken = [*real_folders(all_homes()), *map(os.path.realpath, [str(settings.DATA_DIR), *others, *shares])]
     if overlapped := overlapped_folder(os.path.realpath(folder), taken):
         message = gettext_noop("%(path)s overlaps %(other)s. A further keep needs a folder of its own.")
         raise ProtectedPath(message, path=folder, other=overlapped)

@@ -249,6 +249,22 @@ def test_a_further_keep_outlives_what_hits_a_log_and_its_first_copy(harm, home, 
     assert not copy_of(home, path, disk).exists()
 
 
+def test_a_further_keep_stays_out_of_a_share(saved, run, tmp_path):
+    saved("heron")
+    run("share", "add", share := tmp_path / "share", "--all", "--yes")
+    assert "overlaps" in run("keep", "add", share / "keep", status=1).stderr
+    assert not (share / "keep").exists()
+
+
+def test_a_further_keep_that_is_removed_stays_as_it_was(home, saved, run, tmp_path):
+    heron = saved("heron")[1]
+    run("keep", "add", disk := tmp_path / "disk")
+    run("keep", "remove", disk)
+    assert not copy_of(home, saved("stork")[1], disk).exists()
+    assert copy_of(home, heron, disk).read_bytes() == heron.read_bytes()
+    assert "no further keep" in run("keep", "remove", disk, status=1).stderr
+
+
 def test_a_further_keep_outlives_the_deletion_of_the_first(home, saved, run, tmp_path):
     _, path = saved("heron")
     run("keep", "add", disk := tmp_path / "disk")
