@@ -91,6 +91,6 @@ def test_the_files_page_finds_an_upload_by_name_and_what_a_command_made(home, pr
     Log("s", project).prompt("Plot it", image).shell("plot > chart.svg").put("chart.svg", "1").reply("Done.").save(home)
     page = visit("/admin/sessions_app/sessionfile/")
     page.get_by_placeholder("A file, a folder").fill("chart")
-    expect(page.locator("tbody tr")).to_have_text(re.compile(r"chart\.svg\s+probably created"))
+    expect(page.locator("tbody tr")).to_have_text([re.compile(r"chart\.svg\s+probably created")])
     page.get_by_placeholder("A file, a folder").fill("Sketch")
     expect(page.locator("tbody tr")).to_contain_text("sketch.png")

@@ -9,9 +9,10 @@ import sys
 
 import pytest
 from django.contrib.admin.utils import quote
+from django.urls import reverse
 from markdown_it import MarkdownIt
 
-from dshadmin.demo.log import blocks
+from dshadmin.demo.log import Log, blocks
 from sessions_app.dsh.home.layout import escape
 from sessions_app.meaning import controls, work
 from sessions_app.models import Session, SessionFile, Workspace
@@ -21,6 +22,7 @@ from tests.support.every_command import OTHER_COMMANDS, command_lines
 from tests.support.every_request import api_requests, get, page_requests, post
 from tests.support.furnished_home import FurnishedHome
 from tests.support.hostile import CONTROLS, NASTY, NASTY_ID, is_markup, is_shown
+from tests.support.mirror import sync
 from tests.support.surface import command_names
 from trash_app.models import AuditRow, TrashEntry
 
@@ -67,6 +69,8 @@ WITHOUT_TEXT |= {"backup-left-out", "live-restart", "meaning-settings", "session
 WITHOUT_TEXT |= {"delete-old-databases", "status", "turn-cost"}
 # These show text only with search by meaning, as below, or beside a running DSH, as in tests/live/test_hostile_text.py.
 WITHOUT_TEXT |= {"session-similar", "live-new-chat", "live-recipient", "live-send"}
+# These need a second home or a saved clean-up, and the table of requests reaches only their refusals.
+WITHOUT_TEXT |= {"bring", "session-copies", "home-add", "home-remove", "daily-drop"}
 
 
 def other_views(world):
@@ -82,6 +86,19 @@ def other_views(world):
     for model in (Session, SessionFile, Workspace, TrashEntry, AuditRow):
         for record in model.objects.all():
             yield get(f"admin:{model._meta.app_label}_{model._meta.model_name}_change").at(object_id=quote(record.pk))
+
+
+def test_the_pages_about_a_copy_in_another_home(home, add_home, pages):
+    theirs = add_home("theirs", read_only=True)
+    log = Log("twin", "/w").prompt(NASTY).title(NASTY).reply("one")
+    log.save(home)
+    log.prompt(NASTY).reply("two").save(theirs)
+    Log("only", "/w").prompt(NASTY).title(NASTY).reply("one").save(theirs)
+    sync()
+    copies = pages.get(reverse("session-copies", args=["twin"])).text
+    dialog = pages.post(reverse("bring"), {"session": "only"}).text
+    assert "theirs" in copies and is_shown(dialog)
+    assert not is_markup(copies) and not is_markup(dialog)
 
 
 def test_every_page(world, pages):

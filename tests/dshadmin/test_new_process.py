@@ -17,6 +17,8 @@ SERVERS = {"serve", "mcp"}
 
 def test_every_command_works_in_a_new_process(world, run):
     lines = [*command_lines(world), ["invite", "lin"], ["token", "robot"], ["bridge", "install"]]
+    # One writes outside the scratch home, and the other needs a second home. Their help loads all that they import.
+    lines += [["autostart", "--help"], ["bring", "--help"]]
     # A command's last line is the one that goes furthest.
     last_lines = {line[0]: line for line in lines}
     assert last_lines.keys() | SERVERS == command_names()
@@ -26,8 +28,6 @@ def test_every_command_works_in_a_new_process(world, run):
         finished = subprocess.run(command, input=b"hunter2222", env=run.environment, capture_output=True)
         assert b"Traceback" not in finished.stderr, finished.stderr
         # One session of this home is broken.
-        assert finished.returncode == (1 if name == "doctor" and "--confirm" not in line else 0), (
-            line,
-            finished.stderr,
-        )
+        finds_fault = name == "doctor" and "--confirm" not in line
+        assert finished.returncode == int(finds_fault), (line, finished.stderr)
         world.put_back()

@@ -27,8 +27,10 @@ def spoil(name, part):
 
 
 def files_holding(word):
+    """The names of those in the data folder. A log among them is the keep's."""
     connections.close_all()
-    return [path.name for path in settings.DATA_DIR.rglob("*") if path.is_file() and word.encode() in content_of(path)]
+    files = (path for path in settings.DATA_DIR.rglob("*") if path.is_file())
+    return sorted(path.name for path in files if word.encode() in content_of(path))
 
 
 def assert_release_is_whole(released):

@@ -74,7 +74,7 @@ def test_a_first_start(released, settings, after_each_kill):
 def test_a_migration(released, after_each_kill):
     for _ in after_each_kill():
         assert_release_is_whole(released)
-        assert files_holding("kiwi") == ["mirror.sqlite3"]
+        assert files_holding("kiwi") == ["mirror.sqlite3", "session.v4.jsonl.zstd"]
 
 
 def test_a_recovery_of_both_files(released, after_each_kill):

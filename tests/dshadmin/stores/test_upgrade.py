@@ -20,7 +20,7 @@ def test_what_people_added_is_kept_and_the_logs_text_leaves_their_database(relea
     assert files_holding("kiwi") == ["dshadmin.sqlite3"]
     prepare()
     assert_release_is_whole(released)
-    assert files_holding("kiwi") == ["mirror.sqlite3"]
+    assert files_holding("kiwi") == ["mirror.sqlite3", "session.v4.jsonl.zstd"]
 
 
 def test_the_trash_is_restored_and_purged_and_the_audit_file_is_read(released, home):
@@ -52,7 +52,7 @@ def test_damage_to_the_mirrored_part_of_the_old_file_costs_nothing(released):
     spoil("dshadmin.sqlite3", "sessions_app_message")
     prepare()
     assert_release_is_whole(released)
-    assert files_holding("kiwi") == ["mirror.sqlite3"]
+    assert files_holding("kiwi") == ["mirror.sqlite3", "session.v4.jsonl.zstd"]
 
 
 def test_a_first_start_that_left_tables_without_their_record_is_finished(released, settings):

@@ -116,6 +116,7 @@ def test_including_what_a_wider_exclusion_covers_is_refused_by_name(family, api,
     assert refusal.status_code == 400 and f" {next(iter(excluded.values()))} " in refusal.json()["error"]
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_the_old_words_of_a_log_that_is_read_again_leave_the_database_files(home):
     Log("other", "/w").prompt("kiwi").save(home)
     Log("s", "/w").prompt(f"{SECRET} " * 5).title(SECRET).reply("Done.").save(home)

@@ -77,6 +77,7 @@ def test_a_passing_mention_gains_nothing_from_being_alone_in_its_part(home, api)
     assert found_in(api, "kiwi") == ["about"] * 9 + ["passing"]
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_removal_wipes_its_words_and_rewrites_no_other_part(logs, api):
     others = stored(0), stored(2)
     assert any(b"zebrawood" in block for _, block in stored(1))

@@ -50,6 +50,7 @@ def test_tags_notes_and_favourites_come_back(backup, api, tmp_path):
     assert api.get("/audit")["rows"][0]["action"] == "backup-imported"
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_session_and_a_note_that_are_already_here_are_left_alone(backup, home, project, admin, api):
     log = Log("root/1", project.parent).prompt("newer, and in another workspace").save(home)
     sync()

@@ -155,7 +155,7 @@ def test_an_attachment_stays_if_anything_names_it_or_it_is_new(home, project, ap
 def test_no_attachment_goes_while_a_log_is_unreadable(home, api, current):
     image, _ = store_image(home)
     current.write_bytes(current.read_bytes()[:-9])
-    assert str(current) in statuses(api)[str(image)]
+    assert "“heron” (s) cannot be read in full" in statuses(api)[str(image)]
     sweep(api)
     assert image.exists()
 

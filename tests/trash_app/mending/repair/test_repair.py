@@ -231,6 +231,7 @@ def test_a_cure_that_falls_short_is_refused_and_changes_nothing(home, directory,
     assert (result["code"], logs(home)) == ("unsupported", before)
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_a_log_is_replayed_once_and_never_by_a_sync(home, project, directory, api, monkeypatch):
     replayed, diagnose = [], checkups.diagnose
     monkeypatch.setattr(
