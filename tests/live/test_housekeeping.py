@@ -36,7 +36,7 @@ def each_spoiled(dsh, session_id, ways):
         shutil.copytree(pristine, dsh.home.sessions)
         spoil(dsh.directory(session_id), how)
         sync()
-        yield how, examine().findings[0]
+        yield how, examine(dsh.home).findings[0]
 
 
 def succeeds(action):
