@@ -65,8 +65,10 @@ class Bench:
 
     def commands(self, repeats):
         self.compare("First sync, with index", self.first_sync, lambda: self.peer.sync(first=True), repeats)
-        ours, theirs = megabytes_in(self.data), self.peer and megabytes_in(self.peer.data)
-        report("Data folder", f"{ours:.0f} MB", f"{theirs:.0f} MB" if theirs else "", theirs and theirs / ours)
+        kept = megabytes_in(self.data / "keep")
+        ours, theirs = megabytes_in(self.data) - kept, self.peer and megabytes_in(self.peer.data)
+        report("Databases", f"{ours:.0f} MB", f"{theirs:.0f} MB" if theirs else "", theirs and theirs / ours)
+        report("The keep", f"{kept:.0f} MB")
         self.compare("`sync`, nothing changed", lambda: self.command("sync"), lambda: self.peer.sync(), 5)
         for arguments in (["check"], ["list"], ["search", "zorbulent"], ["show", self.log.id]):
             report(f"`{arguments[0]}`", median_cost([self.command(*arguments) for _ in range(3)]))

@@ -47,6 +47,7 @@ def succeeds(action):
     return True
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_dsh_opens_the_damaged_logs_that_the_doctor_says_it_will_and_no_others(dsh, session_id):
     dsh.start()
     for how, finding in each_spoiled(dsh, session_id, [*REFUSED, *REPAIRED]):
@@ -54,6 +55,7 @@ def test_dsh_opens_the_damaged_logs_that_the_doctor_says_it_will_and_no_others(d
         assert finding.details["dsh"] == ("repairs" if opens else "refuses"), how
 
 
+@pytest.mark.usefixtures("no_keep")
 def test_dsh_does_not_start_with_any_layout_that_the_doctor_calls_unsafe(dsh, session_id):
     for how, finding in each_spoiled(dsh, session_id, FATAL):
         assert finding.kind == "unsafe-layout", how
