@@ -308,8 +308,13 @@ def _restore(world, ids):
     if ids := [each for each in ids if each in entries]:
         names = {entries[each]["sessionId"] for each in ids if entries[each]["kind"] == "session"}
         paths = {entries[each]["source"] for each in ids}
-        shown = Shown(world.with_subagents(names), paths)
-        confirmed(world, "/trash/restore-batch", lambda plan: shown, {"dryRun": True}, ids=ids)
+
+        def shown(plan):
+            # A subagent's earlier version brings back its trashed parent, if the plan says so.
+            parents = {world.parents.get(name, name) for name in names} if "of its tree" in json.dumps(plan) else set()
+            return Shown(world.with_subagents(names | parents), paths)
+
+        confirmed(world, "/trash/restore-batch", shown, {"dryRun": True}, ids=ids)
 
 
 @step(3)

@@ -17,7 +17,7 @@ from trash_app.models import AuditRow, TrashEntry
 
 from .disk.result import MoveResult
 from .lookup import as_entry_id, with_obstacles
-from .plans.plan import Plan
+from .plans.plan import Item, Plan
 from .plans.replies import PlanReply, plan_reply
 from .purges import Purge
 from .trees import TargetFile, TargetTree
@@ -120,6 +120,7 @@ class FilesTrashed(PlanReply):
 
 class EntryResult(Answer):
     id: str
+    changes: list[str]
 
 
 class Restored(PlanReply):
@@ -294,14 +295,18 @@ def files_trashed(plan: Plan[TargetFile]) -> FilesTrashed:
 
 def restored(entry_ids: Iterable[str], plan: Plan[Any]) -> Restored:
     moves = plan.result.moved.values() if plan.result else ()
-    refusals = {item.key: item.refusal for item in plan.items}
+    items = {item.key: item for item in plan.items}
     declined = [offer for offer in plan.offers if offer.name == "include_files" and not offer.is_taken]
     return {
         **plan_reply(plan),
         "restored": [storable(move.target) for unit in moves for move in reversed(unit) if not move.target_is_ours],
-        "results": [{"id": given, **_answer(refusals.get(as_entry_id(given)))} for given in entry_ids],
+        "results": [_entry_result(given, items.get(as_entry_id(given))) for given in entry_ids],
         "trashedFiles": [line.key for offer in declined for line in offer.lines or ()],
     }
+
+
+def _entry_result(given: str, item: Item[Any] | None) -> EntryResult:
+    return {"id": given, "changes": item.changes if item else [], **_answer(item.refusal if item else None)}
 
 
 def purged(plan: Purge) -> Purged:

@@ -123,3 +123,13 @@ def test_a_preview_says_that_the_replacement_goes_only_while_that_is_there(home,
     assert "moves what replaced it" in run("trash", "restore", entry).stdout
     run("trash", "put", "moved", "--yes")
     assert "moves what replaced it" not in run("trash", "restore", entry).stdout
+
+
+def test_a_scripts_preview_says_that_a_subagents_version_brings_back_its_parent(home, project, api):
+    parent = Log("parent", project).prompt("go")
+    parent.subagent("helper", "Help").prompt("use zq81vexkolbruntafw77").reply("done").save(home)
+    parent.reply("done").save(home)
+    versions = api.post("/sessions/redact", text="zq81vexkolbruntafw77", confirm="REDACT 1 SESSIONS")["entryIds"]
+    api.post("/sessions/delete", sessionId="parent", confirm="DELETE SESSION parent")
+    [result] = api.post("/trash/restore-batch", ids=versions, dryRun=True)["results"]
+    assert "1 more session of its tree comes back with it, from another entry." in result["changes"]
