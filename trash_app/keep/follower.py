@@ -48,7 +48,9 @@ class Follower:
             or departures.names(entry)
             or entry.name in departures.records
         ]
-        ruined = (entry.place for entry in due if entry.stamp and is_empty(keep.directory(entry.place)))
+        # The copy of what a verb took away is also empty if a run was killed while it dropped that.
+        copied = (entry for entry in due if entry.stamp and not departures.names(entry))
+        ruined = (entry.place for entry in copied if is_empty(keep.directory(entry.place)))
         self._state.ruined = sorted({*self._state.ruined, *ruined})
         logs = self._logs_at([*(entry.source for entry in due), *(self._stamps.keys() - following.keys())])
         self._see_off([entry for entry in due if entry.source in logs and not logs[entry.source]])

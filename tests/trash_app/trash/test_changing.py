@@ -109,10 +109,10 @@ def test_an_action_scans_the_home_once_and_leaves_the_mirror_up_to_date(api, fam
     scans, scan = [], syncing.scan_sessions
     monkeypatch.setattr(syncing, "scan_sessions", lambda root: scans.append(root) or scan(root))
 
-    def act(route, **fields):
+    def act(route, scans_due=1, **fields):
         scans.clear()
         reply = api.post(route, **fields)
-        assert len(scans) == 1
+        assert len(scans) == scans_due
         rows = list(Session.with_trashed.values())
         report = syncing.sync(home)
         assert (report.read, report.removed, list(Session.with_trashed.values())) == (0, 0, rows)
@@ -120,6 +120,7 @@ def test_an_action_scans_the_home_once_and_leaves_the_mirror_up_to_date(api, fam
 
     [entry_id] = act("/sessions/delete", sessionId="root", confirm="DELETE SESSION root")["entryIds"]
     act("/trash/restore", id=entry_id, confirm=f"RESTORE {entry_id}")
-    act("/cleanup", olderThan="0d", confirm="DELETE 2 SESSIONS")
+    # A rule first has the keep say which sessions are lost, and that takes a sync of its own.
+    act("/cleanup", scans_due=2, olderThan="0d", confirm="DELETE 2 SESSIONS")
     act("/cleanup/empty-trash", olderThan="0d", confirm="PURGE 2 ITEMS")
     assert not Session.with_trashed.exists()

@@ -55,7 +55,7 @@ class Command(VerbCommand):
     def describe(self, item: Item[FileRollback], plan: Plan[FileRollback]) -> Iterator[str]:
         label = gettext("To the trash") if item.subject.goes_to_trash else gettext("Roll back")
         label = item.status_label if item.is_done else label
-        yield f"{gettext('Not reversible') if item.refusal else label}\t{one_line(item.key)}"
+        yield "\t".join([gettext("Not reversible") if item.refusal else label, one_line(item.key)])
         for sentence in [item.reason] if item.refusal else item.warnings:
             yield f"  ! {one_line(sentence)}"
         if not plan.result:
@@ -67,10 +67,10 @@ def _beside_the_files(plan: RollbackPlan) -> Iterator[str]:
         yield f"{gettext('Also')}\t{one_line(folder.key)}\t{folder.reason}"
     for offer in (offer for offer in plan.put_backs if not offer.is_taken and not plan.result):
         option = gettext("%(option)s takes it.") % {"option": f"--put-back {shlex.quote(one_line(offer.name))}"}
-        yield f"{gettext('On offer')}\t{one_line(offer.path)}\t{offer.label}\t{option}"
+        yield "\t".join([gettext("On offer"), one_line(offer.path), offer.label, option])
     if plan.fork_id:
         yield gettext("The conversation goes on in the fork %(id)s.") % {"id": plan.fork_id}
     elif not plan.result and plan.going:
         for extra in (offer for offer in plan.offers if not offer.is_taken):
             option = gettext("%(option)s takes it.") % {"option": "--" + extra.name.replace("_", "-")}
-            yield f"{gettext('On offer')}\t{extra.label}\t{option}"
+            yield "\t".join([gettext("On offer"), str(extra.label), option])
