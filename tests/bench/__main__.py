@@ -168,6 +168,8 @@ class Bench:
         for attempt in range(5):
             time.sleep(1.5)
             written = len(self.log.frames)
+            # After generated text that asks for a password, a lone word would be masked.
+            self.log.prompt("Go on").reply("Done.")
             self.log.prompt(f"freshword{attempt}").shell("pytest -q", "3 passed").reply("Done.")
             with path.open("ab") as file:
                 file.write(b"".join(self.log.frames[written:]))

@@ -124,7 +124,7 @@ def test_a_silent_hub_does_not_hold_up_a_retry(logs, api, mirror, silent_hub):
     assert meaning_status()["state"] == "ready"
 
 
-def test_a_silent_hub_is_given_up(logs, api, silent_hub, monkeypatch):
+def test_a_silent_hub_is_given_up(logs, api, tiny_model, silent_hub, monkeypatch):
     monkeypatch.delenv("HF_HUB_DOWNLOAD_TIMEOUT", raising=False)
     monkeypatch.setattr("sessions_app.meaning.model.hub._SILENT_SECONDS", 1)
     assert f"{silent_hub} sent nothing for 1 seconds" in asked_for(api, model="tests/tiny", hub=silent_hub)
