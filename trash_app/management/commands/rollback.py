@@ -14,7 +14,7 @@ from sessions_app.interface.progress import first_sync_in_terminal
 from sessions_app.lib.text import one_line, printable
 from trash_app.rollback.actions import FileRollback, RollbackPlan, RollbackRequest, roll_back
 from trash_app.rollback.api import rollback_reply
-from trash_app.trash.plans.commands import VerbCommand
+from trash_app.trash.plans.commands import VerbCommand, how_to_take
 from trash_app.trash.plans.plan import Item, Plan
 
 
@@ -72,5 +72,4 @@ def _beside_the_files(plan: RollbackPlan) -> Iterator[str]:
         yield gettext("The conversation goes on in the fork %(id)s.") % {"id": plan.fork_id}
     elif not plan.result and plan.going:
         for extra in (offer for offer in plan.offers if not offer.is_taken):
-            option = gettext("%(option)s takes it.") % {"option": "--" + extra.name.replace("_", "-")}
-            yield "\t".join([gettext("On offer"), str(extra.label), option])
+            yield "\t".join([gettext("On offer"), str(extra.label), how_to_take(extra)])

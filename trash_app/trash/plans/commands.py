@@ -16,13 +16,17 @@ from sessions_app.lib.refusals import Refusal
 from sessions_app.lib.text import one_line
 from trash_app.trash.notices import remarks
 
-from .plan import Consent, Item, Line, Plan
+from .plan import Consent, Item, Line, Offer, Plan
 from .replies import sessions_reply
 
 SomePlan = TypeVar("SomePlan", bound=Plan[Any])
 _AGREEMENTS = {"y", "yes", "是"}
 # Windows takes 8,191 characters in a command line.
 _IDS_IN_A_COMMAND = 400
+
+
+def how_to_take(offer: Offer) -> str:
+    return gettext("%(option)s takes it.") % {"option": "--" + offer.name.replace("_", "-")}
 
 
 class VerbCommand(Command):
@@ -61,7 +65,7 @@ class VerbCommand(Command):
         for item in plan.items:
             self.write_lines(self.describe(item, plan))
         for offer in plan.offers:
-            option = gettext("%(option)s takes it.") % {"option": "--" + offer.name.replace("_", "-")}
+            option = how_to_take(offer)
             for line in offer.lines or ():
                 self._write_line(
                     gettext("Also") if offer.is_taken else gettext("Stays"), line, not offer.is_taken and option

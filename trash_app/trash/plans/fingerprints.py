@@ -22,14 +22,14 @@ _SEPARATOR = "-"
 
 def is_approved(account: str, plan: Plan[Any], consent: Consent) -> bool:
     """Whether there is work, and consent to it. Raises if it is not the plan that was confirmed."""
-    last = LastPreview(account, plan, plan.request)
-    plan.fingerprint = fingerprint_of(plan, plan.request)
+    last = LastPreview(account, plan)
+    plan.fingerprint = fingerprint_of(plan)
     if not consent.is_given:
         last.remember(plan.fingerprint)
         return False
     previewed = consent.fingerprint if consent.fingerprint is not None or consent.yes else last.recall()
     if previewed is not None:
-        require_as_previewed(plan, plan.request, previewed)
+        require_as_previewed(plan, previewed)
     # If all that was named is refused, the reasons say more than a wrong count would.
     if not consent.yes and (plan.has_work or plan.is_by_rule or plan.named is not None):
         require_confirmation(consent.confirm, plan.confirm)
@@ -38,23 +38,23 @@ def is_approved(account: str, plan: Plan[Any], consent: Consent) -> bool:
     return plan.has_work
 
 
-def fingerprint_of(plan: Plan[Any], request: object) -> str:
+def fingerprint_of(plan: Plan[Any]) -> str:
     """Each offer has a part of its own, so that one which is not taken may change."""
-    return _SEPARATOR.join(_parts(plan, request, [offer for offer in plan.offers if offer.lines]))
+    return _SEPARATOR.join(_parts(plan, [offer for offer in plan.offers if offer.lines]))
 
 
-def require_as_previewed(plan: Plan[Any], request: object, previewed: str) -> None:
-    if not set(_parts(plan, request, plan.taken)).issubset(previewed.strip().lower().split(_SEPARATOR)):
+def require_as_previewed(plan: Plan[Any], previewed: str) -> None:
+    if not set(_parts(plan, plan.taken)).issubset(previewed.strip().lower().split(_SEPARATOR)):
         message = gettext_noop("Nothing was done: the plan has changed since the preview. Look at it again.")
         raise ConfirmMismatch(message)
 
 
-def _parts(plan: Plan[Any], request: object, offers: list[Offer]) -> list[str]:
+def _parts(plan: Plan[Any], offers: list[Offer]) -> list[str]:
     # One thing that was asked for by name is still that thing after, say, its session has been stopped.
     is_one_named = len(plan.items) == 1 and not plan.is_by_rule
     items = sorted(ascii((item.key, item.state)) for item in (plan.items if is_one_named else plan.going))
     extras = [(offer.name, sorted(line.key or line.name for line in offer.lines or ())) for offer in offers]
-    return [_digest(plan.verb, request, items), *map(_digest, extras)]
+    return [_digest(plan.verb, plan.request, items), *map(_digest, extras)]
 
 
 def _digest(*values: object) -> str:
@@ -68,8 +68,8 @@ class LastPreview:
     It is a file, because a preview must not wait for the database while a sync writes to that.
     """
 
-    def __init__(self, account: str, plan: Plan[Any], request: object) -> None:
-        self._path: Path = settings.DATA_DIR / "previews" / _digest(account, plan.verb, request)
+    def __init__(self, account: str, plan: Plan[Any]) -> None:
+        self._path: Path = settings.DATA_DIR / "previews" / _digest(account, plan.verb, plan.request)
 
     def remember(self, fingerprint: str) -> None:
         self.forget()
